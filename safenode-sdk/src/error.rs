@@ -1,0 +1,209 @@
+//! Why a policy gave no verdict.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use crate::redact::TooDeep;
+use crate::support::scrub;
+
+/// Why a policy gave no verdict. Only [`Timeout`](Self::Timeout) and [`Unavailable`](Self::Unavailable) are outages.
+///
+/// Every text inside has been through the scanner, so an error is safe to log and to show.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    /// The deadline passed, or the service answered 408 or 504. Never retried: the call may have been recorded.
+    #[error("the policy service did not answer in time ({0}); check its status, or raise the timeout")]
+    Timeout(Detail),
+    /// The service cannot be reached, answered 5xx, or has failed so often that it is being left alone for a moment.
+    #[error("the policy service is unavailable ({0}); check its status and the base URL")]
+    Unavailable(Detail),
+    /// Too many calls for now.
+    #[error("the policy check was throttled ({0}); slow down, or let the client wait for capacity")]
+    RateLimited(Detail),
+    /// The plan's allowance is spent. Waiting does not help.
+    #[error("the policy service's quota is spent ({0}); raise the cap or upgrade the plan")]
+    QuotaExceeded(Quota),
+    /// The key is missing, wrong, expired or not entitled.
+    #[error("the policy service refused the credentials ({0}); check the API key and the base URL")]
+    Auth(Detail),
+    /// No trusted TLS connection could be made.
+    #[error("no trusted connection to the policy service ({0}); check the base URL, or add its certificate authority")]
+    Certificate(Detail),
+    /// The service found fault with the request's fields.
+    #[error("the policy service rejected the request ({0}); correct those fields")]
+    Validation(Validation),
+    /// The payload or the context is over the limit.
+    #[error("the action is too large to check ({0}); send less in one action")]
+    PayloadTooLarge(Detail),
+    /// A redirect, which is never followed, or a status that the service does not document.
+    #[error("the policy service gave an unexpected status ({0}); check the base URL and any proxy in between")]
+    UnexpectedStatus(Detail),
+    /// An answer that holds no readable verdict.
+    #[error("the policy service's answer is unreadable ({0}); check the base URL and any proxy in between")]
+    InvalidResponse(Detail),
+    /// The action itself cannot be checked.
+    #[error("the action is invalid: {0}")]
+    InvalidAction(Detail),
+}
+
+impl Error {
+    /// The name used in logs and on the command line, such as `rate_limited`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Timeout(_) => "timeout",
+            Self::Unavailable(_) => "unavailable",
+            Self::RateLimited(_) => "rate_limited",
+            Self::QuotaExceeded(_) => "quota_exceeded",
+            Self::Auth(_) => "auth",
+            Self::Certificate(_) => "certificate",
+            Self::Validation(_) => "validation",
+            Self::PayloadTooLarge(_) => "payload_too_large",
+            Self::UnexpectedStatus(_) => "unexpected_status",
+            Self::InvalidResponse(_) => "invalid_response",
+            Self::InvalidAction(_) => "invalid_action",
+        }
+    }
+
+    /// Whether the service is down, which is all that fail-open covers.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Timeout(_) | Self::Unavailable(_))
+    }
+
+    /// How long the service asked its callers to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Timeout(detail) | Self::Unavailable(detail) | Self::RateLimited(detail) => detail.retry_after,
+            _ => None,
+        }
+    }
+}
+
+impl From<TooDeep> for Error {
+    fn from(error: TooDeep) -> Self {
+        Self::InvalidAction(Detail::new(error))
+    }
+}
+
+/// The particulars of an [`Error`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Detail {
+    message: String,
+    status: Option<u16>,
+    retry_after: Option<Duration>,
+}
+
+impl Detail {
+    /// Keeps `message` without any secret that it quotes.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { message: scrub(&message.to_string()), status: None, retry_after: None }
+    }
+
+    pub(crate) fn with_status(self, status: u16) -> Self {
+        Self { status: Some(status), ..self }
+    }
+
+    /// Says how long to wait before trying again.
+    #[must_use]
+    pub fn with_retry_after(self, wait: impl Into<Option<Duration>>) -> Self {
+        Self { retry_after: wait.into(), ..self }
+    }
+
+    /// What the service, or the network, said.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The HTTP status, if there was an answer.
+    pub fn status(&self) -> Option<u16> {
+        self.status
+    }
+
+    /// How long the service asked its callers to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
+    }
+}
+
+impl fmt::Display for Detail {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.status {
+            Some(status) if self.message.is_empty() => write!(f, "HTTP {status}"),
+            Some(status) => write!(f, "HTTP {status}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+/// A spent allowance.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{detail}")]
+pub struct Quota {
+    pub(crate) detail: Detail,
+    pub(crate) used: Option<u64>,
+    pub(crate) cap: Option<u64>,
+}
+
+impl Quota {
+    /// How many evaluations were used, if the service said.
+    pub fn used(&self) -> Option<u64> {
+        self.used
+    }
+
+    /// How many the plan allows, if the service said.
+    pub fn cap(&self) -> Option<u64> {
+        self.cap
+    }
+}
+
+impl From<Detail> for Quota {
+    fn from(detail: Detail) -> Self {
+        Self { detail, used: None, cap: None }
+    }
+}
+
+/// The fields of a request that the service found fault with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Validation {
+    pub(crate) detail: Detail,
+    pub(crate) fields: BTreeMap<String, Vec<String>>,
+}
+
+impl Validation {
+    /// The service's complaints, by field.
+    pub fn fields(&self) -> &BTreeMap<String, Vec<String>> {
+        &self.fields
+    }
+}
+
+impl From<Detail> for Validation {
+    fn from(detail: Detail) -> Self {
+        Self { detail, fields: BTreeMap::new() }
+    }
+}
+
+impl fmt::Display for Validation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.detail.fmt(f)?;
+        self.fields.iter().try_for_each(|(field, complaints)| write!(f, "; {field}: {}", complaints.join(" ")))
+    }
+}
+
+/// A setting that cannot work. It is reported when something is built, so that it can never pass for an outage.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+impl ConfigError {
+    /// Keeps `message` without any secret that it quotes.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self(scrub(&message.to_string()))
+    }
+}
+
+impl fmt::Debug for ConfigError {
+    // `main` prints the `Debug` form of an error that it returns.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,306 @@
+//! Where the value after a secret's name ends, and whether it is a secret at all and not code, prose or a command.
+
+use std::ops::Range;
+
+use crate::redact::kind::placeholder_len;
+use crate::redact::names::{self, Field};
+use crate::redact::text::{Text, is_blank, is_one_of, is_quote, is_token, looks_generated};
+
+/// How the value is tied to its name, which decides how much an ordinary word after it means.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// `name=value` or `--name value`
+    Tight,
+    /// `name: value` at the start of a line
+    Yaml,
+    /// `name = value` at the start of a line
+    Ini,
+    /// `name: value` within a line
+    Label,
+    /// `name = value` within a line or indented
+    Code,
+    /// Anything looser, where only a value that looks like a secret counts.
+    Prose,
+}
+
+/// How far a value is read before deciding on it.
+const SAMPLE: usize = 256;
+const SCHEMES: &[&str] =
+    &["basic", "bearer", "token", "bot", "digest", "apikey", "api-key", "key", "negotiate", "ntlm", "ssws"];
+const NOT_SECRETS: &[&str] = &[
+    "true", "false", "null", "none", "nil", "undefined", "yes", "no", "on", "off", "str", "string", "bytes", "int",
+    "bool", "boolean", "number", "any", "object", "text", "varchar", "required", "optional", "include", "omit",
+    "same-origin", "enabled", "disabled", "inherit", "missing", "invalid", "incorrect", "expired", "denied", "failed",
+    "unknown", "hidden", "redacted", "await", "new", "bearer", "basic",
+];
+const PROSE: &[&str] = &[
+    "the", "a", "an", "is", "are", "was", "be", "to", "of", "for", "in", "on", "at", "or", "and", "not", "must",
+    "should", "will", "can", "your", "you", "it", "this", "that", "with", "if", "please", "see", "use", "from",
+];
+
+/// The length of `Basic ` or the like at the start of an authorization value.
+pub fn scheme_len(value: &[u8]) -> usize {
+    let space = value.iter().take(12).position(|byte| *byte == b' ');
+    space.filter(|len| value.get(..*len).is_some_and(|word| is_one_of(word, SCHEMES))).map_or(0, |len| len + 1)
+}
+
+pub fn is_redacted(value: &[u8]) -> bool {
+    placeholder_len(value) == Some(value.len())
+}
+
+/// Whether `value` only says where the secret comes from: `$TOKEN`, `${{ secrets.X }}`, `$(cat file)`, `<your key>`.
+pub fn is_reference(value: &[u8]) -> bool {
+    let is_name = |name: &[u8]| {
+        let one_case =
+            !name.iter().any(u8::is_ascii_lowercase) || name.iter().all(|b| b.is_ascii_lowercase() || *b == b'_');
+        !name.is_empty() && one_case && name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+    };
+    let is_phrase = |inner: &[u8]| inner.iter().all(|byte| byte.is_ascii_alphabetic() || b" _-.".contains(byte));
+    match value {
+        [b'$', b'(', .., b')'] | [b'`', .., b'`'] | [b'{', b'{', .., b'}', b'}'] => true,
+        // A default, as in `${PASSWORD:-hunter2}`, is a secret.
+        [b'$', b'{', inner @ .., b'}'] => !inner.windows(2).any(|pair| pair == b":-") || inner.ends_with(b":-"),
+        [b'$', name @ ..] | [b'%', name @ .., b'%'] => is_name(name) && name.len() < 64,
+        [b'<', inner @ .., b'>'] | [b'{', inner @ .., b'}'] => is_phrase(inner),
+        _ => matches!(value, b"%s" | b"?") || value.iter().all(|byte| matches!(byte, b'*' | b'.')),
+    }
+}
+
+/// The part of `range` before any command substitution, which a policy must see.
+pub fn literal_part(text: Text<'_>, range: Range<usize>) -> Option<Range<usize>> {
+    let value = text.bytes(range.clone());
+    if is_reference(value) {
+        return None;
+    }
+    let closed = |open: Option<usize>, close: u8| open.filter(|open| memchr::memrchr(close, value) > Some(*open));
+    let dollar = closed(memchr::memmem::find(value, b"$("), b')');
+    let backtick = closed(memchr::memchr(b'`', value), b'`');
+    let len = dollar.into_iter().chain(backtick).min().unwrap_or(value.len());
+    (len > 0).then_some(range.start..range.start + len)
+}
+
+/// The secret that starts at or just inside `start`.
+pub fn read(text: Text<'_>, start: usize, field: Field, syntax: Syntax) -> Option<Range<usize>> {
+    // A string's prefix in Python or Rust, or the backslashes before a quote in nested JSON.
+    let prefixed = matches!(text.at(start), b'b' | b'r' | b'f' | b'u') && is_quote(text.at(start + 1));
+    let quote = text.run(start + usize::from(prefixed), 7, |byte| byte == b'\\');
+    let found = if is_quote(text.at(quote)) {
+        quoted(text, start + usize::from(prefixed)..quote + 1, field)
+    } else if text.has(start, "%22") {
+        let end = start + 3 + memchr::memmem::find(text.ahead(start + 3, SAMPLE), b"%22")?;
+        Some(start + 3..text.run(start + 3, end - start - 3, |byte| byte > b' '))
+    } else if field == Field::Cookie {
+        cookies(text, start)
+    } else {
+        bare(text, start, field, syntax)
+    }?;
+    let value = text.bytes(found.clone());
+    let fits = field != Field::Code || value.len() >= 3 && value.iter().any(u8::is_ascii_digit);
+    (fits && !is_one_of(value, NOT_SECRETS)).then_some(found)
+}
+
+fn quoted(text: Text<'_>, opening: Range<usize>, field: Field) -> Option<Range<usize>> {
+    let (quote, escapes) = (text.before(opening.end), opening.len() - 1);
+    // In `"password=" + x` the quote closes a string.
+    if matches!(text.at(opening.end), b' ' | b',' | b';' | b')' | b'\n' | b'\r') {
+        return None;
+    }
+    let start = opening.end + if field == Field::Token { scheme_len(text.ahead(opening.end, 12)) } else { 0 };
+    let mut end = start;
+    loop {
+        end = text.run(end, usize::MAX, |byte| byte != quote && byte != b'\n');
+        if text.at(end) != quote {
+            return bare(text, start, field, Syntax::Tight);
+        }
+        // Each level of nesting doubles the backslashes before a quote that is part of the value.
+        let backslashes = end - text.run_back(end, (end - start).min(64), |byte| byte == b'\\');
+        if backslashes % (2 * escapes + 2) == escapes || backslashes < escapes {
+            end -= escapes.min(backslashes);
+            break;
+        }
+        end += 1;
+    }
+    let value = text.bytes(start..end);
+    let spaced = value.iter().any(|byte| is_blank(*byte));
+    if value.iter().any(|byte| is_operator(*byte)) && may_be_outside_quotes(text, opening.start, quote, value, spaced) {
+        return bare(text, start, field, Syntax::Tight);
+    }
+    let is_sentence = spaced
+        && field != Field::Cookie
+        && (field == Field::Token && !looks_generated(value)
+            || is_prose(value) && value.first().is_some_and(u8::is_ascii_uppercase) && mentions_secret(value));
+    if is_sentence || field == Field::Token && value.len() < 4 {
+        return None;
+    }
+    literal_part(text, start..end)
+}
+
+fn is_operator(byte: u8) -> bool {
+    matches!(byte, b';' | b'&' | b'|')
+}
+
+/// In `echo "password="x; reboot; echo ""`, what reads as a quoted value is a command to the shell.
+fn may_be_outside_quotes(text: Text<'_>, opening: usize, quote: u8, value: &[u8], spaced: bool) -> bool {
+    let earlier = text.behind(opening, 1024);
+    let is_open = |quote: u8| memchr::memchr_iter(quote, earlier).count() % 2 == 1;
+    let other = if quote == b'"' { b'\'' } else { b'"' };
+    let escaped = text.at(opening) == b'\\';
+    is_open(quote) && !escaped || value.contains(&other) && is_open(other) || escaped && spaced && !is_open(quote)
+}
+
+fn is_prose(value: &[u8]) -> bool {
+    value.split(|byte| *byte == b' ').any(|word| is_one_of(word, PROSE))
+}
+
+/// A form's message, such as "Password is required".
+fn mentions_secret(value: &[u8]) -> bool {
+    value.split(|byte| !byte.is_ascii_alphabetic()).any(|word| is_one_of(word, &["password", "passphrase"]))
+}
+
+/// `a=1; b=2`, up to the first part that is no cookie.
+fn cookies(text: Text<'_>, start: usize) -> Option<Range<usize>> {
+    let mut end = None;
+    let mut at = start;
+    loop {
+        let equals = text.run(at, 64, |byte| is_token(byte) || byte == b'.');
+        if equals == at || text.at(equals) != b'=' {
+            break;
+        }
+        let pair = text.run(equals, usize::MAX, |byte| byte > b' ' && !b"\"';&|`$\\<>()".contains(&byte));
+        if pair > equals + 1 {
+            end = Some(pair);
+        }
+        if text.at(pair) != b';' {
+            break;
+        }
+        at = text.run(pair + 1, 1, is_blank);
+    }
+    end.map(|end| start..end).or_else(|| bare(text, start, Field::Token, Syntax::Prose))
+}
+
+fn bare(text: Text<'_>, mut start: usize, field: Field, mut syntax: Syntax) -> Option<Range<usize>> {
+    let scheme = if field == Field::Token && syntax != Syntax::Tight { scheme_len(text.ahead(start, 12)) } else { 0 };
+    if scheme > 0 {
+        start += scheme;
+        syntax = if is_prose(text.bytes(start..word_end(text, start, 8))) { Syntax::Prose } else { Syntax::Tight };
+    }
+    let end = word_end(text, start, SAMPLE);
+    let word = text.bytes(start..end);
+    let is_template = text.has(start, "{{") || text.has(start, "${{") || text.has(start, "[REDACTED:");
+    if word.is_empty() || is_template || is_reference(word) || is_code(text, start..end, syntax) {
+        return None;
+    }
+    let is_word = word
+        .iter()
+        .all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'-' | b'.' | b'/') || !byte.is_ascii());
+    let is_short_number =
+        word.len() < if field == Field::Code { 3 } else { 4 } || field == Field::Token && word.len() < 6;
+    let stands_out = looks_generated(word)
+        && (!is_word || word.iter().any(u8::is_ascii_uppercase) && word.iter().any(u8::is_ascii_lowercase))
+        || !is_word && !is_short_number;
+    let may_be_word = field == Field::Password || word.len() >= 8;
+    let closes = text.ends_line(end) || is_quote(text.at(end));
+    let is_secret = match syntax {
+        Syntax::Tight => field != Field::Token || word.len() >= 3,
+        Syntax::Yaml if field == Field::Password && !closes => {
+            return phrase(text, start).or(stands_out.then_some(start..end));
+        }
+        Syntax::Yaml | Syntax::Ini | Syntax::Label => stands_out || may_be_word && closes && !is_prose(word),
+        Syntax::Code => stands_out,
+        Syntax::Prose => stands_out && word.len() >= 6 && word.iter().any(u8::is_ascii_alphabetic),
+    };
+    is_secret.then(|| start..if word.len() < SAMPLE { end } else { word_end(text, start, usize::MAX) })
+}
+
+/// A YAML value of several words, unless they read as a sentence or hold a command.
+fn phrase(text: Text<'_>, start: usize) -> Option<Range<usize>> {
+    let end = text.run(start, 128, |byte| byte >= b' ' && !b";&|`$#,=(){}<>[]\\\"'".contains(&byte));
+    let end = text.run_back(end, end - start, is_blank);
+    (text.ends_line(end) && !is_prose(text.bytes(start..end))).then_some(start..end)
+}
+
+/// Whether an unquoted value is an expression or a type, as in `token = load_token()` or `password=args.password`.
+fn is_code(text: Text<'_>, range: Range<usize>, syntax: Syntax) -> bool {
+    let start = text.run(range.start, 1, |byte| matches!(byte, b'&' | b'*' | b'!' | b'@' | b':'));
+    let end = text.run(start, range.end.saturating_sub(start), |byte| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')
+    });
+    let path = text.bytes(start..end);
+    if matches!(text.at(range.start), b'(' | b'[' | b'{') {
+        return !looks_generated(text.bytes(range));
+    }
+    if path.is_empty()
+        || text.at(start).is_ascii_digit()
+        || looks_generated(path) && path.iter().any(u8::is_ascii_digit)
+    {
+        return false;
+    }
+    let applied =
+        matches!(text.at(end), b'(' | b'[' | b'<') || ["::", "!(", "->", "?."].iter().any(|sign| text.has(end, sign));
+    let whole = end == range.end;
+    let is_member = whole && path.contains(&b'.') && !text.before(end).is_ascii_digit();
+    let names_secret = whole && names::classify(text.str(start..end)).is_some() && !text.before(end).is_ascii_digit();
+    let is_argument = whole && matches!(text.at(end), b',' | b')' | b';');
+    applied
+        || match syntax {
+            Syntax::Tight => {
+                is_member && names_secret || is_argument && text.at(end) != b';' && !path.iter().any(u8::is_ascii_digit)
+            }
+            Syntax::Yaml => {
+                is_member && (names_secret || is_argument)
+                    || names_secret && (is_argument || text.at(start).is_ascii_uppercase())
+            }
+            _ => is_member || names_secret || whole && path.contains(&b'_') && !looks_generated(path),
+        }
+}
+
+/// Where an unquoted value stops. Punctuation inside a password is kept in it; before a command or a name, it is not.
+pub fn word_end(text: Text<'_>, start: usize, limit: usize) -> usize {
+    let stop = start.saturating_add(limit).min(text.len());
+    let (mut at, mut open) = (start, 0_u32);
+    while at < stop {
+        let byte = text.at(at);
+        let inside = match byte {
+            b'$' => text.at(at + 1) != b'(' && (at == start || !text.has(at, "${")),
+            b'{' | b'[' | b'(' => {
+                open += 1;
+                true
+            }
+            b'<' if at == start => {
+                open += 1;
+                text.at(at + 1) != b'('
+            }
+            b'}' | b']' | b')' | b'>' if open > 0 => {
+                open -= 1;
+                true
+            }
+            b';' | b'&' | b'|' | b',' | b'<' | b'>' | b')' | b']' | b'}' => goes_on_as_password(text, at + 1),
+            b'\\' => !matches!(text.at(at + 1), b'n' | b'r' | b't' | b'u' | b'"' | b'\'' | b'\\' | b'\n'),
+            b'%' => !text.has(at, "%26") || !text.ahead(at, 40).windows(3).any(|part| part == b"%3D"),
+            b'.' => at + 1 < text.len() && !text.at(at + 1).is_ascii_whitespace(),
+            b'"' | b'\'' | b'`' => false,
+            // Text in a script without spaces may follow at once.
+            0xe3..=0xef => at == start || !text.before(at).is_ascii(),
+            _ => byte > b' ',
+        };
+        if !inside {
+            break;
+        }
+        at += 1;
+    }
+    // The limit may fall inside a character.
+    text.run(at, 3, |byte| byte & 0xc0 == 0x80)
+}
+
+fn goes_on_as_password(text: Text<'_>, start: usize) -> bool {
+    let end = text.run(start, 32, |byte| byte.is_ascii_alphanumeric());
+    let word = text.bytes(start..end);
+    let is_name =
+        text.at(text.run(start, 40, |byte| is_token(byte) || b" .[]".contains(&byte))) == b'=' || text.at(end) == b':';
+    let letters = word.iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+    let is_command =
+        letters > 0 && word.iter().skip(letters).all(u8::is_ascii_digit) && !b"!@#%^*".contains(&text.at(end));
+    let has_arguments =
+        is_blank(text.at(end)) && matches!(text.at(end + 1), b'-' | b'/') || matches!(text.at(end), b'-' | b'/');
+    (!word.is_empty() || b"!@#%^*".contains(&text.at(start))) && !is_name && !is_command && !has_arguments
+}

@@ -1,0 +1,155 @@
+//! in/guard/out's `POST /v1/checkpoint`.
+//!
+//! The checkpoint judges argument values and takes no redaction report. Redacting blinds its PII and secret checks, and
+//! not redacting hands it the data, so the payload mode is yours to choose. It has no default host.
+//!
+//! ```no_run
+//! use safenode_sdk::{Gate, PayloadMode, checkpoint};
+//!
+//! let client = checkpoint::Client::builder(PayloadMode::Full).env().base_url("https://guard.example.org").build()?;
+//! let gate = Gate::new(client);
+//! # Ok::<(), safenode_sdk::ConfigError>(())
+//! ```
+
+use std::fmt;
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, HeaderValue};
+use serde_json::Value;
+
+use super::body::Body;
+use super::{Answered, ClientBuilder, PayloadMode, Service, ServiceClient, Wire};
+use crate::transport::unreadable;
+use crate::{Action, ConfigError, Decision, Detail, Error, Tier, Verdict};
+
+const LONGEST_SESSION_ID: usize = 1024;
+
+/// The checkpoint service, as the type parameter of [`Client`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Checkpoint;
+
+/// The checkpoint client.
+pub type Client = ServiceClient<Checkpoint>;
+
+impl Client {
+    /// Starts a client that sends arguments in this mode.
+    pub fn builder(mode: PayloadMode) -> ClientBuilder<Checkpoint> {
+        ClientBuilder::new(Checkpoint, mode)
+    }
+
+    /// A client from `CHECKPOINT_API_KEY` and `CHECKPOINT_BASE_URL`.
+    pub fn from_env(mode: PayloadMode) -> Result<Self, ConfigError> {
+        Self::builder(mode).env().build()
+    }
+}
+
+impl Wire for Checkpoint {
+    const ENV_PREFIX: &'static str = "CHECKPOINT";
+    const BASE_URL: Option<&'static str> = None;
+    const PATH: &'static str = "/v1/checkpoint";
+    const TIMEOUT: Duration = Duration::from_secs(2);
+
+    fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
+        let privacy = body.privacy;
+        let mut headers = HeaderMap::default();
+        body.raw(r#"{"action":{"name":"#)
+            .name(action.tool_name())
+            .raw(r#","arguments":"#)
+            .payload(action.get_payload())?;
+        body.raw("}");
+        let session = action.get_context().get("session_id").or_else(|| privacy.context.get("session_id"));
+        if let Some(session) = session.filter(|session| !session.is_null()) {
+            let session = session.as_str().map_or_else(|| session.to_string(), String::from);
+            // Proxies log headers, so this one loses credentials in every mode.
+            let session = privacy.redactor.redact_id(&session);
+            let header = HeaderValue::from_str(&session)
+                .ok()
+                .filter(|_| session.is_ascii() && session.len() <= LONGEST_SESSION_ID);
+            let why = "its `session_id` goes into a header, so it must be printable ASCII of at most 1,024 characters";
+            headers.insert("x-guardrails-session-id", header.ok_or_else(|| Error::InvalidAction(Detail::new(why)))?);
+            body.raw(r#","session_id":"#).json(&session)?;
+        }
+        body.raw("}");
+        Ok(headers)
+    }
+}
+
+impl Service for Checkpoint {
+    type Answer = Evaluation;
+
+    fn answer(&self, Answered(reply): Answered) -> Result<Evaluation, Error> {
+        let decision = match reply.text("decision") {
+            Some("allow") => Decision::Allow,
+            Some("require_approval") => Decision::Review,
+            Some("deny") => Decision::Deny,
+            _ => return Err(unreadable("its `decision` is not allow, require_approval or deny")),
+        };
+        Ok(Evaluation { decision, raw: reply.body })
+    }
+}
+
+/// The checkpoint's answer.
+#[derive(Clone, PartialEq)]
+#[must_use = "an evaluation stops nothing unless it is obeyed; a `Gate` does that"]
+pub struct Evaluation {
+    decision: Decision,
+    raw: Value,
+}
+
+impl Evaluation {
+    /// Allow, deny, or review for `require_approval`.
+    pub fn decision(&self) -> Decision {
+        self.decision
+    }
+
+    /// The tier that the service put the tool in.
+    pub fn tier(&self) -> Option<Tier> {
+        Tier::from_name(self.raw.get("tier")?.as_str()?)
+    }
+
+    /// The violations as sent, unredacted. The vendor does not document their shape.
+    pub fn violations(&self) -> &Value {
+        self.raw.get("violations").unwrap_or(&Value::Null)
+    }
+
+    /// The id of the step in the service's records.
+    pub fn request_id(&self) -> Option<&str> {
+        self.raw.get("request_id")?.as_str()
+    }
+
+    /// The whole reply, unredacted.
+    pub fn raw(&self) -> &Value {
+        &self.raw
+    }
+}
+
+impl From<Evaluation> for Verdict {
+    fn from(evaluation: Evaluation) -> Self {
+        let mut verdict = Self::new(evaluation.decision).with_source("checkpoint");
+        verdict = verdict.with_trace_id(evaluation.request_id().unwrap_or_default());
+        verdict = evaluation.tier().into_iter().fold(verdict, Self::with_tier);
+        // Only their kinds are repeated: the rest may quote the arguments.
+        let kinds: Vec<&str> = match evaluation.violations() {
+            Value::Object(kinds) => kinds.keys().map(String::as_str).collect(),
+            Value::Array(items) => {
+                items.iter().filter_map(|item| item.get("type").or(item.get("kind")).unwrap_or(item).as_str()).collect()
+            }
+            _ => Vec::new(),
+        };
+        for kind in kinds.into_iter().take(64) {
+            verdict =
+                verdict.with_violation(kind, None).with_reason(format!("The checkpoint found a violation: {kind}."));
+        }
+        if let (Decision::Review, Some(tier)) = (evaluation.decision, evaluation.tier()) {
+            verdict = verdict.with_reason(format!("Calls in the {tier} tier need approval."));
+        }
+        verdict.with_evidence(evaluation.raw)
+    }
+}
+
+impl fmt::Debug for Evaluation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Evaluation").field(&Verdict::from(self.clone())).finish()
+    }
+}

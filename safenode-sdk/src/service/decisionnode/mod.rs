@@ -1,0 +1,170 @@
+//! DecisionNode's `POST /v1/decide`, and its safety check.
+//!
+//! The client is a [`Policy`](crate::Policy) like any other, and also answers questions of your own:
+//!
+//! ```no_run
+//! use safenode_sdk::decisionnode::{Answer, Client, Question};
+//!
+//! # async fn demo() -> Result<(), Box<dyn std::error::Error>> {
+//! let questions = [("refund", Question::truth("Refund this automatically?"))];
+//! let decided = Client::from_env()?.decide("I was charged twice.", questions).await?;
+//! if let Some(Answer::Truth(truth)) = decided.answer("refund") {
+//!     println!("{truth}, with harm at {:?}", decided.safety().category("harm"));
+//! }
+//! # Ok(()) }
+//! ```
+
+mod question;
+mod reply;
+mod safety;
+mod verdict;
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use serde::Serialize;
+use serde_json::Map;
+
+pub use self::question::{Answer, Question};
+pub use self::reply::{DecideError, Decided, Refusal};
+pub use self::safety::{Category, Safety};
+use super::body::Body;
+use super::{Answered, ClientBuilder, PayloadMode, Service, ServiceClient, Wire, bearer};
+use crate::redact::TooDeep;
+use crate::support::json::{MAX_DEPTH, fits_depth};
+use crate::transport::Reply;
+use crate::{Action, ConfigError, Detail, Error, Verdict};
+
+/// The DecisionNode service, as the type parameter of [`Client`].
+#[derive(Debug)]
+pub struct DecisionNode {
+    model: String,
+    fallback: bool,
+    safety_body: bool,
+    min_confidence: f64,
+    thresholds: Vec<(String, f64)>,
+}
+
+/// The DecisionNode client. By default it redacts, and takes 10 s at most.
+pub type Client = ServiceClient<DecisionNode>;
+
+impl Client {
+    /// Starts a client with the defaults.
+    pub fn builder() -> ClientBuilder<DecisionNode> {
+        let model = "decisionnode-latest".into();
+        let service =
+            DecisionNode { model, fallback: true, safety_body: false, min_confidence: 0.7, thresholds: Vec::new() };
+        ClientBuilder::new(service, PayloadMode::Redacted)
+    }
+
+    /// A client with the defaults, from `DECISIONNODE_API_KEY` and, if it is set, `DECISIONNODE_BASE_URL`.
+    pub fn from_env() -> Result<Self, ConfigError> {
+        Self::builder().env().build()
+    }
+
+    /// Asks `questions`, each under an id, about `state`: a string, an object or an array, which is sent as a payload is.
+    pub async fn decide<'a>(
+        &self,
+        state: impl Serialize,
+        questions: impl IntoIterator<Item = (&'a str, Question)>,
+    ) -> Result<Decided, DecideError> {
+        let service = &self.shared.service;
+        let state = serde_json::to_value(state).map_err(|error| Error::InvalidAction(Detail::new(error)))?;
+        if !fits_depth(&state, MAX_DEPTH) {
+            return Err(Error::from(TooDeep).into());
+        }
+        let questions: Map<_, _> = questions.into_iter().map(|(id, question)| (id.to_owned(), question.0)).collect();
+        let mut body = self.body();
+        service.open(&mut body)?.payload(&state)?;
+        body.raw(r#","questions":"#).limited("list of questions", |body| body.json(&questions).map(drop))?;
+        body.raw("}");
+        reply::read(self.post(body.out, HeaderMap::default()).await?, &service.thresholds)
+    }
+}
+
+impl ClientBuilder<DecisionNode> {
+    /// The model to ask. `decisionnode-latest` by default.
+    pub fn model(mut self, model: impl Into<String>) -> Self {
+        self.service.model = model.into();
+        self
+    }
+
+    /// Fails under load, instead of taking a smaller model's answer.
+    pub fn no_fallback(mut self) -> Self {
+        self.service.fallback = false;
+        self
+    }
+
+    /// Asks for the safety result in the body too, where it has four decimals instead of three.
+    pub fn safety_body(mut self) -> Self {
+        self.service.safety_body = true;
+        self
+    }
+
+    /// Flags `category` above this probability, whatever the key's own threshold. As a policy, a flag means review.
+    pub fn flag_above(mut self, category: impl Into<String>, probability: f64) -> Self {
+        self.service.thresholds.push((category.into(), probability));
+        self
+    }
+
+    /// As a policy, sends an allow to review below this confidence. 0.7 by default.
+    pub fn min_confidence(mut self, confidence: f64) -> Self {
+        self.service.min_confidence = confidence;
+        self
+    }
+}
+
+impl DecisionNode {
+    /// Writes the body up to its state.
+    fn open<'a, 'b>(&self, body: &'a mut Body<'b>) -> Result<&'a mut Body<'b>, Error> {
+        let fallback = if self.fallback { "" } else { r#","fallback":false"# };
+        Ok(body.raw(r#"{"model":"#).json(&self.model)?.raw(fallback).raw(r#","state":"#))
+    }
+}
+
+impl Wire for DecisionNode {
+    const ENV_PREFIX: &'static str = "DECISIONNODE";
+    const BASE_URL: Option<&'static str> = Some("https://api.decisionnode.com");
+    const PATH: &'static str = "/v1/decide";
+    const TIMEOUT: Duration = Duration::from_secs(10);
+
+    fn headers(&self, key: &str) -> Result<Vec<(&'static str, String)>, ConfigError> {
+        let mut figures = self.thresholds.iter().map(|(_, threshold)| threshold).chain([&self.min_confidence]);
+        if !figures.all(|figure| (0.0..=1.0).contains(figure)) {
+            return Err(ConfigError::new("a safety threshold or a confidence must be from 0 to 1"));
+        }
+        Ok([bearer(key)]
+            .into_iter()
+            .chain(self.safety_body.then(|| ("x-decisionnode-safety-body", "true".into())))
+            .collect())
+    }
+
+    fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
+        let context = body.privacy.context_of(action);
+        self.open(body)?
+            .raw(r#"{"action":{"name":"#)
+            .name(action.tool_name())
+            .raw(r#","arguments":"#)
+            .payload(action.get_payload())?;
+        body.raw(r#"},"context":"#).context(&context)?;
+        body.raw(r#"},"questions":"#).raw(&verdict::QUESTIONS).raw("}");
+        Ok(HeaderMap::default())
+    }
+
+    fn interpret(reply: &Reply) -> Result<(), Error> {
+        match (reply.status, reply::error_type(reply)) {
+            (403, Some("refusal_error")) => Ok(()),
+            (403, Some("workspace_suspended")) => Err(Error::Auth(reply.detail())),
+            (402, _) | (429, Some("key_spend_cap_reached")) => Err(Error::QuotaExceeded(reply.detail().into())),
+            _ => Err(reply.error()),
+        }
+    }
+}
+
+impl Service for DecisionNode {
+    type Answer = Verdict;
+
+    fn answer(&self, Answered(reply): Answered) -> Result<Verdict, Error> {
+        verdict::from_reply(reply::read(reply, &self.thresholds), self.min_confidence)
+    }
+}

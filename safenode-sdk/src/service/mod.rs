@@ -1,0 +1,153 @@
+//! The clients for policy services. Each supplies its request, its reply parsing and its error mapping.
+
+mod body;
+mod builder;
+#[cfg(feature = "checkpoint")]
+pub mod checkpoint;
+#[cfg(feature = "decisionnode")]
+pub mod decisionnode;
+pub(crate) mod safenode;
+#[cfg(feature = "sector8")]
+pub mod sector8;
+mod url;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+
+use self::body::{Body, Privacy};
+pub use self::body::{MAX_PART_BYTES, PayloadMode};
+pub use self::builder::ClientBuilder;
+use crate::transport::{Call, Reply, Transport};
+use crate::{Action, ConfigError, Error, Policy, Verdict};
+
+/// A policy service that this crate has a client for. It cannot be implemented elsewhere: implement [`Policy`] instead.
+#[expect(private_bounds, reason = "seals the trait")]
+pub trait Service: Wire {
+    /// The service's typed answer.
+    type Answer: Into<Verdict> + Send;
+
+    #[doc(hidden)]
+    fn answer(&self, reply: Answered) -> Result<Self::Answer, Error>;
+}
+
+/// A reply that [`Wire::interpret`] let through.
+#[doc(hidden)]
+pub struct Answered(Reply);
+
+impl fmt::Debug for Answered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Answered").finish_non_exhaustive()
+    }
+}
+
+/// Where a service lives and what it is sent.
+pub(crate) trait Wire: Send + Sync + 'static {
+    /// `SAFENODE` stands for `SAFENODE_API_KEY` and `SAFENODE_BASE_URL`.
+    const ENV_PREFIX: &'static str;
+    const BASE_URL: Option<&'static str>;
+    const PATH: &'static str;
+    const TIMEOUT: Duration;
+
+    /// The headers of every request, given the key.
+    fn headers(&self, key: &str) -> Result<Vec<(&'static str, String)>, ConfigError> {
+        Ok(vec![bearer(key)])
+    }
+
+    /// Reads any variables beside the key and the base URL.
+    fn read_env(&mut self) {}
+
+    /// Writes the body, and returns any headers of this request's own.
+    fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error>;
+
+    fn interpret(reply: &Reply) -> Result<(), Error> {
+        Err(reply.error())
+    }
+}
+
+fn bearer(key: &str) -> (&'static str, String) {
+    ("authorization", format!("Bearer {key}"))
+}
+
+fn write_request(service: &impl Wire, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
+    action.validate()?;
+    service.request(action, body)
+}
+
+/// A client for one policy service. Clones share their connections, throttle memory and circuit breaker.
+///
+/// Use it by its aliases, such as [`Client`](crate::Client).
+pub struct ServiceClient<S> {
+    shared: Arc<Shared<S>>,
+    mode: PayloadMode,
+    timeout: Option<Duration>,
+}
+
+struct Shared<S> {
+    service: S,
+    privacy: Privacy,
+    transport: Transport,
+}
+
+impl<S: Service> ServiceClient<S> {
+    /// What the service said about `action`, or why it said nothing. This enforces nothing: a [`Gate`](crate::Gate) does.
+    pub async fn evaluate(&self, action: &Action) -> Result<S::Answer, Error> {
+        let mut body = self.body();
+        let headers = write_request(&self.shared.service, action, &mut body)?;
+        self.shared.service.answer(Answered(self.post(body.out, headers).await?))
+    }
+
+    /// The exact body that [`evaluate`](Self::evaluate) would send. Nothing is sent.
+    pub fn preview(&self, action: &Action) -> Result<String, Error> {
+        let mut body = self.body();
+        write_request(&self.shared.service, action, &mut body)?;
+        Ok(body.into_text())
+    }
+
+    /// A cheap clone with another deadline, for one call or many: `client.with_timeout(t).evaluate(&action)`.
+    #[must_use]
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self.clone() }
+    }
+
+    /// A cheap clone with another payload mode.
+    #[must_use]
+    pub fn with_payload_mode(&self, mode: PayloadMode) -> Self {
+        Self { mode, ..self.clone() }
+    }
+
+    fn body(&self) -> Body<'_> {
+        Body::new(&self.shared.privacy, self.mode)
+    }
+
+    async fn post(&self, body: Vec<u8>, headers: HeaderMap) -> Result<Reply, Error> {
+        self.shared.transport.post(Call { body: body.into(), headers, timeout: self.timeout }).await
+    }
+}
+
+impl<S: Service> Policy for ServiceClient<S> {
+    async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
+        self.evaluate(action).await.map(Into::into)
+    }
+
+    fn audit_delay(&self) -> Duration {
+        self.shared.transport.audit_delay()
+    }
+}
+
+impl<S> Clone for ServiceClient<S> {
+    fn clone(&self) -> Self {
+        Self { shared: Arc::clone(&self.shared), ..*self }
+    }
+}
+
+impl<S> fmt::Debug for ServiceClient<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ServiceClient")
+            .field("host", &self.shared.transport.url.host_str().unwrap_or_default())
+            .field("mode", &self.mode)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,164 @@
+//! What all clones of a client remember about its service: throttles, a spent quota, the breaker and the rate limit.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::RateLimit;
+use crate::{Detail, Error};
+
+/// A limit may be raised at any time, so none is believed for longer than this.
+const LONGEST_MEMORY: Duration = Duration::from_secs(60);
+const UNSTATED_THROTTLE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct HealthSettings {
+    pub failures_to_open: u32,
+    pub cooldown: Duration,
+    pub rate_window: Duration,
+}
+
+#[derive(Debug)]
+pub(super) struct Health {
+    settings: HealthSettings,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    limited: Option<Limited>,
+    failures: u32,
+    opened_at: Option<Instant>,
+    probing: bool,
+    window: Option<Window>,
+}
+
+#[derive(Debug)]
+struct Limited {
+    error: Error,
+    since: Instant,
+    remember_for: Duration,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Window {
+    /// When this client first saw the window, which is no earlier than it began.
+    seen_at: Instant,
+    limit: u64,
+    remaining: u64,
+}
+
+/// What a finished call shows about the service.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sign {
+    Up,
+    Down,
+    Nothing,
+}
+
+/// Leave to call the service. If this is the breaker's probe, dropping it lets another call be.
+pub(super) struct Pass<'a> {
+    health: &'a Health,
+    is_probe: bool,
+}
+
+impl Health {
+    pub fn new(settings: HealthSettings) -> Self {
+        Self { settings, state: Mutex::default() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The throttle or spent quota that still holds, with the time that is left of it.
+    pub fn limit(&self) -> Option<Error> {
+        self.state().limit()
+    }
+
+    pub fn remember(&self, error: &Error) {
+        let remember_for = match error {
+            Error::RateLimited(limit) => limit.retry_after().unwrap_or(UNSTATED_THROTTLE).min(LONGEST_MEMORY),
+            Error::QuotaExceeded(_) => LONGEST_MEMORY,
+            _ => return,
+        };
+        self.state().limited = Some(Limited { error: error.clone(), since: Instant::now(), remember_for });
+    }
+
+    pub fn admit(&self) -> Result<Pass<'_>, Error> {
+        let mut state = self.state();
+        let Some(opened_at) = state.opened_at else { return Ok(Pass { health: self, is_probe: false }) };
+        let left = self.settings.cooldown.saturating_sub(opened_at.elapsed());
+        if !left.is_zero() || state.probing {
+            // A limit that still holds is the stricter answer, since it never opens a gate.
+            return Err(state.limit().unwrap_or_else(|| {
+                let why = format!("{} calls in a row failed, so it is not being asked for now", state.failures);
+                Error::Unavailable(Detail::new(why).with_retry_after(left))
+            }));
+        }
+        state.probing = true;
+        Ok(Pass { health: self, is_probe: true })
+    }
+
+    pub fn note_rate(&self, rate: RateLimit) {
+        let now = Instant::now();
+        let mut state = self.state();
+        // Replies to concurrent calls come in any order, so a count that rises is no proof of a new window.
+        state.window = Some(match state.window.filter(|window| now - window.seen_at < self.settings.rate_window) {
+            Some(window) if rate.remaining.saturating_add(1) < rate.limit => {
+                Window { remaining: window.remaining.min(rate.remaining), limit: rate.limit, ..window }
+            }
+            _ => Window { seen_at: now, limit: rate.limit, remaining: rate.remaining },
+        });
+    }
+
+    /// How long background calls should wait, to leave a fifth of the window to real checks.
+    pub fn audit_delay(&self) -> Duration {
+        let state = self.state();
+        let throttle = state.limit().and_then(|error| error.retry_after()).unwrap_or_default().min(LONGEST_MEMORY);
+        let spent = state.window.filter(|window| window.remaining <= window.limit.div_ceil(5));
+        throttle.max(
+            spent.map_or(Duration::ZERO, |window| self.settings.rate_window.saturating_sub(window.seen_at.elapsed())),
+        )
+    }
+}
+
+impl State {
+    fn limit(&self) -> Option<Error> {
+        let Limited { error, since, remember_for } = self.limited.as_ref()?;
+        let elapsed = since.elapsed();
+        (elapsed < *remember_for).then(|| match error {
+            Error::RateLimited(limit) => {
+                let left = limit.retry_after().unwrap_or(*remember_for).saturating_sub(elapsed);
+                Error::RateLimited(limit.clone().with_retry_after(left))
+            }
+            other => other.clone(),
+        })
+    }
+}
+
+impl Pass<'_> {
+    pub fn finish(self, sign: Sign) {
+        let mut state = self.health.state();
+        match sign {
+            Sign::Up => (state.failures, state.opened_at) = (0, None),
+            Sign::Down => {
+                state.failures = state.failures.saturating_add(1);
+                if self.is_probe || state.opened_at.is_none() && state.failures >= self.health.settings.failures_to_open
+                {
+                    state.opened_at = Some(Instant::now());
+                }
+            }
+            Sign::Nothing => {}
+        }
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        if self.is_probe {
+            self.health.state().probing = false;
+        }
+    }
+}

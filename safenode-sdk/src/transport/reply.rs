@@ -1,0 +1,98 @@
+//! An HTTP answer, and the error that its status stands for.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::support::{json, scrub};
+use crate::{Detail, Error, Validation};
+
+/// A service's rate limit, from the `X-RateLimit-*` headers of one reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RateLimit {
+    /// How many calls one window allows.
+    pub limit: u64,
+    /// How many are left in this one.
+    pub remaining: u64,
+}
+
+pub(crate) struct Reply {
+    pub status: u16,
+    pub headers: HeaderMap,
+    /// Null if an error's body was not JSON, or never came.
+    pub body: Value,
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok().map(str::trim)
+    }
+
+    pub fn text(&self, field: &str) -> Option<&str> {
+        self.body.get(field)?.as_str()
+    }
+
+    pub fn rate_limit(&self) -> Option<RateLimit> {
+        let number = |name| self.header(name)?.parse().ok();
+        Some(RateLimit { limit: number("x-ratelimit-limit")?, remaining: number("x-ratelimit-remaining")? })
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
+        let seconds = |text: &str, per_second: f64| {
+            let seconds = text.parse::<f64>().ok().filter(|number| *number >= 0.0)? / per_second;
+            // Past a year, the exact figure means nothing and could overflow a deadline.
+            Duration::try_from_secs_f64(seconds.min(31_536_000.0)).ok()
+        };
+        self.header("retry-after-ms").and_then(|text| seconds(text, 1000.0)).or_else(|| {
+            let text = self.header("retry-after")?;
+            let date =
+                || Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
+            seconds(text, 1.0).or_else(date)
+        })
+    }
+
+    pub fn detail(&self) -> Detail {
+        let places = ["/message", "/detail/message", "/detail", "/error/message", "/error", "/detail/0/msg"];
+        let message = places.iter().find_map(|place| self.body.pointer(place)?.as_str());
+        Detail::new(message.unwrap_or_default()).with_status(self.status).with_retry_after(self.retry_after())
+    }
+
+    /// The error for a status that the service gives no meaning of its own.
+    pub fn error(&self) -> Error {
+        let detail = self.detail();
+        match self.status {
+            401 => Error::Auth(detail),
+            408 | 504 => Error::Timeout(detail),
+            422 if let Some(errors) = self.body.get("errors") => Error::Validation(validation(detail, errors)),
+            // The usual shape of a Python service's complaint.
+            422 if self.body.get("detail").is_some() => Error::Validation(detail.into()),
+            413 | 422 => Error::PayloadTooLarge(detail),
+            429 => Error::RateLimited(detail),
+            500..=599 => Error::Unavailable(detail),
+            _ => Error::UnexpectedStatus(detail),
+        }
+    }
+}
+
+fn validation(detail: Detail, errors: &Value) -> Validation {
+    let fields = errors.as_object().into_iter().flatten().take(32);
+    Validation {
+        detail,
+        fields: fields.map(|(field, texts)| (scrub(field), texts_in(texts).map(scrub).collect())).collect(),
+    }
+}
+
+/// The strings in a field that should be a list of them. A verdict's side fields never make it unreadable.
+pub(crate) fn texts_in(value: &Value) -> impl Iterator<Item = &str> {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str).take(64)
+}
+
+pub(crate) fn unreadable(why: impl std::fmt::Display) -> Error {
+    Error::InvalidResponse(Detail::new(why))
+}
+
+pub(super) fn parse_body(bytes: &[u8]) -> Result<Value, Error> {
+    json::parse(bytes).map_err(|error| unreadable(format_args!("it is not JSON: {error}")))
+}
