@@ -1,0 +1,224 @@
+//! A local stand-in for the SafeNode service, for development and tests.
+//!
+//! ```
+//! use safenode_local::{PolicyFile, server::{Fault, Server}};
+//! use safenode_sdk::{Action, Gate};
+//!
+//! # tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+//! let server = Server::builder(PolicyFile::from_json(r#"{ "version": 1 }"#)?).start().await?;
+//! let gate = Gate::new(server.client().build()?);
+//! assert!(gate.check(&Action::new("send_email")).await.is_ok());
+//!
+//! server.script([Fault::HangUp]);
+//! assert!(gate.check(&Action::new("send_email")).await.is_err());
+//! # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod handler;
+mod limits;
+mod request;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use std::{fmt, io};
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::routing::post;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use safenode_sdk::{Client, ClientBuilder, Gate, GateBuilder, Observer, SafeNode};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::net::TcpSocket;
+use tokio::task::{JoinHandle, JoinSet};
+
+use self::handler::{HangUp, Hosted, Shared, lock};
+use self::limits::Limits;
+use crate::PolicyFile;
+
+const MOST_CONNECTIONS: usize = 2048;
+/// How long a connection may go without a request's headers. Longer than clients keep an idle one.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(65);
+
+/// Something to go wrong with one request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    /// Answer with this status.
+    Status(u16),
+    /// Answer 429 with a `Retry-After`.
+    Throttle {
+        /// The header's value.
+        retry_after_secs: u64,
+    },
+    /// Wait this long, then answer as usual.
+    Delay(Duration),
+    /// Answer 200 with a web page.
+    Garbage,
+    /// Close the connection without an answer.
+    HangUp,
+}
+
+/// Builds a [`Server`].
+#[derive(Debug)]
+#[must_use]
+pub struct ServerBuilder {
+    gate: GateBuilder,
+    address: SocketAddr,
+    key: Option<SecretString>,
+    read_timeout: Duration,
+    limits: Limits,
+}
+
+/// A running server. Dropping it stops it and closes its connections.
+pub struct Server {
+    address: SocketAddr,
+    shared: Arc<Shared>,
+    task: JoinHandle<()>,
+}
+
+impl ServerBuilder {
+    /// Where to listen. By default a free port on loopback. The server speaks plain HTTP.
+    pub fn listen(self, address: SocketAddr) -> Self {
+        Self { address, ..self }
+    }
+
+    /// The key that requests must carry. By default a random one; see [`Server::api_key`].
+    pub fn api_key(self, key: impl AsRef<str>) -> Self {
+        Self { key: Some(key.as_ref().trim().into()), ..self }
+    }
+
+    /// Throttles after `limit` requests in each `window`. The hosted service allows 60 a minute.
+    pub fn rate_limit(mut self, limit: u64, window: Duration) -> Self {
+        self.limits.rate = Some((limit, window));
+        self
+    }
+
+    /// Refuses after this many evaluations in a calendar month. The count is not stored.
+    pub fn monthly_cap(mut self, cap: u64) -> Self {
+        self.limits.cap = Some(cap);
+        self
+    }
+
+    /// How long a request's body may take to arrive. 10 s by default.
+    pub fn read_timeout(self, read_timeout: Duration) -> Self {
+        Self { read_timeout, ..self }
+    }
+
+    /// Shows each evaluation to `observer`, such as a decision log.
+    pub fn observer(self, observer: impl Observer) -> Self {
+        Self { gate: self.gate.observer(observer), ..self }
+    }
+
+    /// Binds the address and serves in the background.
+    pub async fn start(self) -> io::Result<Server> {
+        let key = match self.key {
+            Some(key) if key.expose_secret().is_empty() => {
+                return Err(io::Error::other("the server's API key is empty"));
+            }
+            Some(key) => key,
+            None => {
+                let random = || getrandom::u64().map_err(|error| io::Error::other(error.to_string()));
+                format!("sn_{:016x}{:016x}", random()?, random()?).into()
+            }
+        };
+        let socket = if self.address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.set_nodelay(true)?;
+        socket.bind(self.address)?;
+        let listener = socket.listen(1024)?;
+        let (limits, faults) = (Mutex::new(self.limits), Mutex::default());
+        let shared = Arc::new(Shared { gate: self.gate.build(), key, read_timeout: self.read_timeout, limits, faults });
+        let lost = || async {
+            handler::reply(
+                StatusCode::NOT_FOUND,
+                &serde_json::json!({ "message": "The only route is POST /api/v1/evaluate." }),
+            )
+        };
+        let app = Router::new()
+            .route("/api/v1/evaluate", post(handler::evaluate))
+            .fallback(lost)
+            .with_state(Arc::clone(&shared));
+        Ok(Server { address: listener.local_addr()?, shared, task: tokio::spawn(serve(listener, app)) })
+    }
+}
+
+async fn serve(listener: tokio::net::TcpListener, app: Router) {
+    let mut connections = JoinSet::new();
+    loop {
+        while connections.try_join_next().is_some() {}
+        if connections.len() >= MOST_CONNECTIONS {
+            connections.join_next().await;
+        }
+        let Ok((stream, _)) = listener.accept().await else {
+            // Out of file descriptors, most likely.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        let app = TowerToHyperService::new(app.clone());
+        let service = service_fn(move |request| {
+            let response = app.call(request);
+            async move {
+                let Ok(response) = response.await;
+                if response.extensions().get::<HangUp>().is_some() { Err("a scripted fault") } else { Ok(response) }
+            }
+        });
+        let mut http = http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
+        connections.spawn(http.serve_connection(TokioIo::new(stream), service));
+    }
+}
+
+impl Server {
+    /// Starts a server for `policy`, in either format.
+    pub fn builder(policy: impl Into<PolicyFile>) -> ServerBuilder {
+        ServerBuilder {
+            gate: Gate::builder(Hosted(policy.into())),
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            key: None,
+            read_timeout: Duration::from_secs(10),
+            limits: Limits::default(),
+        }
+    }
+
+    /// The base URL for a client.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// The key that requests must carry.
+    pub fn api_key(&self) -> &str {
+        self.shared.key.expose_secret()
+    }
+
+    /// A client's builder with this server's URL and key.
+    pub fn client(&self) -> ClientBuilder<SafeNode> {
+        Client::builder().base_url(self.url()).api_key(self.api_key())
+    }
+
+    /// Makes the next requests go wrong, one fault each.
+    pub fn script(&self, faults: impl IntoIterator<Item = Fault>) {
+        lock(&self.shared.faults).extend(faults);
+    }
+
+    /// How many actions have been evaluated.
+    pub fn evaluations(&self) -> u64 {
+        lock(&self.shared.limits).evaluations
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("address", &self.address).finish_non_exhaustive()
+    }
+}
