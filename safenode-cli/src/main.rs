@@ -1,1 +1,79 @@
-fn main() {}
+//! The `safenode` command. It parses arguments and prints; every decision is the gate's.
+
+mod check;
+mod gate;
+mod hook;
+mod init;
+mod input;
+mod lint;
+mod log;
+mod mcp;
+mod redact;
+mod serve;
+mod terminal;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+/// Bad usage, configuration or input. To Claude Code it also means "block", which is what a failed hook must say.
+const FAILURE: u8 = 2;
+
+/// Gate what AI agents do: ask a policy before an action runs.
+#[derive(Parser)]
+#[command(name = "safenode", version)]
+enum Command {
+    /// Check actions or tool calls against a policy
+    #[command(
+        after_help = "Exit status: 0 all permitted, 1 something blocked by policy, 2 bad usage, configuration or \
+                            input, 3 something blocked for want of a verdict."
+    )]
+    Check(check::Args),
+    /// Take credentials and personal data out of JSON or text
+    Redact(redact::Args),
+    /// Serve a policy file as a local SafeNode service
+    Serve(serve::Args),
+    /// Find mistakes in a policy file
+    #[command(after_help = "Exit status: 0 clean, 1 findings, 2 the file does not load.")]
+    Lint(lint::Args),
+    /// Print a starter tool policy, or one made from a decision log
+    Init(init::Args),
+    /// Show a decision log
+    Log(log::Args),
+    /// Act as Claude Code's PreToolUse hook
+    Hook(hook::Args),
+    /// Run an MCP server on stdio, and gate its tool calls
+    Mcp(mcp::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Check(args) => check::run(args),
+        Command::Redact(args) => redact::run(&args),
+        Command::Serve(args) => serve::run(args),
+        Command::Lint(args) => lint::run(&args),
+        Command::Init(args) => init::run(&args),
+        Command::Log(args) => log::run(&args),
+        Command::Hook(args) => hook::run(&args),
+        Command::Mcp(args) => mcp::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "safenode", &mut script);
+            io::Write::write_all(&mut io::stdout(), &script).map(|()| 0).map_err(Into::into)
+        }
+    };
+    ExitCode::from(result.unwrap_or_else(|error| {
+        // `safenode log … | head` needs no complaint.
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            terminal::note(format_args!("{error:#}"));
+        }
+        FAILURE
+    }))
+}
+
+fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
+}

@@ -23,7 +23,7 @@ use self::builder::Settings;
 pub use self::observer::{Event, Observer};
 pub use self::outcome::{Cause, Outcome, Permit};
 use crate::support::scrub;
-use crate::{Action, Decision, Error, Policy, Verdict};
+use crate::{Action, Decision, Detail, Error, Policy, Verdict};
 
 /// Asks its policies about an action, and turns their answers into a [`Permit`] or a [`Blocked`]. Cheap to clone.
 ///
@@ -79,6 +79,16 @@ impl Gate {
     /// Records an adapter's own denial of `action` without asking any policy. Only observe mode gives a permit.
     pub async fn deny(&self, action: &Action, why: Verdict) -> Result<Permit, Blocked> {
         self.decide(action, Given::Denial(why.at_least(Decision::Deny))).await
+    }
+
+    /// Records and blocks an action that has nothing to run with, such as a call whose arguments are not JSON. Even
+    /// observe mode cannot let that through.
+    pub fn refuse(&self, action: &Action, why: &str) -> Blocked {
+        let mut check = self.begin(action);
+        check.outcome.observed = false;
+        (check.outcome.cause, check.outcome.error) =
+            (Some(Cause::NoVerdict), Some(Error::InvalidAction(Detail::new(why))));
+        Blocked { outcome: Box::new(self.finish(&self.with_context(action), check)), edit: None }
     }
 
     /// `action` as the policies will see it, with this gate's fixed and mapped context.

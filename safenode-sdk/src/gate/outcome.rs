@@ -127,7 +127,8 @@ impl Outcome {
         self.cause.filter(|_| self.observed)
     }
 
-    pub(crate) fn stopped_by(&self) -> Option<Cause> {
+    /// Why the action is blocked, or in observe mode would have been.
+    pub fn cause(&self) -> Option<Cause> {
         self.cause
     }
 }

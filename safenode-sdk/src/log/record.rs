@@ -71,7 +71,7 @@ impl Record {
             run,
             permitted: outcome.is_permitted(),
             decision: outcome.decision(),
-            cause: outcome.stopped_by(),
+            cause: outcome.cause(),
             error: outcome.error().map(|error| error.name().into()),
             message: outcome.error().map(|error| clean(&error.to_string())),
             degraded: outcome.is_degraded(),

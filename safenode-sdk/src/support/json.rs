@@ -120,20 +120,20 @@ impl<'de> Visitor<'de> for Strict {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
-        let (inner, mut object) = (self.inner()?, Map::new());
+        let mut object = Map::new();
         while let Some(key) = access.next_key::<String>()? {
             // Any crate in a build can switch on serde_json's `arbitrary_precision`, which sends numbers as this map.
             if key == "$serde_json::private::Number" && object.is_empty() && numbers_are_maps() {
                 return access.next_value::<String>()?.parse().map(Value::Number).map_err(de::Error::custom);
             }
             match object.entry(key) {
-                Entry::Vacant(slot) => slot.insert(access.next_value_seed(inner)?),
+                Entry::Vacant(slot) => slot.insert(access.next_value_seed(self.inner()?)?),
                 Entry::Occupied(slot) => {
                     return Err(de::Error::custom(format!("the key `{}` is given twice", scrub(slot.key()))));
                 }
             };
         }
-        Ok(Value::Object(object))
+        self.inner().map(|_| Value::Object(object))
     }
 }
 

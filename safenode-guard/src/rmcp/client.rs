@@ -1,0 +1,45 @@
+use std::fmt;
+
+use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
+use rmcp::service::RunningService;
+use rmcp::{RoleClient, Service, ServiceError};
+
+use super::{admit, finish, refusal};
+use crate::Run;
+
+/// An MCP client whose tool calls are checked before they leave, for an agent that uses other people's servers.
+pub struct GuardedClient<S: Service<RoleClient>> {
+    client: RunningService<RoleClient, S>,
+    run: Run,
+}
+
+impl<S: Service<RoleClient>> GuardedClient<S> {
+    /// Wraps a connected client in a [`Guard`](crate::Guard) or a [`Run`].
+    pub fn new(client: RunningService<RoleClient, S>, run: impl Into<Run>) -> Self {
+        Self { client, run: run.into() }
+    }
+
+    /// Calls the tool if that is permitted. A block comes back as a tool error for the model to read.
+    pub async fn call_tool(&self, mut request: CallToolRequestParams) -> Result<CallToolResult, ServiceError> {
+        match admit(&self.run, &mut request).await {
+            Ok(call) => Ok(finish(&self.run, &call, self.client.call_tool(request).await?)),
+            Err(blocked) => Ok(refusal(&blocked)),
+        }
+    }
+
+    /// The server's tools.
+    pub async fn list_all_tools(&self) -> Result<Vec<Tool>, ServiceError> {
+        self.client.list_all_tools().await
+    }
+
+    /// The client itself, for prompts and resources. Tool calls made on it are not checked.
+    pub fn unguarded(&self) -> &RunningService<RoleClient, S> {
+        &self.client
+    }
+}
+
+impl<S: Service<RoleClient>> fmt::Debug for GuardedClient<S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GuardedClient").field("run", &self.run).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,52 @@
+//! Gates the tool calls of an MCP server or client built on `rmcp`.
+//!
+//! ```no_run
+//! use rmcp::{ServerHandler, ServiceExt};
+//! use safenode_guard::{Guard, rmcp::GuardedServer};
+//!
+//! # async fn demo(server: impl ServerHandler, guard: Guard, transport: tokio::io::DuplexStream) -> Result<(), Box<dyn std::error::Error>> {
+//! GuardedServer::new(server, guard).serve(transport).await?.waiting().await?;
+//! # Ok(()) }
+//! ```
+
+mod client;
+mod server;
+
+use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock};
+use safenode_sdk::Blocked;
+use serde_json::Value;
+
+pub use self::client::GuardedClient;
+pub use self::server::GuardedServer;
+use crate::{HookError, Inspect, Json, Run, ToolCall, ToolOutput};
+
+impl ToolOutput for CallToolResult {
+    fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
+        Ok(Json(self).inspect(inspect)?.0)
+    }
+
+    fn succeeded(&self) -> bool {
+        self.is_error != Some(true)
+    }
+}
+
+/// A tool error, which the model reads, and not a protocol error, which it does not.
+fn refusal(blocked: &Blocked) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(blocked.for_model())])
+}
+
+/// Checks the request, and leaves in it the arguments that were checked.
+async fn admit(run: &Run, request: &mut CallToolRequestParams) -> Result<ToolCall, Blocked> {
+    let given = request.arguments.take();
+    let had_arguments = given.is_some();
+    let call = run.admit(ToolCall::new(&*request.name, given.map_or(Value::Null, Value::Object))).await?;
+    request.arguments =
+        call.arguments().as_object().filter(|arguments| had_arguments || !arguments.is_empty()).cloned();
+    Ok(call)
+}
+
+fn finish(run: &Run, call: &ToolCall, result: CallToolResult) -> CallToolResult {
+    let mut result = run.finish(call, result).unwrap_or_else(|blocked| refusal(&blocked));
+    result.content.extend(call.permit().and_then(|permit| permit.warning()).map(ContentBlock::text));
+    result
+}
