@@ -1,0 +1,24 @@
+//! The libraries, through their public APIs. One binary, so that it is linked once.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "test code")]
+
+mod approvals;
+mod audit;
+mod builtin_checks;
+mod client;
+mod conformance;
+mod decision_log;
+mod gate;
+mod guard;
+mod inbound;
+mod outbound;
+mod redaction;
+mod redaction_properties;
+mod rig;
+mod rmcp;
+mod rules;
+mod runs;
+mod server;
+mod services;
+mod shared_state;
+mod tls;
+mod tool_policy;
