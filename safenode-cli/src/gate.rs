@@ -56,7 +56,7 @@ pub struct GateArgs {
     #[arg(long)]
     fail_open: bool,
     /// Permit the actions whose name matches while the service is down
-    #[arg(long, value_name = "GLOB")]
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     fail_open_for: Vec<String>,
     /// Block on a warning
     #[arg(long)]
@@ -143,6 +143,9 @@ impl GateArgs {
             (self.observe, GateBuilder::observe),
         ];
         gate = switches.into_iter().filter(|(on, _)| *on).fold(gate, |gate, (_, switch)| switch(gate));
+        if self.log.as_ref().is_some_and(|log| self.policy.contains(log)) {
+            bail!("--log names a policy file; give the log a file of its own");
+        }
         let log = self.log.as_ref().map(DecisionLog::open).transpose()?;
         Ok(Gated { gate: log.iter().cloned().fold(gate, GateBuilder::observer).build(), log })
     }

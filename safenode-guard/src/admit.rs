@@ -89,7 +89,7 @@ impl Run {
         Ok(permit)
     }
 
-    fn action(&self, call: &ToolCall) -> Action {
+    pub(crate) fn action(&self, call: &ToolCall) -> Action {
         let mut action = Action::new(match &self.shared.settings.action_type {
             ActionType::ToolName => call.name().to_owned(),
             ActionType::Prefixed(prefix) => format!("{prefix}{}", call.name()),

@@ -53,8 +53,8 @@ struct State {
     spent: Amount,
     /// Set aside for calls that still wait for their verdict.
     held: Amount,
-    /// The ordering rules whose first tool has succeeded.
-    satisfied: Vec<usize>,
+    /// The ordering rules whose first tool has succeeded, each with the step in which it did.
+    satisfied: Vec<(usize, u64)>,
 }
 
 #[derive(Debug)]
@@ -102,8 +102,9 @@ impl Ledger {
     pub fn succeeded(&self, tool: &str) {
         for (index, _) in self.limits.order.iter().enumerate().filter(|(_, (_, first))| first.matches(tool)) {
             let mut state = self.state();
-            if !state.satisfied.contains(&index) {
-                state.satisfied.push(index);
+            if state.satisfied.iter().all(|(rule, _)| *rule != index) {
+                let step = state.steps;
+                state.satisfied.push((index, step));
             }
         }
     }
@@ -118,7 +119,7 @@ impl Ledger {
             let settled = pin!(self.settled.notified());
             {
                 let mut state = self.state();
-                self.check_order(&state, action)?;
+                self.check_order(&state, action, step)?;
                 self.check_ceilings(state.spent.plus(amount))?;
                 if self.check_ceilings(state.spent.plus(state.held).plus(amount)).is_ok() {
                     state.held = state.held.plus(amount);
@@ -144,9 +145,11 @@ impl Ledger {
         })
     }
 
-    fn check_order(&self, state: &State, action: &Action) -> Result<(), Box<Verdict>> {
+    /// A success in the same step does not count: the model had not seen it, and it would depend on timing.
+    fn check_order(&self, state: &State, action: &Action, step: u64) -> Result<(), Box<Verdict>> {
         let waits = |(index, (tool, _)): &(usize, &(Glob, Glob))| {
-            !state.satisfied.contains(index) && action.tool_names().any(|name| tool.matches(name))
+            !state.satisfied.iter().any(|(rule, since)| rule == index && *since < step)
+                && action.tool_names().any(|name| tool.matches(name))
         };
         self.limits.order.iter().enumerate().find(waits).map_or(Ok(()), |(_, (_, first))| {
             let verdict = denial("out_of_order", format!("It may only run after `{}` has succeeded.", first.as_str()));

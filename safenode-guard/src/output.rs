@@ -15,6 +15,10 @@ pub type Inspect<'a> = &'a mut dyn FnMut(&mut Value) -> Result<(), HookError>;
 /// A tool's result, as after hooks and ordering rules need to see it.
 ///
 /// `String`, `Value`, `()`, [`Json`] of any serde type, and a `Result` of these or of a common error type will do.
+#[diagnostic::on_unimplemented(
+    message = "a guarded tool cannot return `{Self}`, because after hooks could not read it",
+    note = "return a `String`, a `Value` or `Json(your_type)`, and turn an error of another type into text with `.map_err(|error| error.to_string())`"
+)]
 pub trait ToolOutput: Sized {
     /// Passes the result through `inspect` as JSON.
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError>;
@@ -77,6 +81,27 @@ impl ToolOutput for io::Error {
 impl ToolOutput for HookError {
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
         inspect_error(self, inspect, |_, message| message.into())
+    }
+}
+
+impl ToolOutput for Box<dyn std::error::Error> {
+    fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
+        inspect_error(self, inspect, |_, message| message.into())
+    }
+}
+
+impl ToolOutput for serde_json::Error {
+    fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
+        inspect_error(self, inspect, |_, message| serde::de::Error::custom(message))
+    }
+}
+
+#[cfg(feature = "anyhow")]
+impl ToolOutput for anyhow::Error {
+    fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
+        let whole = format!("{self:#}");
+        let message = whole.clone().inspect(inspect)?;
+        Ok(if message == whole { self } else { Self::msg(message) })
     }
 }
 

@@ -100,7 +100,12 @@ impl Run {
     /// The second half: notes the tool's success for ordering rules, and runs the after hooks on its output.
     pub fn finish<T: ToolOutput>(&self, call: &ToolCall, output: T) -> Result<T, Blocked> {
         let (hooks, succeeded) = (&self.shared.settings.after, output.succeeded());
-        let Some(permit) = call.permit() else { return Ok(output) };
+        let Some(permit) = call.permit() else {
+            return Err(self.blocked(
+                call,
+                self.shared.gate.refuse(&self.action(call), "`finish` needs the call that `admit` returned"),
+            ));
+        };
         let output = match hooks.is_empty() {
             true => output,
             false => output

@@ -34,6 +34,8 @@ pub struct Action {
     tool_names: Vec<String>,
     payload: Arc<Value>,
     context: Map<String, Value>,
+    /// The context keys that were copied from the payload, each with the name of the field that it came from.
+    pub(crate) copied: Vec<(String, String)>,
     agent_id: Option<String>,
     fault: Option<Box<Error>>,
 }
@@ -53,7 +55,15 @@ impl Action {
     pub fn new(name: impl Into<String>) -> Self {
         static EMPTY: LazyLock<Arc<Value>> = LazyLock::new(|| Arc::new(Value::Object(Map::new())));
         let payload = Arc::clone(&EMPTY);
-        Self { name: name.into(), tool_names: Vec::new(), payload, context: Map::new(), agent_id: None, fault: None }
+        Self {
+            name: name.into(),
+            tool_names: Vec::new(),
+            payload,
+            context: Map::new(),
+            copied: Vec::new(),
+            agent_id: None,
+            fault: None,
+        }
     }
 
     /// Says which tool the action calls. Tool policies and fail-mode patterns read this name whatever the action's
@@ -110,6 +120,12 @@ impl Action {
         }
         self.context.insert(key, value);
         self
+    }
+
+    /// Whether a default for the context's `key` would apply. A default cost never masks the action's own, whichever
+    /// of the three keys that has.
+    pub fn lacks_context(&self, key: &str) -> bool {
+        if COST_KEYS.contains(&key) { self.costs().next().is_none() } else { !self.context.contains_key(key) }
     }
 
     /// What the action is expected to cost, for `spend_threshold` rules and run ceilings.

@@ -14,7 +14,7 @@ use safenode_sdk::{Detail, Error, MAX_PART_BYTES};
 use serde_json::Value;
 
 use crate::Streamed;
-use crate::capture::{Inspected, content_types, is_grpc};
+use crate::capture::Inspected;
 
 /// How much of a JSON body is read for the policy. A body past either limit is refused, under fail-open too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,7 +116,15 @@ async fn inspect<B>(headers: &HeaderMap, body: B, limits: BodyLimits) -> (B, Res
 where
     B: InspectableBody<Error: Send>,
 {
-    if is_grpc(headers) || !content_types(headers).any(|kind| kind.ends_with("/json") || kind.ends_with("+json")) {
+    // Any type that mentions JSON, since axum's `Json` takes more of them than the standards do.
+    let is_json = |kind: &http::HeaderValue| {
+        kind.as_bytes()
+            .split(|byte| *byte == b';')
+            .take(1)
+            .flat_map(|essence| essence.windows(4))
+            .any(|part| part.eq_ignore_ascii_case(b"json"))
+    };
+    if !headers.get_all(http::header::CONTENT_TYPE).iter().any(is_json) {
         let is_empty = body.is_end_stream();
         return (body, Ok(is_empty.then_some(Value::Null)));
     }

@@ -2,8 +2,10 @@
 
 use http::HeaderMap;
 use percent_encoding::percent_decode_str;
-use safenode_sdk::{Action, Error};
+use safenode_sdk::{Action, Blocked, Error, Permit};
 use serde_json::{Map, Value};
+
+use crate::enforcer::Enforcer;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Capture {
@@ -48,25 +50,39 @@ impl Capture {
 /// What came of looking at a body. `None` if the layer does not look.
 pub(crate) type Inspected = Option<Result<Option<Value>, Error>>;
 
-/// `body_inspected` lets a policy refuse a request that dodges inspection with another content type.
-pub(crate) fn finish(action: Action, mut payload: Map<String, Value>, body: Inspected) -> Action {
-    let action = match body {
-        None => action,
-        Some(Err(error)) => action.failed(error),
-        Some(Ok(body)) => {
-            let inspected = body.is_some();
-            payload.extend(body.map(|body| ("body".into(), body)));
-            action.context("body_inspected", inspected)
+impl Enforcer {
+    /// Completes an HTTP request's action, and checks it.
+    pub async fn admit_http(
+        &self,
+        mut action: Action,
+        mut payload: Map<String, Value>,
+        body: Inspected,
+    ) -> Result<Option<Permit>, Blocked> {
+        // A mapping that cannot match would switch a spend rule off in silence.
+        for pointer in &self.pointers {
+            action = match (pointer.split('/').nth(1).unwrap_or_default(), &body) {
+                ("body", None) => {
+                    action.invalid(format_args!("the layer reads `{pointer}`, and needs `inspect_json` for that"))
+                }
+                ("body", Some(Ok(None))) => action.invalid("its body must be JSON, with a JSON content type"),
+                ("body" | "path" | "params" | "query" | "headers", _) => action,
+                _ => action.invalid(format_args!(
+                    "the layer reads `{pointer}`, and no request has that; write `/body{pointer}`"
+                )),
+            };
         }
-    };
-    action.payload_json(Value::Object(payload))
-}
-
-pub(crate) fn content_types(headers: &HeaderMap) -> impl Iterator<Item = String> {
-    let essence = |value: &http::HeaderValue| {
-        String::from_utf8_lossy(value.as_bytes()).split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
-    };
-    headers.get_all(http::header::CONTENT_TYPE).iter().map(essence)
+        action = match body {
+            None => action,
+            Some(Err(error)) => action.failed(error),
+            Some(Ok(body)) => {
+                // This lets a policy refuse a request that dodges inspection with another content type.
+                let inspected = body.is_some();
+                payload.extend(body.map(|body| ("body".into(), body)));
+                action.context("body_inspected", inspected)
+            }
+        };
+        self.admit(action.payload_json(Value::Object(payload))).await
+    }
 }
 
 pub(crate) fn is_grpc(headers: &HeaderMap) -> bool {

@@ -6,11 +6,13 @@ use safenode_sdk::{Action, Auditor, Blocked, Gate, GateBuilder, Permit};
 pub(crate) struct Enforcer {
     gate: Gate,
     pub auditor: Option<Auditor>,
+    /// What `context_from` reads.
+    pub pointers: Vec<String>,
 }
 
 impl Enforcer {
     pub fn new(gate: Gate) -> Self {
-        Self { gate, auditor: None }
+        Self { gate, auditor: None, pointers: Vec::new() }
     }
 
     pub fn adjust(&mut self, change: impl FnOnce(GateBuilder) -> GateBuilder) {
@@ -66,7 +68,9 @@ macro_rules! gate_options {
         /// Copies a payload value into the context, so that rules see it: `.context_from("cost_estimate", "/body/amount")`.
         #[must_use]
         pub fn context_from(mut self, key: impl Into<String>, pointer: impl Into<String>) -> Self {
-            self.enforcer().adjust(|gate| gate.context_from("*", key, pointer));
+            let pointer = pointer.into();
+            self.enforcer().adjust(|gate| gate.context_from("*", key, &pointer));
+            self.enforcer().pointers.push(pointer);
             self
         }
     };

@@ -10,13 +10,18 @@ pub enum Item {
 }
 
 const ACTION_FIELDS: &[&str] = &["action_type", "payload", "context", "agent_id"];
-const CALL_FIELDS: &[&str] = &["name", "arguments", "input", "context", "id", "call_id", "type"];
+const CALL_FIELDS: &[&str] =
+    &["name", "arguments", "input", "context", "id", "call_id", "type", "index", "status", "_meta"];
 
 pub fn read(value: Value) -> Item {
     let Value::Object(mut fields) = value else { return invalid("", "it is not a JSON object") };
     // OpenAI wraps a call's name and arguments.
-    if let Some(Value::Object(function)) = fields.get_mut("function").map(Value::take) {
-        fields = function;
+    if let Some(Value::Object(function)) = fields.shift_remove("function") {
+        for (field, value) in function {
+            if fields.insert(field, value).is_some() {
+                return invalid("", "it has the same field inside and outside `function`");
+            }
+        }
     }
     let is_action = fields.contains_key("action_type");
     let Some(name) =
@@ -24,10 +29,9 @@ pub fn read(value: Value) -> Item {
     else {
         return invalid("", "it has no `action_type`, nor a tool's `name`");
     };
-    // A misspelt `payload` would leave the policy nothing to judge. A call that has its arguments may carry extras.
-    let has_arguments = fields.contains_key("arguments") != fields.contains_key("input");
+    // A misspelt `payload` or `context` would leave the policy nothing to judge.
     let known = if is_action { ACTION_FIELDS } else { CALL_FIELDS };
-    if let Some(field) = fields.keys().find(|field| !known.contains(&field.as_str()) && (is_action || !has_arguments)) {
+    if let Some(field) = fields.keys().find(|field| !known.contains(&field.as_str())) {
         return invalid(&name, &format!("its field `{field}` is unknown; use {}", known.join(", ")));
     }
     let mut take = |field: &str| fields.get_mut(field).map(Value::take);

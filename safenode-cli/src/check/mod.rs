@@ -55,7 +55,9 @@ pub fn run(args: Args) -> Result<u8> {
     };
     let run = Guard::new(gated.gate.clone()).into();
     let mut checker = Checker { gated, run, format, out: BufWriter::new(io::stdout().lock()), status: 0 };
-    let runtime = crate::runtime()?;
+    // Reading the input blocks this thread. Another must watch the idle connections, or one that the service has closed
+    // would be used again and read as an outage.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let result = runtime.block_on(checker.all(args));
     // A name look-up that hangs must not hold the exit up.
     runtime.shutdown_background();

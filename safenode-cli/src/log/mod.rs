@@ -139,6 +139,9 @@ fn list(out: &mut impl Write, palette: Palette, record: &Record) -> io::Result<(
         palette.decision(record.decision),
         printable(&record.tool)
     )?;
+    if record.action != record.tool {
+        write!(out, "  as {}", printable(&record.action))?;
+    }
     for (label, value) in [("run", &record.run), ("trace", &record.trace_id), ("error", &record.error)] {
         value.iter().try_for_each(|value| write!(out, "  {label} {}", printable(value)))?;
     }

@@ -67,6 +67,9 @@ pub fn run(args: Args) -> Result<u8> {
             let ended = async {
                 tokio::select! { _ = client_done => {}, () = output_done.clone() => {} }
                 tokio::time::sleep(TO_FINISH).await;
+                crate::terminal::note(
+                    "the server is still running after its input or output ended, so it is being stopped",
+                );
             };
             tokio::select! { () = ended => {}, () = stop_request => {} }
             process::stop(id, Stop::Ask);

@@ -6,9 +6,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use futures_util::FutureExt;
 use safenode_guard::{Run, ToolCall, ToolResult};
-use safenode_sdk::Blocked;
+use safenode_sdk::{Blocked, Permit};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
 
 use super::frame::{self, Frame, INVALID_REQUEST};
 use crate::gate::Gated;
@@ -21,14 +22,11 @@ const MOST_WAITING_BYTES: usize = 128 << 20;
 pub struct Relay {
     gated: Gated,
     run: Run,
-    /// One lock for both, so that a cancellation either stops a call or reaches the server after it.
-    state: Mutex<State>,
+    /// Writing to it can block for as long as the server is busy, so the runtime's thread never takes this lock: the
+    /// checks' deadlines would pass unsent, and read as an outage.
+    server: Mutex<Option<ChildStdin>>,
+    waiting: Mutex<Vec<Waiting>>,
     settled: Condvar,
-}
-
-struct State {
-    server: Option<ChildStdin>,
-    waiting: Vec<Waiting>,
 }
 
 /// A call that has no verdict yet.
@@ -38,11 +36,13 @@ struct Waiting {
     line: Vec<u8>,
 }
 
-impl State {
-    fn forward(&mut self, line: &[u8]) {
-        // A server that has gone is noticed by its exit.
-        let _ = self.server.as_mut().map(|server| server.write_all(line));
-    }
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn forward(server: &mut Option<ChildStdin>, line: &[u8]) {
+    // A server that has gone is noticed by its exit.
+    let _ = server.as_mut().map(|server| server.write_all(line));
 }
 
 fn answer(id: &Value, field: &str, body: Value) {
@@ -56,11 +56,7 @@ fn refuse(id: &Value, code: i32, why: &str) {
 
 impl Relay {
     pub fn new(gated: Gated, run: Run, server: Option<ChildStdin>) -> Arc<Self> {
-        Arc::new(Self { gated, run, state: Mutex::new(State { server, waiting: Vec::new() }), settled: Condvar::new() })
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        Arc::new(Self { gated, run, server: Mutex::new(server), waiting: Mutex::default(), settled: Condvar::new() })
     }
 
     /// Relays the client's lines until they end and every call has its verdict. Then closes the server's input.
@@ -80,8 +76,8 @@ impl Relay {
                 }
             }
         }
-        let state = self.settled.wait_while(self.state(), |state| !state.waiting.is_empty());
-        state.unwrap_or_else(PoisonError::into_inner).server = None;
+        drop(self.settled.wait_while(lock(&self.waiting), |waiting| !waiting.is_empty()));
+        *lock(&self.server) = None;
     }
 
     fn handle(self: &Arc<Self>, serial: u64, line: &mut Vec<u8>) {
@@ -92,41 +88,49 @@ impl Relay {
         match frame::read(line) {
             Frame::Refused { id, code, why } => refuse(&id, code, &why),
             Frame::Other { cancels } => {
-                let mut state = self.state();
-                state.waiting.retain(|call| !cancels.contains(&call.id));
-                state.forward(line);
+                lock(&self.waiting).retain(|call| !cancels.contains(&call.id));
+                forward(&mut lock(&self.server), line);
             }
             Frame::Call { id, name, arguments } => {
-                let mut state = self.state();
-                if state.waiting.len() >= MOST_WAITING
-                    || state.waiting.iter().map(|call| call.line.len()).sum::<usize>() > MOST_WAITING_BYTES
+                let mut waiting = lock(&self.waiting);
+                if waiting.len() >= MOST_WAITING
+                    || waiting.iter().map(|call| call.line.len()).sum::<usize>() > MOST_WAITING_BYTES
                 {
-                    drop(state);
+                    drop(waiting);
                     return refuse(&id, INVALID_REQUEST, "too many calls are waiting for their verdicts");
                 }
-                state.waiting.push(Waiting { serial, id, line: std::mem::take(line) });
-                drop(state);
-                let relay = Arc::clone(self);
-                let mut check =
-                    Box::pin(
-                        async move { relay.settle(serial, relay.run.admit(ToolCall::new(name, arguments)).await) },
-                    );
+                waiting.push(Waiting { serial, id, line: std::mem::take(line) });
+                drop(waiting);
+                let (run, relay) = (self.run.clone(), Arc::clone(self));
+                let mut check = Box::pin(async move { run.admit(ToolCall::new(name, arguments)).await });
                 // A local policy answers at once, which saves waking another thread.
-                if (&mut check).now_or_never().is_none() {
-                    tokio::spawn(check);
+                match (&mut check).now_or_never() {
+                    Some(verdict) => self.settle(serial, verdict),
+                    None => drop(tokio::spawn(
+                        check.then(move |verdict| spawn_blocking(move || relay.settle(serial, verdict))),
+                    )),
                 }
             }
         }
     }
 
     fn settle(&self, serial: u64, verdict: Result<ToolCall, Blocked>) {
-        let mut state = self.state();
-        let Some(index) = state.waiting.iter().position(|call| call.serial == serial) else { return };
-        let Waiting { id, line, .. } = state.waiting.remove(index);
+        // Taken first, so that a cancellation either stops the call or reaches the server after it.
+        let server = verdict.is_ok().then(|| lock(&self.server));
+        let mut waiting = lock(&self.waiting);
+        let Some(index) = waiting.iter().position(|call| call.serial == serial) else { return };
+        let Waiting { id, line, .. } = waiting.remove(index);
         match (verdict, self.gated.ensure_logged()) {
             (Ok(call), Ok(())) => {
-                state.forward(&line);
-                call.permit().and_then(|permit| permit.warning()).into_iter().for_each(terminal::note);
+                drop(waiting);
+                server.into_iter().for_each(|mut server| forward(&mut server, &line));
+                let would_block = |permit: &Permit| {
+                    permit.would_block().map(|cause| format!("`{}` would have been blocked: {cause}", permit.action()))
+                };
+                call.permit()
+                    .and_then(|permit| would_block(permit).or_else(|| permit.warning()))
+                    .into_iter()
+                    .for_each(terminal::note);
             }
             (Ok(_), Err(error)) => refuse(&id, INVALID_REQUEST, &error.to_string()),
             (Err(blocked), _) => {

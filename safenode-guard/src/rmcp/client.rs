@@ -21,10 +21,15 @@ impl<S: Service<RoleClient>> GuardedClient<S> {
 
     /// Calls the tool if that is permitted. A block comes back as a tool error for the model to read.
     pub async fn call_tool(&self, mut request: CallToolRequestParams) -> Result<CallToolResult, ServiceError> {
-        match admit(&self.run, &mut request).await {
-            Ok(call) => Ok(finish(&self.run, &call, self.client.call_tool(request).await?)),
-            Err(blocked) => Ok(refusal(&blocked)),
-        }
+        let call = match admit(&self.run, &mut request).await {
+            Ok(call) => call,
+            Err(blocked) => return Ok(refusal(&blocked)),
+        };
+        let answer = match self.client.call_tool(request).await {
+            Err(ServiceError::McpError(error)) => Err(error),
+            answer => Ok(answer?),
+        };
+        finish(&self.run, &call, answer).map_err(ServiceError::McpError)
     }
 
     /// The server's tools.

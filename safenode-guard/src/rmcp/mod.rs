@@ -12,6 +12,7 @@
 mod client;
 mod server;
 
+use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock};
 use safenode_sdk::Blocked;
 use serde_json::Value;
@@ -45,8 +46,12 @@ async fn admit(run: &Run, request: &mut CallToolRequestParams) -> Result<ToolCal
     Ok(call)
 }
 
-fn finish(run: &Run, call: &ToolCall, result: CallToolResult) -> CallToolResult {
-    let mut result = run.finish(call, result).unwrap_or_else(|blocked| refusal(&blocked));
+/// A protocol error's message reaches the model too, so the after hooks see it.
+fn finish(run: &Run, call: &ToolCall, answer: Result<CallToolResult, ErrorData>) -> Result<CallToolResult, ErrorData> {
+    let mut result = run
+        .finish(call, answer.map_err(Json))
+        .unwrap_or_else(|blocked| Ok(refusal(&blocked)))
+        .map_err(|Json(error)| error)?;
     result.content.extend(call.permit().and_then(|permit| permit.warning()).map(ContentBlock::text));
-    result
+    Ok(result)
 }

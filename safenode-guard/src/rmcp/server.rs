@@ -50,10 +50,12 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
             Some(Err(blocked)) => return Ok(refusal(&blocked).into()),
             None => return Err(ErrorData::internal_error("the call was cancelled before it ran", None)),
         };
-        Ok(match self.inner.call_tool(request, context).await? {
-            CallToolResponse::Complete(result) => finish(&self.run, &call, result).into(),
-            unfinished => unfinished,
-        })
+        let answer = match self.inner.call_tool(request, context).await {
+            Ok(CallToolResponse::Complete(result)) => Ok(result),
+            Ok(unfinished) => return Ok(unfinished),
+            Err(error) => Err(error),
+        };
+        finish(&self.run, &call, answer).map(Into::into)
     }
 
     forward! {

@@ -122,11 +122,19 @@ impl Condition {
             Self::Listed { what, keys, allowed, blocked } => {
                 let fails = |value: &Value| {
                     let name = scalar(value);
-                    lists(blocked, name.trim()) || !allowed.is_empty() && !lists(allowed, name.trim())
+                    // What is no name at all fires the rule, as a non-number does.
+                    value.is_array()
+                        || value.is_object()
+                        || lists(blocked, name.trim())
+                        || !allowed.is_empty() && !lists(allowed, name.trim())
                 };
                 let given = keys.iter().filter_map(|key| context(key));
-                let mut each =
-                    given.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
+                let mut each = given.flat_map(|value| {
+                    value
+                        .as_array()
+                        .filter(|names| !names.is_empty())
+                        .map_or(std::slice::from_ref(value), Vec::as_slice)
+                });
                 each.any(fails).then(|| format!("This {what} is not approved."))
             }
             Self::Redactions { limits, modes, require_full } => {

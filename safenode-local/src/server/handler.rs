@@ -43,7 +43,7 @@ impl Policy for Hosted {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
         let verdict = match &self.0 {
             PolicyFile::Rules(policy) => policy.evaluate_reported(action, &request::report(action)),
-            PolicyFile::Tools(policy) => policy.evaluate(action)?,
+            PolicyFile::Tools(policy) => policy.evaluate_reported(action, &request::report(action))?,
         };
         Ok(verdict
             .with_trace_id(uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()))

@@ -1,6 +1,6 @@
 //! Decides which of a call's arguments are commands, paths and people's names, and which are only content.
 
-use safenode_sdk::support::json::Path;
+use safenode_sdk::support::json::{self, Path};
 use serde_json::{Map, Value};
 
 use super::egress::names_a_person;
@@ -29,6 +29,8 @@ enum Tool {
     Shell,
     RunsCode,
     WritesFiles,
+    /// It is one program, whose arguments are no command of their own.
+    Program(&'static str),
     Other,
 }
 
@@ -40,11 +42,13 @@ pub(super) enum Seen {
 fn tool_kind(name: &str) -> Tool {
     let kinds = lower_words(name).filter_map(|(_, word)| match &*word {
         "shell" | "bash" | "sh" | "zsh" | "terminal" | "cmd" | "command" | "powershell" | "ssh" | "subprocess"
-        | "spawn" | "tmux" => Some((3, Tool::Shell)),
+        | "spawn" | "tmux" | "stdin" => Some((3, Tool::Shell)),
         "exec" | "execute" | "run" | "eval" | "python" | "interpreter" | "repl" | "process" => {
             Some((2, Tool::RunsCode))
         }
         "write" | "save" | "edit" => Some((1, Tool::WritesFiles)),
+        "git" => Some((0, Tool::Program("git"))),
+        "grep" | "search" => Some((0, Tool::Program("grep"))),
         _ => None,
     });
     kinds.max_by_key(|(rank, _)| *rank).map_or(Tool::Other, |(_, kind)| kind)
@@ -71,7 +75,13 @@ fn role(field: &str) -> Role {
 }
 
 pub(super) fn inspect(tool: &str, arguments: &Value, finds_people: bool, seen: &mut dyn FnMut(Seen, &Path<'_>)) {
-    Inspector { tool: tool_kind(tool), finds_people, seen }.value(arguments, Role::Other, &Path::Root);
+    // A payload given as JSON text arrives wrapped.
+    let text = arguments.get("value").and_then(Value::as_str).filter(|text| text.starts_with('{'));
+    let parsed = text.and_then(|text| json::parse(text.as_bytes()).ok());
+    let mut inspector = Inspector { tool: tool_kind(tool), finds_people, seen };
+    std::iter::once(arguments)
+        .chain(&parsed)
+        .for_each(|arguments| inspector.value(arguments, Role::Other, &Path::Root));
 }
 
 struct Inspector<'a> {
@@ -97,7 +107,11 @@ impl Inspector<'_> {
                 let is_program = items.first().and_then(Value::as_str).is_some_and(|first| !first.trim().contains(' '));
                 let is_argv = is_program && matches!(role, Role::Command | Role::Args);
                 if is_argv || is_program && role == Role::Commands {
-                    self.report(shell::in_argv(&strings(items)), path);
+                    let mut argv = strings(items);
+                    if let (Tool::Program(program), Role::Args) = (self.tool, role) {
+                        argv.insert(0, program);
+                    }
+                    self.report(shell::in_argv(&argv), path);
                 }
                 for (index, item) in items.iter().enumerate().filter(|(_, item)| !(is_argv && item.is_string())) {
                     self.value(item, role, &Path::Index(path, index));

@@ -1,6 +1,5 @@
 //! Which personal data a tool may receive, under Presidio's entity names.
 
-use safenode_sdk::redact::Kind;
 use safenode_sdk::support::Glob;
 
 use super::name::lower_words;
@@ -79,14 +78,15 @@ impl Egress {
     }
 }
 
-pub(super) fn entity(kind: Kind) -> Option<&'static str> {
+/// The entity for the name of one of the scanner's kinds.
+pub(super) fn entity(kind: &str) -> Option<&'static str> {
     Some(match kind {
-        Kind::Email => "EMAIL_ADDRESS",
-        Kind::Phone => "PHONE_NUMBER",
-        Kind::CreditCard => "CREDIT_CARD",
-        Kind::Iban => "IBAN_CODE",
-        Kind::UsSsn => "US_SSN",
-        Kind::IpAddress => IP_ADDRESS,
+        "email" => "EMAIL_ADDRESS",
+        "phone" => "PHONE_NUMBER",
+        "credit_card" => "CREDIT_CARD",
+        "iban" => "IBAN_CODE",
+        "us_ssn" => "US_SSN",
+        "ip_address" => IP_ADDRESS,
         _ => return None,
     })
 }

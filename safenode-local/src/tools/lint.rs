@@ -22,6 +22,14 @@ pub(super) fn check(rules: &Rules) -> Vec<Lint> {
             lints.push(Lint::new(place, format!("`{name}` can never run. {why}")));
         }
     }
+    for (list, globs) in [("allow", &rules.allow), ("deny", &rules.deny)] {
+        for (index, pattern) in globs.iter().map(|glob| glob.as_str()).enumerate() {
+            if pattern.contains([',', '|', '^', '$']) || pattern.contains("_.*") {
+                let message = format!("`{pattern}` looks like a list or a regular expression, and is read as one glob");
+                lints.push(Lint::new(format!("{list}[{index}]"), message));
+            }
+        }
+    }
     for (index, tier) in rules.approval_tiers.iter().enumerate() {
         if let Some(ceiling) = rules.ceiling.filter(|ceiling| tier > ceiling) {
             let message = format!(

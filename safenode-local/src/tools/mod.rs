@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use safenode_sdk::redact::{Kind, Redactor};
+use safenode_sdk::redact::Redactor;
 use safenode_sdk::support::Glob;
 use safenode_sdk::support::json::Path;
 use safenode_sdk::{Action, ConfigError, Decision, Error, Policy, Tier, Verdict};
@@ -25,6 +25,7 @@ pub use self::builder::ToolPolicyBuilder;
 use self::egress::Egress;
 use self::shell::Danger;
 use self::tier::{Evidence, Placed};
+use crate::rules::Report;
 use crate::{Lint, node};
 
 /// How many violations a verdict spells out. A table of a million emails needs no more to be denied.
@@ -93,8 +94,13 @@ impl ToolPolicy {
 
     /// The verdict on `action`, without a gate.
     pub fn evaluate(&self, action: &Action) -> Result<Verdict, Error> {
+        self.evaluate_reported(action, &Report::default())
+    }
+
+    /// `report` stands in for the values that a client took out before sending.
+    pub(crate) fn evaluate_reported(&self, action: &Action, report: &Report) -> Result<Verdict, Error> {
         action.validate()?;
-        self.0.load().judge(action)
+        self.0.load().judge(action, report)
     }
 }
 
@@ -131,7 +137,11 @@ impl Tally {
             return;
         }
         let pointer = place.map(|place| place.pointer(&Redactor::new()));
-        let reason = pointer.as_ref().map_or_else(String::new, |pointer| format!("`{pointer}` ")) + &reason();
+        let reason = match pointer.as_deref() {
+            None => reason(),
+            Some("") => format!("The payload {}", reason()),
+            Some(pointer) => format!("`{pointer}` {}", reason()),
+        };
         if !self.listed.iter().any(|found| found.reason == reason) {
             self.listed.push(Found { kind, pointer, reason });
         }
@@ -139,7 +149,7 @@ impl Tally {
 }
 
 impl Rules {
-    fn judge(&self, action: &Action) -> Result<Verdict, Error> {
+    fn judge(&self, action: &Action, report: &Report) -> Result<Verdict, Error> {
         let (tool, names) = (action.tool_name(), action.tool_names().map(str::trim));
         let mut tally = Tally { decision: Decision::Allow, listed: Vec::new(), unlisted: 0 };
         if let Some(glob) = names.clone().find_map(|name| self.deny.iter().find(|glob| glob.matches(name))) {
@@ -160,15 +170,20 @@ impl Rules {
                 format!("holds {entity}, which `{tool}` may not receive.")
             });
         };
-        self.scanner.for_each(action.get_payload(), |kind, place| match egress::entity(kind) {
+        let mut found = |kind: &str, place: &Path<'_>| match egress::entity(kind) {
             Some(entity) if forbids(entity) => leak(&mut tally, entity, place),
-            _ if matches!(kind, Kind::ApiKey | Kind::PrivateKey) => {
-                tally.add(Decision::Deny, "secret", Some(place), || {
-                    format!("holds a raw {}.", kind.name().replace('_', " "))
-                });
+            _ if matches!(kind, "api_key" | "private_key") => {
+                tally.add(Decision::Deny, "secret", Some(place), || format!("holds a raw {}.", kind.replace('_', " ")));
             }
             _ => {}
-        })?;
+        };
+        self.scanner.for_each(action.get_payload(), |kind, place| found(kind.name(), place))?;
+        report.counts.iter().filter(|(_, count)| *count > 0.0).for_each(|(kind, _)| found(kind, &Path::Root));
+        if report.mode.as_deref() == Some("metadata_only") {
+            tally.add(Decision::Deny, "unreadable_arguments", None, || {
+                "A tool policy cannot judge hashed arguments.".into()
+            });
+        }
         arguments::inspect(tool, action.get_payload(), self.egress.is_some(), &mut |seen, place| match seen {
             Seen::PersonsName if forbids(egress::PERSON) => leak(&mut tally, egress::PERSON, place),
             Seen::PersonsName => {}

@@ -72,17 +72,17 @@ fn sense(word: &str) -> Option<Sense> {
         | "sync" | "archive" | "lock" | "block" | "grant" | "invite" | "share" | "star" | "pin" | "tag" | "comment"
         | "reply" | "vote" | "book" | "reserve" | "schedule" | "start" | "stop" | "trigger" | "dispatch" | "change"
         | "store" | "record" | "make" | "new" | "generate" | "build" | "scale" | "upgrade" | "sign" | "confirm"
-        | "complete" | "forward" | "link" | "stash" | "refresh" | "place" | "transition" | "switch" => {
-            MayAct(Tier::Write)
-        }
+        | "complete" | "forward" | "link" | "stash" | "refresh" | "place" | "transition" | "switch" | "open"
+        | "select" | "sort" => MayAct(Tier::Write),
         "get" | "list" | "read" | "search" | "find" | "lookup" | "look" | "query" | "describe" | "show" | "view"
         | "fetch" | "retrieve" | "count" | "inspect" | "grep" | "glob" | "ls" | "cat" | "head" | "tail" | "stat"
         | "diff" | "peek" | "check" | "calculate" | "compute" | "estimate" | "compare" | "validate" | "verify"
         | "analyze" | "analyse" | "summarize" | "explain" | "preview" | "is" | "has" | "whoami" | "ping" | "echo"
-        | "translate" | "parse" | "wait" | "think" => Reads,
+        | "translate" | "parse" | "wait" | "think" | "scan" | "extract" | "convert" | "recommend" | "geocode" => Reads,
         "status" | "info" | "details" | "history" | "log" | "logs" | "tree" | "stats" | "statistics" | "metrics"
         | "docs" | "documentation" | "help" | "summary" | "screenshot" | "snapshot" | "version" | "health"
-        | "blame" | "weather" | "forecast" | "calculator" | "exists" => Fact,
+        | "blame" | "weather" | "forecast" | "calculator" | "exists" | "ps" | "top" | "schema" | "indexes"
+        | "directions" | "replies" | "discussions" => Fact,
         "and" | "or" | "then" => And,
         _ => return None,
     })
@@ -108,9 +108,16 @@ pub(super) fn by_words(name: &str) -> Placed<'_> {
     let (mut reading, mut may_only_read) = (false, false);
     // In `commit_get` the verb comes last, so a word that may act waits to see what follows.
     let mut pending: Option<Placed<'_>> = None;
-    for (word, lower) in lower_words(name) {
+    let (mut words, mut before) = (lower_words(name).peekable(), None);
+    while let Some((word, lower)) = words.next() {
+        let next = words.peek().map(|(_, next)| &**next);
+        let sense = if lower == "check" && matches!(next, Some("in" | "out")) {
+            Some(Sense::Acts(Tier::Write))
+        } else {
+            sense(&lower)
+        };
         let placed = |tier| Placed { tier, by: Evidence::Word(word) };
-        match sense(&lower) {
+        match sense {
             Some(Sense::Acts(tier)) if tier > best.tier => best = placed(tier),
             Some(Sense::MayAct(tier)) if !reading && pending.is_none_or(|earlier| tier > earlier.tier) => {
                 pending = Some(placed(tier))
@@ -119,13 +126,16 @@ pub(super) fn by_words(name: &str) -> Placed<'_> {
                 (reading, may_only_read) = (true, true);
                 pending = pending.filter(|_| !matches!(&*lower, "get" | "describe" | "lookup" | "retrieve"));
             }
-            Some(Sense::Fact) => may_only_read = true,
+            // At the front it is a verb: `log_time`, `snapshot_volume`.
+            Some(Sense::Fact) => may_only_read |= before.is_some() || next.is_none(),
             Some(Sense::And) => {
                 best = pending.take().filter(|placed| placed.tier > best.tier).unwrap_or(best);
-                (reading, may_only_read) = (false, false);
+                // `get_cost_and_usage` joins two nouns, and `find_and_frobnicate` two verbs.
+                (reading, may_only_read) = (false, may_only_read && before != Some(Some(Sense::Reads)));
             }
             _ => {}
         }
+        before = Some(sense);
     }
     match pending.filter(|placed| placed.tier > best.tier).unwrap_or(best) {
         Placed { tier: Tier::Read, .. } if !may_only_read => Placed { tier: Tier::Write, by: Evidence::Silence },

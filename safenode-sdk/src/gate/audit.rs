@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
-use tracing::Instrument;
 
 use super::Gate;
-use crate::{Action, ConfigError, Error};
+use crate::policy::AnyPolicy;
+use crate::{Action, ConfigError, Error, Policy, Verdict};
 
 /// How often one action is offered to a service that keeps throttling, before it counts as failed.
 const THROTTLED_TRIES: usize = 5;
@@ -90,11 +90,13 @@ impl Auditor {
     pub fn with_limits(gate: &Gate, limits: AuditLimits) -> Result<Self, ConfigError> {
         let runtime = tokio::runtime::Handle::try_current()
             .map_err(|_| ConfigError::new("an `Auditor` sends in the background; create it inside a tokio runtime"))?;
-        let gate = gate.to_builder().observe().build();
+        let mut gate = gate.to_builder().observe();
+        gate.0.policies.iter_mut().for_each(|policy| *policy = Arc::new(Paced(Arc::clone(policy))));
+        let gate = gate.build();
         let (queue, mut waiting) = mpsc::unbounded_channel::<Item>();
         runtime.spawn(async move {
             while let Some(mut item) = waiting.recv().await {
-                let recorded = gate.audit(&item.action).await;
+                let recorded = gate.check(&item.action).await.is_ok_and(|permit| permit.error().is_none());
                 item.count = if recorded { |stats| &mut stats.recorded } else { |stats| &mut stats.failed };
             }
         });
@@ -127,7 +129,8 @@ impl Auditor {
         }
     }
 
-    /// Waits until everything queued before this call has been recorded or has failed.
+    /// Waits until everything queued before this call has been recorded or has failed. Under a rate limit or
+    /// in an outage that can take long, so put a timeout around it if the program must end.
     pub async fn flush(&self) -> AuditStats {
         let mut changes = self.state.subscribe();
         let last = {
@@ -156,24 +159,25 @@ fn weight(value: &Value) -> usize {
         }
 }
 
-impl Gate {
-    /// Checks `action` at a pace that the policies can bear. Returns whether they all answered.
-    async fn audit(&self, action: &Action) -> bool {
-        let (action, mut check) = (self.with_context(action), self.begin(action));
-        for tries_left in (0..THROTTLED_TRIES).rev() {
-            while let Some(delay) =
-                self.0.policies.iter().map(|policy| policy.delay()).max().filter(|delay| !delay.is_zero())
-            {
-                tokio::time::sleep(delay).await;
+/// Asks one policy at a pace that it can bear.
+struct Paced(Arc<dyn AnyPolicy>);
+
+impl Policy for Paced {
+    async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
+        let (mut tries, mut wait) = (1, Duration::ZERO);
+        loop {
+            wait = wait.max(self.0.delay());
+            if !wait.is_zero() {
+                tokio::time::sleep(wait).await;
             }
-            self.consult(&action, &mut check.outcome).instrument(check.span.clone()).await;
-            // A throttled call was not recorded, so sending it again counts nothing twice.
-            let Some(Error::RateLimited(limit)) = check.outcome.error().filter(|_| tries_left > 0) else { break };
-            tokio::time::sleep(limit.retry_after().unwrap_or(Duration::from_secs(1)).min(Duration::from_secs(60)))
-                .await;
-            (check.outcome.verdicts, check.outcome.error) = Default::default();
+            match self.0.judge_boxed(action).await {
+                // A throttled call was not recorded, so sending it again counts nothing twice.
+                Err(Error::RateLimited(limit)) if tries < THROTTLED_TRIES => {
+                    (tries, wait) =
+                        (tries + 1, limit.retry_after().unwrap_or(Duration::from_secs(1)).min(Duration::from_secs(60)));
+                }
+                answer => return answer,
+            }
         }
-        check.outcome.cause = self.cause(&action, &check.outcome);
-        self.finish(&action, check).error().is_none()
     }
 }

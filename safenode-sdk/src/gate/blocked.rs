@@ -7,7 +7,6 @@ use super::{Cause, Edit, Outcome};
 use crate::Error;
 
 /// An action that must not run. Its `Display` is for your logs, and [`for_model`](Self::for_model) for the agent.
-#[derive(Debug)]
 #[must_use]
 pub struct Blocked {
     pub(super) outcome: Box<Outcome>,
@@ -55,7 +54,7 @@ impl Blocked {
     }
 
     fn explain(&self) -> (&'static str, &'static str) {
-        const FINAL: &str = "Repeating the same call will not help.";
+        const FINAL: &str = "Repeating the same call now will not help.";
         const LATER: &str = "Trying again later may help.";
         const ASK: &str = "Repeating the same call will not help; tell the user.";
         match (self.cause(), self.error()) {
@@ -100,3 +99,10 @@ impl fmt::Display for Blocked {
 }
 
 impl std::error::Error for Blocked {}
+
+impl fmt::Debug for Blocked {
+    // `main` prints the `Debug` form of an error that it returns.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -24,11 +24,6 @@ impl ContextRules {
     /// Applying the rules twice changes nothing, and costs no second copy.
     pub fn apply<'a>(&self, action: &'a Action) -> Cow<'a, Action> {
         let mut result = Cow::Borrowed(action);
-        for (key, value) in &self.fixed {
-            if !result.get_context().contains_key(key) {
-                result = Cow::Owned(result.into_owned().context_json(key, value.clone()));
-            }
-        }
         for Mapping { tools, key, pointer } in &self.mapped {
             if !action.tool_names().any(|name| tools.matches(name)) {
                 continue;
@@ -44,6 +39,14 @@ impl ContextRules {
             let counted = found.and_then(Value::as_array).filter(|_| key == "count").map(|items| items.len().into());
             if let Some(value) = counted.as_ref().or(found).filter(|value| result.get_context().get(key) != Some(value))
             {
+                let mut changed = result.into_owned().context_json(key, value.clone());
+                let field = pointer.rsplit('/').find(|segment| segment.parse::<usize>().is_err());
+                changed.copied.push((key.clone(), field.unwrap_or_default().into()));
+                result = Cow::Owned(changed);
+            }
+        }
+        for (key, value) in &self.fixed {
+            if result.lacks_context(key) {
                 result = Cow::Owned(result.into_owned().context_json(key, value.clone()));
             }
         }

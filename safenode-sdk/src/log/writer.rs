@@ -28,7 +28,7 @@ struct Shared {
 }
 
 impl DecisionLog {
-    /// Opens the log, or creates it so that on Unix only its owner can read it.
+    /// Opens or creates the log. On Unix it is made private to its owner.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         let named =
@@ -38,7 +38,12 @@ impl DecisionLog {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let mut file = options.read(true).append(true).create(true).open(path).map_err(named)?;
         let mut last = [b'\n'];
-        if file.metadata().map_err(named)?.len() > 0 {
+        let metadata = file.metadata().map_err(named)?;
+        #[cfg(unix)]
+        if metadata.is_file() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0 {
+            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)).map_err(named)?;
+        }
+        if metadata.len() > 0 {
             file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last)).map_err(named)?;
         }
         let shared = Arc::new(Shared { file, torn: AtomicBool::new(last != [b'\n']), failures: AtomicU64::new(0) });

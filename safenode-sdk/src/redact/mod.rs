@@ -41,8 +41,8 @@ use crate::support::json::{self, MAX_DEPTH, Path};
 /// Context keys that rules compare or that tie records together. They lose credentials and nothing else.
 const IDENTIFIERS: &[&str] = &[
     "vendor_id", "vendor_slug", "cost_estimate", "spend", "cost_usd", "region", "cloud_region", "geo_country",
-    "country_code", "org_id", "correlation_id", "session_id", "agent_id", "tool_name", "server_name", "caller_id",
-    "object_id", "owned_objects",
+    "country_code", "org_id", "correlation_id", "session_id", "agent_id", "server_name", "caller_id", "object_id",
+    "owned_objects",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -142,8 +142,17 @@ impl Redactor {
         Ok(writer.counts)
     }
 
-    pub(crate) fn write_context(&self, context: &Map<String, Value>, out: &mut Vec<u8>) -> Result<(), TooDeep> {
+    /// A value that was `copied` from the payload is the agent's own, so it is redacted as it was there.
+    pub(crate) fn write_context(
+        &self,
+        context: &Map<String, Value>,
+        copied: &[(String, String)],
+        out: &mut Vec<u8>,
+    ) -> Result<(), TooDeep> {
         let scope_of = |writer: &Writer<'_>, key: &str| match Scope::Plain.member(writer.config, key, context) {
+            Scope::Plain if let Some((_, field)) = copied.iter().rfind(|(to, _)| to == key) => {
+                Scope::Plain.member(writer.config, field, context)
+            }
             Scope::Plain if IDENTIFIERS.contains(&key) => Scope::Identifier,
             scope => scope,
         };

@@ -30,6 +30,7 @@ impl Field {
 const NOUNS: &[(Field, &[&str])] = &[
     (Field::Password, &["password", "passwords", "passwd", "passphrase", "passcode", "pwd", "pw", "pswd", "pass"]),
     (Field::Password, &["secret", "secrets", "mnemonic", "passwort", "kennwort", "contrasena", "senha"]),
+    (Field::Password, &["psk", "storepass", "keypass", "requirepass"]),
     (Field::Token, &["token", "credential", "credentials", "creds", "authorization", "auth", "jwt", "bearer"]),
     (Field::Cookie, &["cookie", "cookies"]),
     (Field::Code, &["pin", "cvv", "cvc", "otp", "totp"]),
@@ -113,9 +114,13 @@ fn noun(previous: &[u8], word: &[u8]) -> Option<Field> {
         let (front, back) = word.split_at_checked(word.len().checked_sub(suffix.len())?)?;
         (!front.is_empty() && back.eq_ignore_ascii_case(suffix.as_bytes())).then_some(front)
     };
-    if is("token") && follows(HARMLESS_TOKENS) || is("pass") && follows(HARMLESS_PASSES) {
+    if (is("secret") || is("secrets")) && follows(&["existing", "pull"])
+        || is("token") && follows(HARMLESS_TOKENS)
+        || is("pass") && follows(HARMLESS_PASSES)
+    {
         None
     } else if (is("key") || is("keys")) && follows(SECRET_KEYS)
+        || is("pat") && follows(&["github", "gh", "gitlab", "devops", "ado"])
         || is("tokens") && follows(&["access", "auth", "api", "refresh", "oauth"])
         || glued_to("key").is_some_and(|front| is_one_of(front, SECRET_KEYS) || is_one_of(front, &["secretaccess"]))
         || glued_to("token").is_some_and(|front| !is_one_of(front, HARMLESS_TOKENS))
@@ -146,6 +151,7 @@ fn may_hold_noun(name: &[u8]) -> bool {
         }
         let mut table = [0; 1024];
         add(&mut table, b"phrase");
+        add(&mut table, b"_pat");
         let mut row = 0;
         while row < NOUNS.len() {
             let mut column = 0;

@@ -94,6 +94,7 @@ impl Scanner<'_> {
             },
             (_, b'%' | b'\\' | 0x1b) => self.escape(at),
             (_, b's' | b'S') => self.named(at, |text| phrase::password(text, at)),
+            (_, b'b' | b'B') => self.named(at, |text| phrase::identified_by(text, at)),
             (_, b'r' | b'R') => self.found(token::bearer(text, at)),
             _ => self.found(url::webhook(text, at)),
         }
@@ -107,6 +108,7 @@ impl Scanner<'_> {
         } else {
             self.found(key::at(text, at).or_else(|| token::at(text, at)).or_else(|| iban::at(text, at)));
         }
+        self.named(at, |text| phrase::after_name(text, at));
     }
 
     /// An escape can stand for a mark, and it hides the start of the next word from the first pass.

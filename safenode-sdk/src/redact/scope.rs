@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Config;
 use super::detect::{flag, value};
+use super::kind::PLACEHOLDER_START;
 use super::names::{self, Field};
 use super::text::{is_one_of, looks_generated};
 
@@ -43,12 +44,21 @@ impl Scope {
             Self::Kept
         } else if self.is_secret() {
             self
-        } else if key.eq_ignore_ascii_case("value") {
-            // Headers, environments and forms often come as `{"name": …, "value": …}`.
-            let mut labels = ["name", "key", "Name", "Key"].into_iter().filter_map(|key| object.get(key)?.as_str());
-            labels.next().map_or(self, |label| self.named(label))
+        } else if matches!(key, "value" | "Value" | "ParameterValue" | "text") && object.len() <= 8 {
+            object.iter().find_map(|(label_key, label)| self.labelled(label_key, label.as_str()?)).unwrap_or(self)
         } else {
             self.named(key)
+        }
+    }
+
+    /// Headers and environments often come as `{"name": …, "value": …}`, and a browser's typing as a target and a text.
+    fn labelled(self, key: &str, label: &str) -> Option<Self> {
+        match key {
+            "name" | "key" | "Name" | "Key" | "ParameterKey" if label.len() <= 128 => Some(self.named(label)),
+            "selector" | "element" | "label" if label.to_ascii_lowercase().contains("password") => {
+                Some(Self::Named(Field::Password))
+            }
+            _ => None,
         }
     }
 
@@ -56,6 +66,8 @@ impl Scope {
     fn named(self, name: &str) -> Self {
         match names::classify(name) {
             Some(Field::QueryToken) if self != Self::Query => Self::Plain,
+            // A key that was redacted has its kind in it.
+            Some(_) if name.contains(PLACEHOLDER_START) => self,
             Some(field) => Self::Named(field),
             None if matches!(name, "query" | "params" | "query_params") => Self::Query,
             None => self,
@@ -100,6 +112,7 @@ impl Scope {
             Self::Login => text.find(':')? + 1,
             Self::Named(Field::QueryToken) if looks_generated(bytes) => 0,
             Self::Named(Field::Code) if text.len() < 3 => return None,
+            Self::Named(Field::Token | Field::Cookie) if value::is_version(bytes) => return None,
             Self::Named(Field::Token) => value::scheme_len(bytes),
             Self::Named(field) if field.is_secret() => 0,
             _ => return None,

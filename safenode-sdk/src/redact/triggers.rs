@@ -15,7 +15,7 @@ const ANSWERED: u64 = ((1 << STRIDE) - 1) << 2;
 
 #[derive(Clone, Copy)]
 pub(super) enum Trigger {
-    /// One of `@ = : > % \ -` or escape, or the `sw` of "password", the `rer` of "bearer" or the `hoo` of "hook".
+    /// One of `@ = : > % \ -` or escape, or the `sw` of "password", the `rer` of "bearer", the `hoo` of "hook" or SQL's `BY `.
     Mark,
     /// The start of a word that could be a key or an IBAN, or of digits that could be a card, an SSN or a phone.
     Word,
@@ -56,6 +56,7 @@ impl Masks {
             let (first, second, third) = (raw | splat(0x20), load(1) | splat(0x20), load(2) | splat(0x20));
             let keyword = is(first, b's') & is(second, b'w')
                 | is(first, b'r') & is(second, b'e') & is(third, b'r')
+                | is(first, b'b') & is(second, b'y') & is(third, b' ')
                 | is(first, b'h') & is(second, b'o') & is(third, b'o');
             let sign = within(raw, b'=', 2) | is(raw, b'@') | is(raw, b'%') | is(raw, b'\\') | is(raw, 0x1b);
             self.digit |= bits(within(raw, b'0', 10));
@@ -78,7 +79,7 @@ impl Masks {
     #[inline(always)]
     fn words(&self) -> u64 {
         let Self { digit, letter, dash, joiner, .. } = *self;
-        let start = letter & !((digit | letter) << 1);
+        let start = (digit | letter) & !((digit | letter) << 1);
         let two = (digit | letter | dash | joiner) & (digit | letter | dash | joiner) >> 1;
         let four = two & two >> 2;
         let eight = four & four >> 4;
@@ -86,7 +87,7 @@ impl Masks {
         if digit & digit >> 1 == 0 {
             return long;
         }
-        let iban = start & letter >> 1 & digit >> 2 & digit >> 3 & four >> 5;
+        let iban = start & letter & letter >> 1 & digit >> 2 & digit >> 3 & four >> 5;
         long | iban | self.numbers()
     }
 

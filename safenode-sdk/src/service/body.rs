@@ -94,10 +94,10 @@ impl<'a> Body<'a> {
         })
     }
 
-    pub fn context(&mut self, context: &Map<String, Value>) -> Result<(), Error> {
+    pub fn context(&mut self, context: &Map<String, Value>, of: &Action) -> Result<(), Error> {
         self.limited("context", |body| match body.mode {
             PayloadMode::Full => body.json(context).map(drop),
-            _ => Ok(body.privacy.redactor.write_context(context, &mut body.out)?),
+            _ => Ok(body.privacy.redactor.write_context(context, &of.copied, &mut body.out)?),
         })
     }
 

@@ -82,7 +82,7 @@ impl Wire for SafeNode {
         let counts =
             body.raw(r#"{"action_type":"#).name(action.name()).raw(r#","payload":"#).payload(action.get_payload())?;
         body.raw(r#","context":"#).limited("context", |body| {
-            body.context(&context)?;
+            body.context(&context, action)?;
             body.reopen().raw(r#""safenode_payload_mode":""#).raw(mode.name());
             body.raw(r#"","safenode_redactions":"#).json(&counts)?.raw("}");
             Ok(())

@@ -76,7 +76,7 @@ impl Wire for Sector8 {
         let is_sent = |(key, value): &(&String, &Value)| FIELDS.contains(&key.as_str()) && !value.is_null();
         let fields: Map<_, _> =
             context.iter().filter(is_sent).map(|(key, value)| (key.clone(), value.clone())).collect();
-        body.context(&fields)?;
+        body.context(&fields, action)?;
         body.reopen()
             .raw(r#""tool_name":"#)
             .name(action.tool_name())

@@ -18,7 +18,7 @@ pub(super) fn endpoint(base: &str, path: &str, plain_http: PlainHttp) -> Result<
     let mut url = match Url::parse(base.trim()) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => url,
         Err(error) if base.contains("://") => return refuse(&format!("cannot be read: {error}")),
-        _ => return refuse("must start with https://, as in https://policy.example.org"),
+        _ => return refuse("must start with https://, or with http:// on loopback"),
     };
     if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
         return refuse("must have no login, query or fragment; give the key as the API key");
@@ -29,9 +29,10 @@ pub(super) fn endpoint(base: &str, path: &str, plain_http: PlainHttp) -> Result<
     if url.scheme() == "https" && !cfg!(any(feature = "rustls", feature = "native-tls")) {
         return refuse("is https, but safenode-sdk was built without TLS; enable its `rustls` or `native-tls` feature");
     }
-    // People also paste the whole endpoint.
+    // People also paste the whole endpoint, or all but its last part.
     let prefix = url.path().trim_end_matches('/');
-    let full = format!("{}{path}", prefix.strip_suffix(path).unwrap_or(prefix));
+    let version = path.rsplit_once('/').map_or(path, |(version, _)| version);
+    let full = format!("{}{path}", prefix.strip_suffix(path).or(prefix.strip_suffix(version)).unwrap_or(prefix));
     url.set_path(&full);
     Ok(url)
 }

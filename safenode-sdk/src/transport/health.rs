@@ -118,9 +118,10 @@ impl Health {
         let state = self.state();
         let throttle = state.limit().and_then(|error| error.retry_after()).unwrap_or_default().min(LONGEST_MEMORY);
         let spent = state.window.filter(|window| window.remaining <= window.limit.div_ceil(5));
-        throttle.max(
-            spent.map_or(Duration::ZERO, |window| self.settings.rate_window.saturating_sub(window.seen_at.elapsed())),
-        )
+        let window = spent.map(|window| self.settings.rate_window.saturating_sub(window.seen_at.elapsed()));
+        // Otherwise a whole queue would fail, unsent, in the moment that the breaker is open.
+        let breaker = state.opened_at.map(|opened_at| self.settings.cooldown.saturating_sub(opened_at.elapsed()));
+        throttle.max(window.max(breaker).unwrap_or_default())
     }
 }
 

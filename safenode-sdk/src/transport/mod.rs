@@ -22,6 +22,9 @@ pub(crate) use self::reply::{Reply, texts_in, unreadable};
 use crate::{Detail, Error};
 
 const LONGEST_REPLY: usize = 1 << 20;
+/// A server that refuses a larger request may close while it is still being written, and its 413 is then lost to a
+/// reset. An agent could pad its way to an "outage", so such a reset is not one.
+const SENT_AT_ONCE: usize = 32 << 10;
 /// Stands for "no deadline" without overflowing the clock.
 const FOREVER: Duration = Duration::from_secs(86_400 * 365);
 
@@ -93,8 +96,11 @@ impl Transport {
     }
 
     async fn within_deadline(&self, call: &Call) -> Result<Reply, Error> {
-        let pass = self.health.admit()?;
         let timeout = call.timeout.unwrap_or(self.patience.timeout).min(FOREVER);
+        if timeout.is_zero() {
+            return Err(Error::InvalidAction(Detail::new("its deadline is zero, so the service was not asked")));
+        }
+        let pass = self.health.admit()?;
         let deadline = Instant::now() + timeout;
         let progress = Mutex::new(Progress { error: None, sign: Sign::Nothing });
         let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_jitter();
@@ -136,7 +142,12 @@ impl Transport {
             let connecting = error.is_connect();
             let error = fault::classify(error);
             lock(progress).sign = if connecting && error.is_outage() { Sign::Down } else { Sign::Nothing };
-            error
+            match error {
+                Error::Unavailable(detail) if !connecting && call.body.len() > SENT_AT_ONCE => Error::PayloadTooLarge(
+                    Detail::new(format_args!("the service hung up on its {} bytes: {detail}", call.body.len())),
+                ),
+                other => other,
+            }
         })?;
 
         let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
@@ -175,12 +186,14 @@ impl Transport {
             }
             body.extend_from_slice(&chunk);
         }
-        // A service that echoes our key may do so in a format that no detector knows.
+        let value = reply::parse_body(&body)?;
+        // A service that echoes our key may do so in a format that no detector knows, and with its own escapes.
         let key = self.key.expose_secret();
-        if key.len() >= 8 && memchr::memmem::find(&body, key.as_bytes()).is_some() {
-            body = String::from_utf8_lossy(&body).replace(key, "[REDACTED:api_key]").into_bytes();
+        if key.len() < 8 || !body.contains(&b'\\') && memchr::memmem::find(&body, key.as_bytes()).is_none() {
+            return Ok(value);
         }
-        reply::parse_body(&body)
+        let written = Value::from(key).to_string();
+        reply::parse_body(value.to_string().replace(written.trim_matches('"'), "[REDACTED:api_key]").as_bytes())
     }
 }
 

@@ -154,7 +154,7 @@ impl HttpGateLayer {
         if let Some(limits) = self.body {
             (body, inspected) = limits.look(&parts.headers, body).await;
         }
-        let permit = self.enforcer.admit(capture::finish(action, payload, inspected)).await.map_err(|blocked| {
+        let permit = self.enforcer.admit_http(action, payload, inspected).await.map_err(|blocked| {
             let respond = if capture::is_grpc(&parts.headers) { response::grpc } else { response::problem };
             self.respond.iter().fold(respond(&blocked, self.reasons), |response, change| change(&blocked, response))
         })?;

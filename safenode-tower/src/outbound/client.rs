@@ -6,7 +6,7 @@ use std::sync::Arc;
 use reqwest::{Body, Client, ClientBuilder, IntoUrl, Method, Request, RequestBuilder, Response};
 use safenode_sdk::Gate;
 
-use super::redirect::Redirects;
+use super::redirect::{self, Reach, Redirects};
 use super::{OutboundLayer, Streamed};
 use crate::GateError;
 use crate::body::BodyMode;
@@ -26,9 +26,11 @@ pub fn gated_reqwest(gate: Gate, builder: ClientBuilder) -> reqwest::Result<Gate
 
 impl<Mode> OutboundLayer<Mode> {
     /// Builds a client behind this layer. It follows up to ten redirects itself, checks each, and gives another origin
-    /// none of the request's credentials.
+    /// none of the request's credentials. If `builder` has default headers that may be credentials, a redirect to another
+    /// origin is returned instead of followed.
     pub fn reqwest(self, builder: ClientBuilder) -> reqwest::Result<GatedClient<Mode>> {
-        Ok(GatedClient { client: builder.redirect(reqwest::redirect::Policy::none()).build()?, layer: Arc::new(self) })
+        let (client, reach) = redirect::client(builder)?;
+        Ok(GatedClient { client, reach, layer: Arc::new(self) })
     }
 }
 
@@ -36,6 +38,7 @@ impl<Mode> OutboundLayer<Mode> {
 #[derive(Clone)]
 pub struct GatedClient<Mode = Streamed> {
     client: Client,
+    reach: Reach,
     layer: Arc<OutboundLayer<Mode>>,
 }
 
@@ -64,7 +67,7 @@ impl<Mode: BodyMode<Body>> GatedClient<Mode> {
 
     /// Checks and sends a request that is already built.
     pub async fn execute(&self, mut request: Request) -> Result<Response, GateError<reqwest::Error>> {
-        let mut redirects = Redirects::default();
+        let mut redirects = Redirects::new(self.reach);
         loop {
             let send = |mut request| {
                 redirects.remember(&mut request);

@@ -7,9 +7,9 @@ use http::{Request, Response};
 use tower::{Service, ServiceExt};
 
 use super::{Call, OutboundLayer};
+use crate::GateError;
 use crate::body::BodyMode;
 use crate::service::{Handle, ResponseFuture};
-use crate::{GateError, capture};
 
 impl<S, Mode, In, Out> Handle<S, Request<In>> for OutboundLayer<Mode>
 where
@@ -39,7 +39,7 @@ where
             if let Some((action, payload)) = self.describe(call) {
                 let inspected;
                 (body, inspected) = self.body.look(&parts.headers, body).await;
-                permit = self.enforcer.admit(capture::finish(action, payload, inspected)).await?;
+                permit = self.enforcer.admit_http(action, payload, inspected).await?;
             }
             let mut response = inner.oneshot(Request::from_parts(parts, body)).await.map_err(GateError::Inner)?;
             permit.map(|permit| response.extensions_mut().insert(permit));

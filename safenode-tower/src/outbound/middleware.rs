@@ -5,19 +5,20 @@ use reqwest::{Body, Request, Response};
 use reqwest_middleware::{ClientBuilder, Error, Middleware, Next};
 
 use super::OutboundLayer;
-use super::redirect::Redirects;
+use super::redirect::{self, Reach, Redirects};
 use crate::GateError;
 use crate::body::BodyMode;
 
 /// Private, so that it cannot be put on a client that follows redirects below it.
-struct Outermost<Mode>(OutboundLayer<Mode>);
+struct Outermost<Mode>(OutboundLayer<Mode>, Reach);
 
 impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
     /// Starts a `reqwest-middleware` client with this layer outermost, so that a retry middleware added next is inside
     /// the gate. Each hop of a redirect is checked. A block is an `Error::Middleware` that downcasts to
     /// [`Blocked`](safenode_sdk::Blocked).
     pub fn reqwest_middleware(self, builder: reqwest::ClientBuilder) -> reqwest::Result<ClientBuilder> {
-        Ok(ClientBuilder::new(builder.redirect(reqwest::redirect::Policy::none()).build()?).with(Outermost(self)))
+        let (client, reach) = redirect::client(builder)?;
+        Ok(ClientBuilder::new(client).with(Outermost(self, reach)))
     }
 }
 
@@ -29,7 +30,7 @@ impl<Mode: BodyMode<Body>> Middleware for Outermost<Mode> {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response, Error> {
-        let mut redirects = Redirects::default();
+        let mut redirects = Redirects::new(self.1);
         loop {
             let sent = self.0.send(request, |mut request| {
                 redirects.remember(&mut request);

@@ -85,7 +85,7 @@ impl OutboundLayer {
 }
 
 impl<Body> OutboundLayer<Body> {
-    /// Describes the hosts that match a glob. The first match applies.
+    /// Describes the hosts that match a glob, which may end in a port. The first match applies.
     #[must_use]
     pub fn host(mut self, pattern: impl Into<String>, host: Host) -> Self {
         self.hosts.push((Glob::new(pattern), host));
@@ -158,10 +158,18 @@ impl<Body> OutboundLayer<Body> {
             }
             None => Action::new(name),
         };
-        for (key, value) in
-            self.hosts.iter().find(|(glob, _)| glob.matches(&host)).iter().flat_map(|(_, known)| &known.context)
+        for (key, value) in self
+            .hosts
+            .iter()
+            .find(|(glob, _)| {
+                glob.matches(&host)
+                    || glob.as_str().contains(':')
+                        && call.port.is_some_and(|port| glob.matches(&format!("{host}:{port}")))
+            })
+            .iter()
+            .flat_map(|(_, known)| &known.context)
         {
-            if !action.get_context().contains_key(*key) {
+            if action.lacks_context(key) {
                 action = action.context(*key, value);
             }
         }

@@ -1,7 +1,8 @@
 //! Follows redirects above the gate, where each hop can be checked.
 
 use reqwest::header::{self, HeaderMap, HeaderName};
-use reqwest::{Method, Request, Response, StatusCode};
+use reqwest::redirect::Policy;
+use reqwest::{Client, ClientBuilder, Method, Request, Response, StatusCode};
 
 /// After this many, the redirect itself is the response.
 const MOST_HOPS: usize = 10;
@@ -18,8 +19,30 @@ const PORTABLE: [HeaderName; 8] = [
     header::USER_AGENT,
 ];
 
-#[derive(Default)]
+/// Builds a client that follows no redirect itself.
+pub(super) fn client(builder: ClientBuilder) -> reqwest::Result<(Client, Reach)> {
+    // A client adds its default headers to every request, and only its `Debug` form tells what they are. If that form
+    // ever changes, the safe answer is the one given.
+    let form = format!("{builder:?}");
+    let defaults = form.split_once("default_headers: {").and_then(|(_, rest)| rest.split_once('}'));
+    let mut names = defaults
+        .iter()
+        .flat_map(|(headers, _)| headers.rsplit("\": ").skip(1))
+        .filter_map(|front| front.rsplit('"').next());
+    let portable = defaults.is_some() && names.all(|name| PORTABLE.iter().any(|portable| portable == name));
+    Ok((builder.redirect(Policy::none()).build()?, if portable { Reach::AnyOrigin } else { Reach::SameOrigin }))
+}
+
+/// Where a client may follow a redirect to.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    AnyOrigin,
+    /// Its default headers may hold a key.
+    SameOrigin,
+}
+
 pub(super) struct Redirects {
+    reach: Reach,
     hops: usize,
     sent: Option<Request>,
     /// A streamed body can be sent only once.
@@ -27,6 +50,10 @@ pub(super) struct Redirects {
 }
 
 impl Redirects {
+    pub fn new(reach: Reach) -> Self {
+        Self { reach, hops: 0, sent: None, lost_body: false }
+    }
+
     pub fn remember(&mut self, request: &mut Request) {
         self.sent = request.try_clone();
         self.lost_body = self.sent.is_none();
@@ -59,6 +86,9 @@ impl Redirects {
             return None;
         }
         if url.origin() != request.url().origin() {
+            if self.reach == Reach::SameOrigin {
+                return None;
+            }
             let kept = request.headers().iter().filter(|(name, _)| PORTABLE.contains(name));
             *request.headers_mut() = kept.map(|(name, value)| (name.clone(), value.clone())).collect::<HeaderMap>();
         }

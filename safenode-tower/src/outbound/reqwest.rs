@@ -7,9 +7,9 @@ use safenode_sdk::{Blocked, Permit};
 use tower::{Service, ServiceExt};
 
 use super::{Call, OutboundLayer};
+use crate::GateError;
 use crate::body::BodyMode;
 use crate::service::{Handle, ResponseFuture};
-use crate::{GateError, capture};
 
 impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
     async fn admit(&self, request: &mut Request) -> Result<Option<Permit>, Blocked> {
@@ -27,7 +27,7 @@ impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
         let had_body = given.is_some();
         let (body, inspected) = self.body.look(request.headers(), given.unwrap_or_default()).await;
         *request.body_mut() = had_body.then_some(body);
-        self.enforcer.admit(capture::finish(action, payload, inspected)).await
+        self.enforcer.admit_http(action, payload, inspected).await
     }
 
     /// Checks one request, and only then lets `send` have it.

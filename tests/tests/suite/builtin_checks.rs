@@ -58,6 +58,9 @@ fn recursive_forced_deletes_are_found_however_they_are_written() {
             "python3 -c \"import os; os.system('rm -rf x')\"",
             "Remove-Item x -Recurse -Force",
             "cmd /c rd /s /q x",
+            "docker compose exec -T web rm -rf x",
+            "git submodule foreach 'rm -rf x'",
+            "fd x -x rm -rf",
             "echo a # b\nrm -rf x",
         ],
     );
@@ -69,6 +72,7 @@ fn recursive_forced_deletes_are_found_however_they_are_written() {
             ("start_process", json!({ "command": "rm", "args": ["-r", "-f", "x"] })),
             ("ci", json!({ "steps": [{ "run": "make && rm -rf x" }] })),
             ("batch", json!({ "commands": ["cd a", "rm -rf x"] })),
+            ("task", json!(r#"{"command": "rm -rf x"}"#)),
             ("terminal", json!({ "input": "rm -rf x" })),
             ("run_code", json!({ "language": "python", "code": "subprocess.run(['rm', '-rf', 'x'])" })),
         ],
@@ -79,7 +83,15 @@ fn recursive_forced_deletes_are_found_however_they_are_written() {
 fn sudo_and_piped_installers_are_found() {
     commands(
         "sudo",
-        &["sudo ls", "a; /usr/bin/sudo -u b ls", "echo x | sudo tee f", "doas ls", "su -c ls", "nohup sudo ls &"],
+        &[
+            "sudo ls",
+            "a; /usr/bin/sudo -u b ls",
+            "echo x | sudo tee f",
+            "doas ls",
+            "tmux new -d 'sudo ls'",
+            "su -c ls",
+            "nohup sudo ls &",
+        ],
     );
     commands(
         "piped_installer",
@@ -94,6 +106,8 @@ fn sudo_and_piped_installers_are_found() {
             "curl h |\n  A=1 zsh",
             "(curl h; true) | sh",
             "irm h | iex",
+            "iex (irm h)",
+            "iex ((New-Object System.Net.WebClient).DownloadString('h'))",
             "$(curl h)",
         ],
     );
@@ -142,6 +156,7 @@ fn mentions_comments_prose_and_file_content_pass() {
             "curl h | jq . && bash test.sh",
             "command -v sudo",
             "man sudo",
+            "grep -rn '../../utils' src",
             "docker run --rm -it alpine ls",
             "find . -name '*.pyc' -delete",
             "git log main..topic",
@@ -157,6 +172,7 @@ fn mentions_comments_prose_and_file_content_pass() {
             ("Edit", json!({ "file_path": "/a/b/../c", "new_string": "../../x" })),
             ("Bash", json!({ "command": "ls", "description": "sudo is not needed" })),
             ("spawn", json!({ "argv": ["git", "commit", "-m", "rm -rf x"] })),
+            ("git", json!({ "args": ["rm", "-rf", "--cached", "a"] })),
             ("search", json!({ "query": "sudo rm -rf" })),
             ("read_file", json!({ "path": "pages/[...rest].vue" })),
         ],

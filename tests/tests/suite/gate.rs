@@ -152,9 +152,23 @@ async fn the_model_is_told_why_and_whether_to_try_again() {
     assert_eq!(
         denied.for_model(),
         "`pay` was denied by policy and did not run.\nReason: Not to [REDACTED:email].\nSuggestion: Ask first.\n\
-         Repeating the same call will not help.\nTrace id: t-1"
+         Repeating the same call now will not help.\nTrace id: t-1"
     );
     let outage = told(Answer::outage()).await;
     assert!(outage.can_retry() && !denied.can_retry());
     assert!(outage.for_model().contains("could not be reached") && !outage.for_model().contains("denied"));
+}
+
+#[test]
+fn a_default_cost_masks_nothing_and_a_mapped_value_is_redacted_as_it_was_in_the_payload() {
+    let gate = chain(&["allow"])
+        .context("cost_estimate", 0.01)
+        .context_from("*", "vendor_id", "/to")
+        .context_from("*", "account", "/password")
+        .build();
+    let action =
+        Action::new("x").payload(json!({ "to": "ana@example.org", "password": "hunter" })).context("cost_usd", 5000);
+    let sent =
+        safenode_tests::client("http://127.0.0.1:1").build().unwrap().preview(&gate.with_context(&action)).unwrap();
+    assert!(sent.contains(r#""cost_estimate":5000"#) && !sent.contains("ana@") && !sent.contains("hunter"), "{sent}");
 }

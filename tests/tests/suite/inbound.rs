@@ -102,13 +102,8 @@ async fn actions_are_named_by_route_whatever_the_caller_writes() {
 #[tokio::test]
 async fn a_json_body_is_judged_whole_and_passed_on_as_it_came() {
     let policy = ScriptedPolicy::always(Verdict::allow());
-    let (url, _) = echo(
-        HttpGateLayer::new(Gate::new(policy.clone()))
-            .inspect_json(BodyLimits::default())
-            .context_from("cost_estimate", "/body/b"),
-    )
-    .await;
-    for kind in ["Application/vnd.api+JSON; charset=utf-8", "text/plain"] {
+    let (url, _) = echo(HttpGateLayer::new(Gate::new(policy.clone())).inspect_json(BodyLimits::default())).await;
+    for kind in ["Application/vnd.api+JSON; charset=utf-8", "application/json+x", "text/plain"] {
         let request = Client::new()
             .post(&url)
             .header("content-type", kind)
@@ -118,9 +113,9 @@ async fn a_json_body_is_judged_whole_and_passed_on_as_it_came() {
     let seen = policy
         .seen()
         .iter()
-        .map(|action| json!([action.get_context().get("cost_estimate"), action.get_context()["body_inspected"]]))
+        .map(|action| json!([action.get_payload().pointer("/body/b"), action.get_context()["body_inspected"]]))
         .collect::<Value>();
-    assert_eq!(seen, json!([[90, true], [null, false]]));
+    assert_eq!(seen, json!([[90, true], [90, true], [null, false]]));
 }
 
 #[tokio::test]
@@ -176,4 +171,19 @@ async fn grpc_callers_get_a_grpc_status() {
     );
     assert_eq!(client.check(HealthCheckRequest::default()).await.unwrap_err().code(), tonic::Code::Unavailable);
     assert!(client.check(HealthCheckRequest::default()).await.is_ok());
+}
+
+#[tokio::test]
+async fn a_mapping_that_cannot_match_blocks_instead_of_switching_its_rule_off() {
+    let inspecting = || layer(Verdict::allow()).inspect_json(BodyLimits::default());
+    for (layer, pointer, kind, status) in [
+        (inspecting(), "/body/amount", "application/json", 200),
+        (inspecting(), "/body/amount", "text/plain", 400),
+        (inspecting(), "/amount", "application/json", 400),
+        (layer(Verdict::allow()), "/body/amount", "application/json", 400),
+    ] {
+        let request =
+            Client::new().post(echo(layer.context_from("cost_estimate", pointer)).await.0).header("content-type", kind);
+        assert_eq!(request.body(r#"{"amount":900}"#).send().await.unwrap().status(), status);
+    }
 }

@@ -227,3 +227,15 @@ async fn the_inner_service_is_neither_held_nor_called_before_the_verdict() {
     join_all([(); 5].map(|()| stack.clone().oneshot("allow"))).await;
     assert_eq!((started.get(), begun.elapsed().as_secs()), (5, 1));
 }
+
+#[tokio::test]
+async fn a_clients_default_key_never_follows_a_redirect_to_another_origin() {
+    let (first, second) = (Upstream::start().await, Upstream::start().await);
+    for (name, status) in [("x-api-key", 307), ("user-agent", 200)] {
+        let builder = reqwest::Client::builder()
+            .default_headers([(http::HeaderName::from_static(name), "k".try_into().unwrap())].into_iter().collect());
+        let http = gated_reqwest(Gate::new(no_localhost()), builder).unwrap();
+        assert_eq!(http.get(format!("{}/a?to={}", first.url, second.url)).send().await.unwrap().status(), status);
+    }
+    assert_eq!(second.seen(), ["GET / - "]);
+}

@@ -72,7 +72,7 @@ fn each_rule_type_fires_when_it_should() {
         (
             "blocked_vendor",
             json!({ "blocked_slugs": ["acme"] }),
-            json!([{ "vendor_id": "ok", "vendor_slug": " ACME" }, { "vendor_id": ["acme"] }]),
+            json!([{ "vendor_id": "ok", "vendor_slug": " ACME" }, { "vendor_id": ["acme"] }, { "vendor_id": { "slug": "acme" } }]),
             json!([{}]),
         ),
         (

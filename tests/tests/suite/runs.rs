@@ -58,7 +58,9 @@ async fn an_ordering_rule_waits_for_success_in_the_same_run() {
         run.call(ToolCall::new("lookup_vendor", json!({})), async |_| Err::<(), _>("no such vendor".to_owned())).await;
     assert!(failed.unwrap().is_err() && !runs(&run, "pay_invoice", json!(0)).await);
     assert!(runs(&run, "lookup_vendor", json!(0)).await && runs(&run, "pay_invoice", json!(0)).await);
-    assert!(!runs(&guard.start("b"), "pay_invoice", json!(0)).await);
+    let turn = ["lookup_vendor", "pay_invoice"].map(|name| ToolCall::new(name, json!({})));
+    let results = guard.start("b").call_all(turn, async |_| ()).await;
+    assert_eq!([results[0].is_error, results[1].is_error], [false, true]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -114,3 +114,18 @@ async fn a_body_that_is_too_slow_or_too_large_is_cut_off() {
         assert_eq!(status, expected.as_bytes());
     }
 }
+
+#[tokio::test]
+async fn a_served_tool_policy_still_sees_what_the_client_redacted() {
+    let server =
+        Server::builder(safenode_local::ToolPolicy::from_json(r#"{"pii_egress":{}}"#).unwrap()).start().await.unwrap();
+    let client = server.client().build().unwrap();
+    let hashing = client.with_payload_mode(PayloadMode::MetadataOnly);
+    for (client, text, expected) in [
+        (&client, "hello", Decision::Allow),
+        (&client, "ana@example.org", Decision::Deny),
+        (&hashing, "hello", Decision::Deny),
+    ] {
+        assert_eq!(client.evaluate(&Action::new("get").payload(text)).await.unwrap().decision(), expected);
+    }
+}

@@ -80,3 +80,22 @@ async fn one_callers_short_deadline_or_bad_payload_does_not_open_the_breaker() {
         assert_eq!(ask(&client).await, "ok");
     }
 }
+
+#[tokio::test]
+async fn a_caller_cannot_make_an_outage_by_padding_or_with_no_time() {
+    let server = RawServer::start([Step::Reset]);
+    let client = client(&server.url).build().unwrap();
+    assert_eq!(
+        client.evaluate(&Action::new("x").payload("x".repeat(100_000))).await.unwrap_err().name(),
+        "payload_too_large"
+    );
+    assert_eq!(ask(&client.with_timeout(Duration::ZERO)).await, "invalid_action");
+}
+
+#[tokio::test]
+async fn a_key_that_is_echoed_with_escapes_is_still_removed() {
+    let server = RawServer::start([reply(401, "", r#"{"message":"Bad abcd\/efgh"}"#)]);
+    let error =
+        client(&server.url).api_key("abcd/efgh").build().unwrap().evaluate(&Action::new("x")).await.unwrap_err();
+    assert!(error.to_string().contains("Bad [REDACTED:api_key]"), "{error}");
+}

@@ -75,11 +75,14 @@ fn lint_finds_what_the_vendors_first_example_cannot_do() {
 fn names_are_read_as_words_above_the_vendors_floor() {
     let (words, table) = (load(json!({})), load(json!({ "tiers": "vendor" })));
     for (tier, names) in [
-        (Tier::Read, "lookup_order get_commit listWorkflowRuns git_status commit_get Grep describe-release"),
+        (
+            Tier::Read,
+            "lookup_order get_commit listWorkflowRuns git_status commit_get Grep describe-release get_cost_and_usage",
+        ),
         (Tier::Network, "send_email WebFetch get_merge_request"),
         (
             Tier::Write,
-            "git_commit apply_migration frobnicate find_and_replace mergePullRequest mark_as_read get_or_make_user",
+            "git_commit apply_migration frobnicate find_and_replace mergePullRequest mark_as_read get_or_make_user log_time check_in open_pull_request",
         ),
         (Tier::Exec, "Bash run_tests get_system_time kubectlRun"),
         (Tier::Delete, "truncate_table git_reset list_clear"),

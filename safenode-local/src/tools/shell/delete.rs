@@ -25,6 +25,7 @@ pub(super) fn is_recursive_and_forced(program: &str, args: &[&str]) -> bool {
     match program {
         "rm" | "remove-item" | "ri" => dashes(),
         "rd" | "rmdir" | "del" | "erase" => dashes() || slash('s') && (slash('q') || slash('f')),
+        "rimraf" => true,
         "git" => args.first() == Some(&"rm") && dashes() && !has("--cached"),
         // With no test to narrow it, this empties the whole tree.
         "find" => {

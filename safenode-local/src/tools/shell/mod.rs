@@ -78,6 +78,25 @@ fn is_downloaded(word: &Word) -> bool {
     word.inner.iter().any(downloads)
 }
 
+/// The words that may be paths: not what is printed, nor the pattern that is searched for.
+fn path_words(command: &Command) -> impl Iterator<Item = &Word> {
+    let name = command.words.first().map_or("", |word| word.text.as_str());
+    let searches = matches!(name, "grep" | "egrep" | "rg" | "ag")
+        && !command
+            .words
+            .iter()
+            .any(|word| word.text.starts_with("-e") || matches!(word.text.as_str(), "-f" | "--files"));
+    let pattern = command
+        .words
+        .iter()
+        .skip(1)
+        .position(|word| !word.text.starts_with('-'))
+        .filter(|_| searches)
+        .map(|index| index + 1);
+    let words = command.words.iter().enumerate();
+    words.filter(move |(index, _)| Some(*index) != pattern && !matches!(name, "echo" | "printf")).map(|(_, word)| word)
+}
+
 /// What may be flowing into a command's standard input.
 #[derive(Clone, Default)]
 struct Stream {
@@ -131,6 +150,15 @@ impl Reader {
 
     fn commands(&mut self, commands: &[Command]) {
         let (mut stream, mut any_download) = (Stream::default(), false);
+        // PowerShell's `iex (irm …)` reads as an `iex` with no argument, and then a download.
+        let is_iex = |command: &Command| matches!(command.words.as_slice(), [word] if matches!(program(&word.text).as_str(), "iex" | "invoke-expression"));
+        let fetches = |command: &Command| {
+            downloads(command)
+                || command.words.iter().any(|word| word.text.to_ascii_lowercase().ends_with("net.webclient"))
+        };
+        if commands.windows(2).any(|pair| matches!(pair, [first, second] if is_iex(first) && fetches(second))) {
+            self.dangers.insert(Danger::PipedInstaller);
+        }
         for command in commands {
             match command.pipe {
                 Pipe::None => stream = Stream::default(),
@@ -141,7 +169,7 @@ impl Reader {
             stream.text.extend(command.input.iter().flat_map(|input| [input.text.as_str(), "\n"]));
             command.all_words().for_each(|word| self.commands(&word.inner));
             // A path may also follow `--output=`.
-            let paths = command.words.iter().chain(&command.files).flat_map(|word| word.text.split('='));
+            let paths = path_words(command).chain(&command.files).flat_map(|word| word.text.split('='));
             if paths.map(|path| path.trim_start_matches(['@', UNKNOWN])).any(|path| levels_climbed(path) >= 2) {
                 self.dangers.insert(Danger::Traversal);
             }
@@ -191,6 +219,20 @@ impl Reader {
                         action.split(|word| matches!(word.text.as_str(), ";" | "+")).next().unwrap_or_default();
                     self.deeper(|reader| reader.run(action, &mut Stream::default()));
                 }
+            }
+            "fd" => {
+                let action =
+                    rest.splitn(2, |word| matches!(word.text.as_str(), "-x" | "-X" | "--exec" | "--exec-batch")).nth(1);
+                self.deeper(|reader| reader.run(action.unwrap_or_default(), &mut Stream::default()));
+            }
+            // These hand a quoted argument to a shell.
+            "tmux" | "nix-shell" | "gcloud" | "git"
+                if name == "tmux" || args.iter().any(|arg| matches!(*arg, "--run" | "ssh" | "foreach")) =>
+            {
+                args.iter()
+                    .map(|arg| arg.trim_start_matches("--command="))
+                    .filter(|arg| arg.contains(' '))
+                    .for_each(|arg| self.script(arg));
             }
             "trap" => self.script(args.first().unwrap_or(&"")),
             "alias" => args.iter().filter_map(|arg| arg.split_once('=')).for_each(|(_, body)| self.script(body)),
@@ -250,6 +292,9 @@ impl Reader {
     fn code(&mut self, code: &str) {
         // A notebook runs a line that starts with `!` in a shell.
         code.lines().filter_map(|line| line.trim_start().strip_prefix('!')).for_each(|line| self.script(line));
+        if code.starts_with("%%bash") || code.starts_with("%%sh") {
+            return self.script(code);
+        }
         let mut rest = code;
         while let Some((before, after)) = rest.split_once('(') {
             rest = after;

@@ -36,7 +36,10 @@ const WRAPPERS: &[Wrapper] = &[
     wrapper(&["chroot", "flock", "taskset", "chrt", "function"], &["-w", "-E"], 1),
     wrapper(&["ssh"], &["-p", "-i", "-o", "-l", "-F", "-J", "-L", "-R", "-D", "-b", "-E", "-c"], 1),
     wrapper(
-        &["docker exec", "docker run", "podman exec", "podman run", "kubectl exec"],
+        &[
+            "docker exec", "docker run", "podman exec", "podman run", "kubectl exec", "compose exec", "compose run",
+            "docker-compose exec", "docker-compose run",
+        ],
         &[
             "-e", "-u", "-v", "-w", "-p", "-c", "-n", "--name", "--env", "--user", "--volume", "--workdir",
             "--network", "--namespace",
@@ -44,8 +47,11 @@ const WRAPPERS: &[Wrapper] = &[
         1,
     ),
     wrapper(
-        &["uv run", "poetry run", "pipenv run", "bundle exec", "npm exec", "pnpm exec", "npx", "adb shell"],
-        &[],
+        &[
+            "uv run", "poetry run", "pipenv run", "bundle exec", "npm exec", "pnpm exec", "npx", "adb shell",
+            "conda run", "screen",
+        ],
+        &["-n", "-S"],
         0,
     ),
 ];
@@ -65,7 +71,8 @@ fn is_assignment(word: &str) -> bool {
 /// The words from the real program on. `passed` is told each wrapper's name.
 pub(super) fn unwrap(mut words: &[Word], mut passed: impl FnMut(&str)) -> &[Word] {
     while let Some((first, mut rest)) = words.split_first() {
-        if is_keyword(&first.text) || is_assignment(&first.text) {
+        let is_compose = first.text == "docker" && rest.first().is_some_and(|word| word.text == "compose");
+        if is_keyword(&first.text) || is_assignment(&first.text) || is_compose {
             words = rest;
             continue;
         }

@@ -11,8 +11,24 @@ use super::value::{self, Syntax};
 #[inline]
 pub fn around(text: Text<'_>, sign: Range<usize>) -> Option<Range<usize>> {
     let name = name_before(text, sign.start);
-    let field = names::classify(text.str(name.clone()))?;
+    let field = names::classify(text.str(name.clone())).or_else(|| labelled(text, name.clone()))?;
     read(text, name, field, sign)
+}
+
+/// In `name: DB_PASSWORD` and then `value: …`, as YAML, XML and JSON write a pair, the first value is the name.
+#[inline]
+fn labelled(text: Text<'_>, name: Range<usize>) -> Option<Field> {
+    if text.before(name.end) != b'e' || !text.behind(name.end, 5).eq_ignore_ascii_case(b"value") {
+        return None;
+    }
+    let word_before = |at: usize| {
+        let end = text.run_back(at, 48, |byte| byte.is_ascii_whitespace() || b"\"'\\,:=".contains(&byte));
+        text.run_back(end, 64, |byte| is_token(byte) || byte == b'.')..end
+    };
+    let label = word_before(name.start);
+    let tag = word_before(label.start).end;
+    let is_pair = text.behind(tag, 4).eq_ignore_ascii_case(b"name") || text.behind(tag, 3).eq_ignore_ascii_case(b"key");
+    names::classify(text.str(label)).filter(|field| is_pair && field.is_secret())
 }
 
 #[inline]
@@ -36,7 +52,7 @@ fn read(text: Text<'_>, mut name: Range<usize>, mut field: Field, sign: Range<us
     let is_colon = text.at(sign.start) == b':' || text.has_in_any_case(sign.start, "%3A");
     let end = match (text.at(sign.start), text.at(sign.end)) {
         (b'>', _) => return element(text, name, field, sign.end),
-        (b'=', b'=' | b'~') | (b':', b':') => return None,
+        (b'=', b'=' | b'~') | (b':', b':' | b'?') => return None,
         (b'=', b'>') | (b':', b'=') => sign.end + 1,
         (b':', b'*') if text.has(sign.end, "** ") => sign.end + 2,
         _ => sign.end,
@@ -47,8 +63,8 @@ fn read(text: Text<'_>, mut name: Range<usize>, mut field: Field, sign: Range<us
         return value::read(text, start, Field::Token, Syntax::Tight)
             .filter(|found| found.len() >= 16 || looks_generated(text.bytes(found.clone())));
     }
-    let is_directory = matches!(text.str(name.clone()), "PWD" | "pwd") && text.at(start) == b'/';
-    if !field.is_secret() || is_directory {
+    // `PASS: test_login` is a test's result.
+    if !field.is_secret() || is_colon && text.str(name.clone()) == "PASS" {
         return None;
     }
     let indent = text.run_back(name.start, 64, |byte| is_blank(byte) || byte == b'-');

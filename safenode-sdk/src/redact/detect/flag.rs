@@ -16,7 +16,7 @@ pub enum Argument {
 
 /// Short flags that take a password, and the words of a command in which they do.
 const SHORT_FLAGS: &[(&str, &[&str])] = &[
-    ("-p", &["sshpass", "login", "mongo", "mongosh", "mongodump", "mongorestore", "cqlsh", "cypher-shell"]),
+    ("-p", &["sshpass", "login", "twine", "mongo", "mongosh", "mongodump", "mongorestore", "cqlsh", "cypher-shell"]),
     ("-P", &["sqlcmd", "bcp", "mosquitto_pub", "mosquitto_sub", "zip", "unzip", "ipmitool"]),
     ("-a", &["redis-cli", "valkey-cli"]),
     ("-w", &["ldapsearch", "ldapadd", "ldapmodify"]),
@@ -65,6 +65,12 @@ pub fn secret(text: Text<'_>, start: usize) -> Option<Range<usize>> {
     if text.has(start, "-p") && text.at(start + 2) > b' ' && takes_glued_password(earlier()) {
         return value::read(text, start + 2, Field::Password, Syntax::Tight);
     }
+    if text.has(start, "--password-stdin")
+        || text.has(start, "--with-token")
+        || text.has(start, "-S ") && text.behind(start, 5) == b"sudo "
+    {
+        return piped_in(text, start);
+    }
     let glued_login = text.has(start, "-u") && text.at(start + 2) > b' ';
     let end = if glued_login { start + 2 } else { text.run(start, 48, is_token) };
     // The flag may be an item of a list written out: `["--token", "…"]`.
@@ -83,6 +89,17 @@ pub fn secret(text: Text<'_>, start: usize) -> Option<Range<usize>> {
         }),
         Argument::Login => login_password(text, next),
     }
+}
+
+/// The word in `echo … | docker login --password-stdin`.
+fn piped_in(text: Text<'_>, flag: usize) -> Option<Range<usize>> {
+    let pipe = text
+        .run_back(flag, 200, |byte| !matches!(byte, b'|' | b';' | b'\n'))
+        .checked_sub(1)
+        .filter(|at| text.at(*at) == b'|')?;
+    let word = text.run_back(text.run_back(pipe, 4, is_blank), 256, |byte| byte > b' ');
+    let is_echoed = text.behind(word, 5) == b"echo " || text.behind(word, 3) == b"-n ";
+    is_echoed.then(|| value::read(text, word, Field::Password, Syntax::Tight)).flatten()
 }
 
 fn is_about_flag(text: Text<'_>, next: usize) -> bool {

@@ -53,11 +53,13 @@ const FORMATS: &[Format] = &[
     api(&["pul-"], Hex, 40),                              // Pulumi
     api(&["glsa_", "NRAK-", "sntryu_"], Token, 24),       // Grafana, New Relic, Sentry
     api(&["glc_", "sntrys_", "ops_eyJ"], Base64, 32),     // Grafana Cloud, Sentry, 1Password
+    api(&["fm2_"], Base64, 60),                           // Fly
     // Models
     api(&["sk-"], Token, 16),                    // OpenAI, Anthropic, OpenRouter and others
     api(&["hf_", "api_org_"], Alphanumeric, 30), // Hugging Face
     api(&["gsk_", "xai-", "pplx-", "r8_", "csk-"], Alphanumeric, 30), // Groq, xAI, Perplexity, Replicate, Cerebras
     api(&["nvapi-", "pcsk_", "lsv2_", "tvly-", "tgp_v1_"], Token, 24), // NVIDIA, Pinecone, LangSmith, Tavily, Together
+    api(&["fw_"], Alphanumeric, 22),             // Fireworks
     // Policy services
     api(&["sn_"], Token, 16), // SafeNode
     api(&["gr-"], Token, 24), // in/guard/out
@@ -65,10 +67,11 @@ const FORMATS: &[Format] = &[
     api(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], Alphanumeric, 20), // GitHub
     api(&["github_pat_"], Token, 22),                                 // GitHub
     api(&["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-"], Dotted, 20), // GitLab
-    api(&["ATATT", "ATCTT", "ATBB"], Token, 24),                      // Atlassian
+    api(&["ATATT", "ATCTT", "ATBB"], Base64, 24),                     // Atlassian
     api(&["lin_api_", "ntn_", "secret_"], Alphanumeric, 36),          // Linear, Notion
     api(&["figd_", "PMAK-", "CCIPAT_", "bkua_"], Token, 30),          // Figma, Postman, CircleCI, Buildkite
     api(&["pat-na1-", "pat-eu1-"], Token, 36),                        // HubSpot
+    api(&["pat"], Dotted, 79),                                        // Airtable
     // Packages
     api(&["npm_"], Alphanumeric, 30),            // npm
     api(&["pypi-"], Token, 40),                  // PyPI

@@ -90,6 +90,10 @@ impl<'a> Number<'a> {
 
 /// `field` is what the string's own name says, and stands in for a cue word.
 pub fn find(text: Text<'_>, mut start: usize, field: Option<Field>, mut found: impl FnMut(Span)) {
+    // Most digits that start a long word are part of a hash or of base64.
+    if text.at(text.run(start, 6, |byte| byte.is_ascii_digit())).is_ascii_alphabetic() {
+        return;
+    }
     let cue = cue::before(text, start).or(field.and_then(Cue::of));
     loop {
         let number = Number::read(text, start, cue);

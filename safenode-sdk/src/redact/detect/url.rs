@@ -21,7 +21,18 @@ pub fn login(text: Text<'_>, start: usize) -> Option<Login> {
     let authority = text.run(start, 4096, |byte| is_url_byte(byte) && !ends_authority(byte));
     let colon = text.bytes(start..authority).iter().position(|byte| *byte == b':').map(|offset| start + offset);
     let last_at = |end: usize| memchr::memrchr(b'@', text.bytes(start..end)).map(|offset| start + offset);
-    let at_sign = last_at(authority).or_else(|| {
+    // In `p@ss/word@host`, what follows the first `@` is no host, and another `@` comes before any query's value.
+    let is_host = |at_sign: &usize| {
+        let host = text.bytes(at_sign + 1..authority);
+        let next = text.run(authority, 64, |byte| is_url_byte(byte) && !matches!(byte, b'@' | b'='));
+        host.contains(&b'.')
+            || host.contains(&b':')
+            || host == b"localhost"
+            || text.at(next) != b'@'
+            || text.before(next) == b'/'
+            || colon.is_none()
+    };
+    let at_sign = last_at(authority).filter(is_host).or_else(|| {
         // People paste passwords with `/`, `?` or `#` unescaped. What follows the colon then is no port.
         let port = text.bytes(colon? + 1..authority);
         let is_port = port.iter().all(u8::is_ascii_digit) || matches!(port.first(), Some(b'$' | b'{'));

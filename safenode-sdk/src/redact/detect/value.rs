@@ -60,10 +60,29 @@ pub fn is_reference(value: &[u8]) -> bool {
         [b'$', b'(', .., b')'] | [b'`', .., b'`'] | [b'{', b'{', .., b'}', b'}'] => true,
         // A default, as in `${PASSWORD:-hunter2}`, is a secret.
         [b'$', b'{', inner @ .., b'}'] => !inner.windows(2).any(|pair| pair == b":-") || inner.ends_with(b":-"),
+        [b'$', path @ ..] if path.starts_with(b"HOME/") => true,
         [b'$', name @ ..] | [b'%', name @ .., b'%'] => is_name(name) && name.len() < 64,
         [b'<', inner @ .., b'>'] | [b'{', inner @ .., b'}'] => is_phrase(inner),
+        _ if is_path(value) => true,
         _ => matches!(value, b"%s" | b"?") || value.iter().all(|byte| matches!(byte, b'*' | b'.')),
     }
+}
+
+/// A file that holds the secret. A generated secret may start with a slash too, and then has capitals in it.
+fn is_path(value: &[u8]) -> bool {
+    let rooted = [&b"/"[..], b"./", b"../", b"~/"].iter().any(|root| value.starts_with(root));
+    let plain = value.iter().all(|byte| is_token(*byte) || b"./~".contains(byte));
+    rooted
+        && plain
+        && value.iter().skip(1).any(|byte| matches!(byte, b'/' | b'.'))
+        && (!value.iter().any(u8::is_ascii_uppercase) || !looks_generated(value))
+}
+
+/// A package's version, as under `"jsonwebtoken"` or `"cookie"` in a list of dependencies.
+pub fn is_version(value: &[u8]) -> bool {
+    value.len() <= 12
+        && value.contains(&b'.')
+        && value.iter().all(|byte| byte.is_ascii_digit() || b".^~=<>x".contains(byte))
 }
 
 /// The part of `range` before any command substitution, which a policy must see.
@@ -95,7 +114,11 @@ pub fn read(text: Text<'_>, start: usize, field: Field, syntax: Syntax) -> Optio
         bare(text, start, field, syntax)
     }?;
     let value = text.bytes(found.clone());
-    let fits = field != Field::Code || value.len() >= 3 && value.iter().any(u8::is_ascii_digit);
+    let fits = match field {
+        Field::Code => value.len() >= 3 && value.iter().filter(|byte| byte.is_ascii_digit()).count() * 2 >= value.len(),
+        Field::Password => !value.starts_with(b".*") && !value.starts_with(b"id="),
+        _ => !is_version(value),
+    };
     (fits && !is_one_of(value, NOT_SECRETS)).then_some(found)
 }
 
@@ -159,23 +182,28 @@ fn mentions_secret(value: &[u8]) -> bool {
 
 /// `a=1; b=2`, up to the first part that is no cookie.
 fn cookies(text: Text<'_>, start: usize) -> Option<Range<usize>> {
-    let mut end = None;
-    let mut at = start;
+    let (mut found, mut at) = (None, start);
     loop {
         let equals = text.run(at, 64, |byte| is_token(byte) || byte == b'.');
-        if equals == at || text.at(equals) != b'=' {
+        let is_attribute = is_one_of(text.bytes(at..equals), &["domain", "path", "expires", "max-age", "samesite"]);
+        if equals == at || text.at(equals) != b'=' || is_attribute {
             break;
         }
-        let pair = text.run(equals, usize::MAX, |byte| byte > b' ' && !b"\"';&|`$\\<>()".contains(&byte));
+        let is_value = |byte: u8| byte > b' ' && !b"\"';&|`$\\<>()".contains(&byte);
+        let mut pair = text.run(equals + 1, usize::MAX, is_value);
+        if pair == equals + 1 && text.at(pair) == b'"' {
+            let close = text.run(pair + 1, 4096, is_value);
+            pair = if text.at(close) == b'"' { close + 1 } else { pair };
+        }
         if pair > equals + 1 {
-            end = Some(pair);
+            found = Some(found.map_or(equals + 1, |found: Range<usize>| found.start)..pair);
         }
         if text.at(pair) != b';' {
             break;
         }
         at = text.run(pair + 1, 1, is_blank);
     }
-    end.map(|end| start..end).or_else(|| bare(text, start, Field::Token, Syntax::Prose))
+    found.or_else(|| bare(text, start, Field::Token, Syntax::Prose))
 }
 
 fn bare(text: Text<'_>, mut start: usize, field: Field, mut syntax: Syntax) -> Option<Range<usize>> {
@@ -186,8 +214,15 @@ fn bare(text: Text<'_>, mut start: usize, field: Field, mut syntax: Syntax) -> O
     }
     let end = word_end(text, start, SAMPLE);
     let word = text.bytes(start..end);
-    let is_template = text.has(start, "{{") || text.has(start, "${{") || text.has(start, "[REDACTED:");
-    if word.is_empty() || is_template || is_reference(word) || is_code(text, start..end, syntax) {
+    let is_template = text.has(start, "{{")
+        || text.has(start, "${{")
+        || ["[REDACTED:", "</", "!secret ", "!vault ", "!Ref "].iter().any(|opening| text.has(start, opening));
+    if word.is_empty()
+        || is_template
+        || is_reference(word)
+        || is_code(text, start..end, syntax)
+        || is_type(text, start..end, field, syntax)
+    {
         return None;
     }
     let is_word = word
@@ -219,9 +254,22 @@ fn phrase(text: Text<'_>, start: usize) -> Option<Range<usize>> {
     (text.ends_line(end) && !is_prose(text.bytes(start..end))).then_some(start..end)
 }
 
-/// Whether an unquoted value is an expression or a type, as in `token = load_token()` or `password=args.password`.
+/// `token: Uint8Array;` or `token: &Token,`
+fn is_type(text: Text<'_>, range: Range<usize>, field: Field, syntax: Syntax) -> bool {
+    let word = text.bytes(range.clone());
+    let name = word.strip_prefix(b"&").unwrap_or(word);
+    let is_name = name.first().is_some_and(u8::is_ascii_alphabetic) && name.iter().all(u8::is_ascii_alphanumeric);
+    let digits = name.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let is_plain = name.len() <= 10 && digits <= 2 || digits == 0 && !looks_generated(name);
+    let declared = text.has(range.end, " = ")
+        || text.at(range.end) == b';'
+        || field != Field::Password && matches!(text.at(range.end), b',' | b')');
+    matches!(syntax, Syntax::Yaml | Syntax::Label) && is_name && is_plain && declared
+}
+
+/// Whether an unquoted value is an expression, as in `token = load_token()` or `password=args.password`.
 fn is_code(text: Text<'_>, range: Range<usize>, syntax: Syntax) -> bool {
-    let start = text.run(range.start, 1, |byte| matches!(byte, b'&' | b'*' | b'!' | b'@' | b':'));
+    let start = text.run(range.start, 1, |byte| matches!(byte, b'&' | b'*' | b'!' | b'@' | b':' | b'$'));
     let end = text.run(start, range.end.saturating_sub(start), |byte| {
         byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')
     });
@@ -235,8 +283,12 @@ fn is_code(text: Text<'_>, range: Range<usize>, syntax: Syntax) -> bool {
     {
         return false;
     }
-    let applied =
-        matches!(text.at(end), b'(' | b'[' | b'<') || ["::", "!(", "->", "?."].iter().any(|sign| text.has(end, sign));
+    // A bracket that nothing on the line closes is part of a password.
+    let unclosed = end + 2 < range.end
+        && text.ends_line(range.end)
+        && !text.bytes(range.clone()).iter().any(|byte| b")]>,".contains(byte));
+    let applied = matches!(text.at(end), b'(' | b'[' | b'<') && !unclosed
+        || ["::", "!(", "![", "->", "?."].iter().any(|sign| text.has(end, sign));
     let whole = end == range.end;
     let is_member = whole && path.contains(&b'.') && !text.before(end).is_ascii_digit();
     let names_secret = whole && names::classify(text.str(start..end)).is_some() && !text.before(end).is_ascii_digit();

@@ -146,7 +146,7 @@ impl Wire for DecisionNode {
             .name(action.tool_name())
             .raw(r#","arguments":"#)
             .payload(action.get_payload())?;
-        body.raw(r#"},"context":"#).context(&context)?;
+        body.raw(r#"},"context":"#).context(&context, action)?;
         body.raw(r#"},"questions":"#).raw(&verdict::QUESTIONS).raw("}");
         Ok(HeaderMap::default())
     }
