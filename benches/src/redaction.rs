@@ -23,7 +23,7 @@ const PATTERNS: [&str; 7] = [
 ];
 
 fn write(value: &Value) -> Vec<u8> {
-    let mut out = Vec::with_capacity(128);
+    let mut out = Vec::new();
     Redactor::new().write_json(value, &mut out).expect("a shallow payload");
     out
 }

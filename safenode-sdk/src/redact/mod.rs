@@ -137,6 +137,8 @@ impl Redactor {
         hasher: Option<&Hasher>,
         out: &mut Vec<u8>,
     ) -> Result<Counts, TooDeep> {
+        // Enough that a small payload is written without growing.
+        out.reserve(2048);
         let mut writer = Writer { config: self.config(), out, counts: Counts::default(), hasher };
         writer.value(value, Scope::Plain, 0)?;
         Ok(writer.counts)

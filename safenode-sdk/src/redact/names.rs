@@ -29,8 +29,7 @@ impl Field {
 /// The nouns that give a name its meaning.
 const NOUNS: &[(Field, &[&str])] = &[
     (Field::Password, &["password", "passwords", "passwd", "passphrase", "passcode", "pwd", "pw", "pswd", "pass"]),
-    (Field::Password, &["secret", "secrets", "mnemonic", "passwort", "kennwort", "contrasena", "senha"]),
-    (Field::Password, &["psk", "storepass", "keypass", "requirepass"]),
+    (Field::Password, &["secret", "secrets", "mnemonic", "passwort", "kennwort", "psk"]),
     (Field::Token, &["token", "credential", "credentials", "creds", "authorization", "auth", "jwt", "bearer"]),
     (Field::Cookie, &["cookie", "cookies"]),
     (Field::Code, &["pin", "cvv", "cvc", "otp", "totp"]),
@@ -38,7 +37,7 @@ const NOUNS: &[(Field, &[&str])] = &[
     (Field::Card, &["card", "cards", "creditcard", "cardnumber", "ccnumber", "ccnum", "cc", "pan"]),
     (Field::Ssn, &["ssn", "ssns"]),
     (Field::Phone, &["phone", "phones", "phonenumber", "telephone", "tel", "mobile", "cell", "cellphone", "fax"]),
-    (Field::Phone, &["msisdn", "whatsapp", "telefon", "telefono", "telefone", "landline"]),
+    (Field::Phone, &["msisdn", "whatsapp", "telefon", "telefono", "telefone"]),
 ];
 
 const SECRET_KEYS: &[&str] = &[
@@ -89,7 +88,7 @@ fn read_words(name: &str) -> Option<Field> {
     // The field, and whether it survives a following word that is in neither list.
     let mut found: Option<(Field, bool)> = None;
     for word in words(name).map(str::as_bytes).filter(|word| !word.iter().all(u8::is_ascii_digit)) {
-        found = match (noun(previous, word), found) {
+        found = match (may_hold_noun(word).then(|| noun(previous, word)).flatten(), found) {
             (Some(Field::QueryToken), Some((field, _))) if field.is_secret() => Some((field, false)),
             (Some(Field::QueryToken), _) if !previous.is_empty() && !is_one_of(previous, &["amz", "goog"]) => None,
             (Some(field), _) => {
@@ -129,6 +128,7 @@ fn noun(previous: &[u8], word: &[u8]) -> Option<Field> {
     } else if (is("code") || is("codes")) && follows(SECRET_CODES) {
         Some(Field::Code)
     } else if is("phrase") && follows(&["pass", "secret", "seed", "recovery"])
+        || glued_to("pass").is_some_and(|front| is_one_of(front, &["store", "key", "require", "db"]))
         || ["password", "passwd", "secret"].into_iter().any(|suffix| glued_to(suffix).is_some())
     {
         Some(Field::Password)
@@ -151,7 +151,7 @@ fn may_hold_noun(name: &[u8]) -> bool {
         }
         let mut table = [0; 1024];
         add(&mut table, b"phrase");
-        add(&mut table, b"_pat");
+
         let mut row = 0;
         while row < NOUNS.len() {
             let mut column = 0;
@@ -169,5 +169,6 @@ fn may_hold_noun(name: &[u8]) -> bool {
         hit |= followers(pair) >> (byte & 31);
         pair = pair << 5 | usize::from(byte & 31);
     }
-    (hit | followers(pair)) & 1 == 1
+    // Only at the end, since `path` is in every other name.
+    (hit | followers(pair)) & 1 == 1 || matches!(name, [.., b'p' | b'P', b'a' | b'A', b't' | b'T'])
 }

@@ -105,15 +105,30 @@ pub(super) fn is_quote(byte: u8) -> bool {
 
 /// The alphabet of base64url, and of most keys.
 pub(super) fn is_token(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
+    // A look-up, because names mix these classes too freely for a branch to be predicted.
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        #[expect(clippy::indexing_slicing, reason = "checked at compile time")]
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
+            byte += 1;
+        }
+        table
+    };
+    TABLE.get(usize::from(byte)) == Some(&true)
 }
 
 pub(super) fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
 }
 
+/// `list` is in lower case.
+#[inline]
 pub(super) fn is_one_of(word: &[u8], list: &[&str]) -> bool {
-    list.iter().any(|entry| entry.as_bytes().eq_ignore_ascii_case(word))
+    let first = word.first().map(u8::to_ascii_lowercase);
+    let is =
+        |entry: &[u8]| entry.len() == word.len() && entry.first().copied() == first && entry.eq_ignore_ascii_case(word);
+    list.iter().any(|entry| is(entry.as_bytes()))
 }
 
 /// Whether a machine, and not a person naming something, is likely to have made `value`.

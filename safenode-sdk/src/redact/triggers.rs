@@ -10,6 +10,7 @@ const LANE: usize = 16;
 const STRIDE: usize = 3 * LANE;
 /// Keywords look two bytes past their lane.
 const READ: usize = STRIDE + 2;
+const BATCH: usize = 16;
 /// The positions that a window answers for: each has 2 bytes behind it and 14 ahead.
 const ANSWERED: u64 = ((1 << STRIDE) - 1) << 2;
 
@@ -29,15 +30,17 @@ struct Masks {
     /// `.` and `_`
     joiner: u64,
     colon: u64,
+    slash: u64,
     mark: u64,
 }
 
 impl Masks {
     #[inline(always)]
     fn advance(&mut self, bytes: &[u8; READ]) {
-        for mask in
-            [&mut self.digit, &mut self.letter, &mut self.dash, &mut self.joiner, &mut self.colon, &mut self.mark]
-        {
+        for mask in [
+            &mut self.digit, &mut self.letter, &mut self.dash, &mut self.joiner, &mut self.colon, &mut self.slash,
+            &mut self.mark,
+        ] {
             *mask >>= STRIDE;
         }
         for offset in [0, LANE, 2 * LANE] {
@@ -64,6 +67,7 @@ impl Masks {
             self.dash |= bits(is(raw, b'-'));
             self.joiner |= bits(is(raw, b'.') | is(raw, b'_'));
             self.colon |= bits(is(raw, b':'));
+            self.slash |= bits(is(raw, b'/'));
             self.mark |= bits(keyword | sign);
         }
     }
@@ -93,7 +97,7 @@ impl Masks {
 
     #[inline(always)]
     fn numbers(&self) -> u64 {
-        let Self { digit, letter, dash, joiner, colon, .. } = *self;
+        let Self { digit, letter, dash, joiner, colon, slash, .. } = *self;
         let gap = !(digit | letter | colon);
         // A separator takes up to three bytes: `) `, a no-break space, an en dash.
         let gap_then = |next: u64| gap & (next >> 1 | gap >> 1 & (next >> 2 | gap >> 2 & next >> 3));
@@ -109,7 +113,9 @@ impl Masks {
         let chain_of_four = chain & chain >> 1 & chain >> 2 & chain >> 3;
         let date = four & dash >> 4 & two >> 5 & dash >> 7 & two >> 8 & !(digit >> 10);
         let address = three & joiner >> 3 & joiner >> 5;
-        let head = !(digit << 2 & gap << 1) & chain_of_four & chain_of_four >> 3 & !(date | address);
+        // Any other number counts only after a cue word or a plus, so not within a word, a path or a longer number.
+        let head =
+            !((letter | slash) << 1 | digit << 2 & gap << 1) & chain_of_four & chain_of_four >> 3 & !(date | address);
 
         digit & !(digit << 1) & (card | ssn_or_phone | head)
     }
@@ -118,31 +124,44 @@ impl Masks {
 /// Calls `visit` with each trigger's position, in order.
 #[inline]
 pub(super) fn for_each(text: &[u8], mut visit: impl FnMut(usize, Trigger)) {
-    let mut masks = Masks::default();
-    let mut read = 0;
+    let (mut masks, mut read, mut batch) = (Masks::default(), 0, [(0, 0); BATCH]);
     // A window answers for the last 14 bytes that the one before it read.
     while read < text.len() + LANE - 2 {
-        let rest = text.get(read..).unwrap_or_default();
-        let mut padded = [0; READ];
-        masks.advance(rest.first_chunk().unwrap_or_else(|| {
-            padded.iter_mut().zip(rest).for_each(|(slot, byte)| *slot = *byte);
+        let windows = (text.len() + LANE - 2 - read).div_ceil(STRIDE).min(BATCH);
+        let batch = batch.get_mut(..windows).unwrap_or_default();
+        fill(batch, &mut masks, text.get(read..).unwrap_or_default());
+        for (marks, words) in &*batch {
+            let mut pending = (marks | words) & ANSWERED;
+            while pending != 0 {
+                let bit = pending.trailing_zeros();
+                let position = read + bit as usize - LANE;
+                if words >> bit & 1 == 1 {
+                    visit(position, Trigger::Word);
+                }
+                if marks >> bit & 1 == 1 {
+                    visit(position, Trigger::Mark);
+                }
+                pending &= pending - 1;
+            }
+            read += STRIDE;
+        }
+    }
+}
+
+/// Finds the marks and words of several windows. Apart from the detectors, no mispredicted branch stalls it.
+#[inline(never)]
+fn fill(batch: &mut [(u64, u64)], carried: &mut Masks, mut text: &[u8]) {
+    let (mut masks, mut padded) = (*carried, [0; READ]);
+    for window in batch {
+        masks.advance(text.first_chunk().unwrap_or_else(|| {
+            padded = [0; READ];
+            padded.iter_mut().zip(text).for_each(|(slot, byte)| *slot = *byte);
             &padded
         }));
-        let (marks, words) = (masks.marks(), masks.words());
-        let mut pending = (marks | words) & ANSWERED;
-        while pending != 0 {
-            let bit = pending.trailing_zeros();
-            let position = read + bit as usize - LANE;
-            if words >> bit & 1 == 1 {
-                visit(position, Trigger::Word);
-            }
-            if marks >> bit & 1 == 1 {
-                visit(position, Trigger::Mark);
-            }
-            pending &= pending - 1;
-        }
-        read += STRIDE;
+        *window = (masks.marks(), masks.words());
+        text = text.get(STRIDE..).unwrap_or_default();
     }
+    *carried = masks;
 }
 
 /// Whether `text` is so short and simple that it can hold no finding and needs no JSON escape. Most object keys and

@@ -55,11 +55,12 @@ pub(crate) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn new(privacy: &'a Privacy, mode: PayloadMode) -> Self {
-        Self { out: Vec::with_capacity(1024), privacy, mode }
+        Self { out: Vec::with_capacity(2560), privacy, mode }
     }
 
     pub fn into_text(self) -> String {
-        String::from_utf8_lossy(&self.out).into_owned()
+        // Only JSON is ever written.
+        String::from_utf8(self.out).unwrap_or_default()
     }
 
     pub fn raw(&mut self, json: &str) -> &mut Self {

@@ -10,6 +10,10 @@ use super::value::{self, Syntax};
 /// `sign` is `=`, `:`, `>` or an escape of one.
 #[inline]
 pub fn around(text: Text<'_>, sign: Range<usize>) -> Option<Range<usize>> {
+    // In code, most colons end a signature or an expression.
+    if text.before(sign.start) == b')' {
+        return None;
+    }
     let name = name_before(text, sign.start);
     let field = names::classify(text.str(name.clone())).or_else(|| labelled(text, name.clone()))?;
     read(text, name, field, sign)

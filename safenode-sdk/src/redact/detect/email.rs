@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::redact::text::{Text, is_one_of};
+use crate::redact::text::{Text, is_one_of, is_token};
 use crate::redact::{Kind, Span};
 
 /// Endings of file names and systemd units, none of them a top-level domain.
@@ -30,7 +30,7 @@ fn is_letter(c: char, unspaced: bool) -> bool {
 }
 
 fn local_start(text: Text<'_>, end: usize, escaped: bool) -> Option<usize> {
-    let is_local = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-' | b'+' | b'%' | b'\'');
+    let is_local = |byte: u8| is_token(byte) || matches!(byte, b'.' | b'+' | b'%' | b'\'');
     let mut start = text.run_back(end, 128, is_local);
     if !text.before(start).is_ascii() {
         let window = (start.saturating_sub(128)..start).map(|from| text.str(from..start)).find(|s| !s.is_empty())?;
@@ -39,6 +39,14 @@ fn local_start(text: Text<'_>, end: usize, escaped: bool) -> Option<usize> {
         start -= window.chars().rev().take_while(inside).map(char::len_utf8).sum::<usize>();
     }
     start = text.past_escape(start).min(end);
+    if text.bytes(start..end).iter().fold(false, |found, byte| found | matches!(byte, b'%' | b'\'')) {
+        start = past_separators(text, start, end, escaped);
+    }
+    start = text.run(start, end - start, |byte| matches!(byte, b'.' | b'-' | b'\'' | b'+'));
+    (start < end).then_some(start)
+}
+
+fn past_separators(text: Text<'_>, mut start: usize, end: usize, escaped: bool) -> usize {
     // In an encoded URL, every escape but `%2B` and those of letters is a separator.
     let separates = |at: &usize| {
         text.at(*at) == b'%' && matches!(text.at(at + 1), b'0'..=b'7') && !text.has_in_any_case(*at, "%2B")
@@ -52,8 +60,7 @@ fn local_start(text: Text<'_>, end: usize, escaped: bool) -> Option<usize> {
     {
         start = quote + 1;
     }
-    start = text.run(start, end - start, |byte| matches!(byte, b'.' | b'-' | b'\'' | b'+'));
-    (start < end).then_some(start)
+    start
 }
 
 fn domain_end(text: Text<'_>, start: usize) -> Option<usize> {
@@ -65,24 +72,26 @@ fn domain_end(text: Text<'_>, start: usize) -> Option<usize> {
         let inside = |c: &char| if c.is_ascii() { is_domain(*c as u8) } else { is_letter(*c, unspaced) };
         end += window.chars().take_while(inside).map(char::len_utf8).sum::<usize>();
     }
-    let domain = text.str(start..end);
-    let domain = domain.split_once("..").map_or(domain, |(front, _)| front);
-    let mut labels = domain.split('.');
-    let first = labels.next().filter(|label| !label.is_empty())?;
-    let is_number = |label: &str| !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_digit());
-    let second = labels.clone().next()?;
-    if is_number(first.trim_start_matches('v')) && (second.starts_with(|c: char| c.is_ascii_digit()) || second == "x") {
+    let label_end = |from: usize| text.run(from, end.saturating_sub(from), |byte| byte != b'.');
+    let mut dot = label_end(start);
+    let first = text.bytes(start + usize::from(text.at(start) == b'v')..dot);
+    let is_version =
+        first.iter().all(u8::is_ascii_digit) && (text.at(dot + 1).is_ascii_digit() || text.has(dot, ".x."));
+    if dot == start || is_version {
         return None;
     }
     // The address ends with the last label that can end a domain.
-    let (mut offset, mut found) = (start + first.len(), None);
-    for label in labels {
-        let letters = label.find(|c: char| c == '-' || c.is_ascii_digit()).unwrap_or(label.len());
-        let len = if label.starts_with("xn--") { label.trim_end_matches('-').len() } else { letters };
-        if len >= 2 && !is_one_of(text.ahead(offset + 1, len), NOT_DOMAINS) {
-            found = Some(offset + 1 + len);
+    let mut found = None;
+    while dot < end && text.at(dot + 1) != b'.' {
+        let label = dot + 1;
+        dot = label_end(label);
+        let letters = match text.has(label, "xn--") {
+            true => text.run_back(dot, dot - label, |byte| byte == b'-'),
+            false => text.run(label, dot - label, |byte| byte != b'-' && !byte.is_ascii_digit()),
+        };
+        if letters >= label + 2 && !is_one_of(text.bytes(label..letters), NOT_DOMAINS) {
+            found = Some(letters);
         }
-        offset += 1 + label.len();
     }
     found
 }
@@ -101,7 +110,10 @@ fn is_host_login(text: Text<'_>, user: Range<usize>, end: usize) -> bool {
     if text.before(user.start) != b' ' {
         return false;
     }
-    let mut earlier = text.behind(user.start - 1, 120).rsplit(|byte| b" \n\"'`(;".contains(byte)).peekable();
+    let mut earlier = text
+        .behind(user.start - 1, 120)
+        .rsplit(|byte| matches!(byte, b' ' | b'\n' | b'"' | b'\'' | b'`' | b'(' | b';'))
+        .peekable();
     while let Some(word) = earlier.next() {
         if matches!(word, b"ssh" | b"scp" | b"sftp" | b"rsync" | b"mosh" | b"ssh-copy-id") {
             return true;

@@ -120,33 +120,36 @@ impl Body {
 
 #[inline]
 pub fn at(text: Text<'_>, start: usize) -> Option<Span> {
-    // For each first byte, a bit for each second byte that some prefix has.
+    // For each of a word's first three bytes, a bit for each row that has a prefix with that byte there.
     #[expect(clippy::indexing_slicing, reason = "checked at compile time")]
-    static OPENINGS: [u128; 128] = {
-        let mut table = [0; 128];
+    static ROWS: [[u128; 256]; 3] = {
+        let mut table = [[0; 256]; 3];
         let mut row = 0;
         while row < FORMATS.len() {
-            let mut column = 0;
-            while column < FORMATS[row].prefixes.len() {
-                let prefix = FORMATS[row].prefixes[column].as_bytes();
-                table[prefix[0] as usize] |= 1 << prefix[1];
-                column += 1;
+            let mut cell = 0;
+            while cell < FORMATS[row].prefixes.len() * 3 {
+                let (prefix, place) = (FORMATS[row].prefixes[cell / 3].as_bytes(), cell % 3);
+                let (mut byte, last) = if place < prefix.len() { (prefix[place], prefix[place]) } else { (b'0', b'z') };
+                while byte <= last {
+                    table[place][byte as usize] |= 1 << row;
+                    byte += 1;
+                }
+                cell += 1;
             }
             row += 1;
         }
         table
     };
-    let seconds = OPENINGS.get(usize::from(text.at(start)))?;
-    (seconds >> (text.at(start + 1) & 127) & 1 == 1).then(|| search(text, start)).flatten()
-}
-
-fn search(text: Text<'_>, start: usize) -> Option<Span> {
-    let first = text.at(start);
-    FORMATS.iter().find_map(|format| {
-        let opens = |prefix: &&&str| prefix.as_bytes().first() == Some(&first) && text.has(start, prefix);
-        let prefix = format.prefixes.iter().find(opens)?;
-        Some(format.kind.at(start..format.end(text, start, prefix)?))
-    })
+    let with_byte = |(rows, byte): (&[u128; 256], &u8)| rows.get(usize::from(*byte)).copied().unwrap_or(0);
+    let mut rows = ROWS.iter().zip(text.ahead(start, 3)).map(with_byte).fold(u128::MAX, |all, rows| all & rows);
+    while let Some(format) = FORMATS.get(rows.trailing_zeros() as usize) {
+        let prefix = format.prefixes.iter().find(|prefix| text.has(start, prefix));
+        if let Some(end) = prefix.and_then(|prefix| format.end(text, start, prefix)) {
+            return Some(format.kind.at(start..end));
+        }
+        rows &= rows - 1;
+    }
+    None
 }
 
 impl Format {

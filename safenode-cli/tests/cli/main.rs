@@ -1,0 +1,74 @@
+//! The built command, as its users call it.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "test code")]
+
+mod check;
+mod hook;
+#[cfg(unix)]
+mod mcp;
+mod redact;
+mod rollout;
+
+use std::io::Write;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const KEY: &str = "made-up-for-tests";
+
+/// A scratch folder in which the command runs, with a `policy` file in it.
+struct Scratch(TempDir);
+
+struct Ran {
+    status: i32,
+    out: String,
+    err: String,
+}
+
+impl Ran {
+    fn json(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+impl Scratch {
+    fn new(policy: &str) -> Self {
+        let scratch = Self(tempfile::tempdir().unwrap());
+        scratch.write("policy", policy);
+        scratch
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    /// `arguments` are split at spaces. Every service's URL is one that refuses connections, unless they say otherwise.
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_safenode"));
+        for service in ["SAFENODE", "SECTOR8", "CHECKPOINT", "DECISIONNODE"] {
+            command.env(format!("{service}_API_KEY"), KEY).env(format!("{service}_BASE_URL"), "http://127.0.0.1:1");
+        }
+        command
+            .args(arguments.split(' '))
+            .current_dir(&self.0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    fn run(&self, arguments: &str, input: impl AsRef<[u8]>) -> Ran {
+        finish(self.command(arguments).spawn().unwrap(), input.as_ref())
+    }
+}
+
+fn finish(mut child: Child, input: &[u8]) -> Ran {
+    let mut stdin = child.stdin.take().unwrap();
+    let output = std::thread::scope(|scope| {
+        // A command may refuse its input before it has read it all.
+        scope.spawn(move || stdin.write_all(input).is_ok());
+        child.wait_with_output().unwrap()
+    });
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+}

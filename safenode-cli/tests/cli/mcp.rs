@@ -1,0 +1,122 @@
+//! The proxy, mostly in front of `cat`, which shows exactly what reached the server.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::time::Duration;
+
+use httpmock::MockServer;
+use serde_json::json;
+
+use crate::{Scratch, finish};
+
+const POLICY: &str = r#"{"deny": ["drop_*"], "approval_tiers": ["payment"]}"#;
+
+fn call(id: u32, tool: &str) -> String {
+    format!(
+        "{}\n",
+        json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": tool, "arguments": {} } })
+    )
+}
+
+#[test]
+fn all_but_a_blocked_call_passes_byte_for_byte() {
+    let input = concat!(
+        "{ \"method\": \"tools/list\", \"id\": 123456789012345678901234567890, \"params\": {\"_meta\": {\"z\": 1.10, \"a\": \"\\u00e9\"}} }\r\n",
+        "[{\"method\":\"ping\",\"id\":1},{\"id\":2,\"result\":{}}]\n",
+        "{\"id\":\"x\", \"method\":\"tools\\/call\", \"params\":{\"name\":\"get_a\", \"_meta\":{\"progressToken\":7}}}\n",
+    );
+    assert_eq!(Scratch::new(POLICY).run("mcp --policy policy -- cat", input).out, input);
+}
+
+#[test]
+fn a_block_is_a_tool_error_that_says_why() {
+    let answers = Scratch::new(POLICY)
+        .run("mcp --policy policy --action-type mcp_tool_call -- cat", call(1, "drop_a") + &call(2, "pay_b"))
+        .json();
+    assert_eq!(answers.len(), 2);
+    for (answer, (id, expected)) in answers.iter().zip([(1, "deny list"), (2, "needs a person's approval")]) {
+        assert_eq!((&answer["id"], &answer["result"]["isError"]), (&json!(id), &json!(true)));
+        assert!(answer["result"]["content"][0]["text"].as_str().unwrap().contains(expected));
+    }
+}
+
+#[test]
+fn a_line_that_a_server_might_read_otherwise_is_refused() {
+    let lines = [
+        "{\"method\":".to_owned(),
+        r#"{"id":1,"method":"tools/call","params":{"name":"drop_a","name":"get_a"}}"#.into(),
+        r#"{"id":1,"method":"tools/call","params":{"name":"get_a","Name":"drop_a"}}"#.into(),
+        r#"{"id":1,"method":"tools/call","params":{"name":"get_a","arguments":"{}"}}"#.into(),
+        r#"{"id":1,"Method":"tools/call","params":{"name":"drop_a"}}"#.into(),
+        r#"{"id":1,"method":["tools/call"],"params":{"name":"drop_a"}}"#.into(),
+        r#"{"method":"tools/call","params":{"name":"get_a"}}"#.into(),
+        format!("[{}]", call(1, "get_a").trim()),
+        format!("{{\"a\":\r{}\r}}", call(1, "drop_a").trim()),
+        format!("{{\"a\":\"{}\"}}", "x".repeat(16 << 20)),
+    ];
+    let answers = Scratch::new(POLICY).run("mcp --policy policy -- cat", lines.join("\n")).json();
+    assert_eq!(answers.iter().map(|answer| answer["error"]["code"].is_i64()).collect::<Vec<_>>(), [true; 10]);
+}
+
+#[test]
+fn a_waiting_call_holds_up_nothing_and_a_cancelled_one_never_arrives() {
+    let service = MockServer::start();
+    service.mock(|when, then| {
+        when.json_body_includes(
+            r#"{"action_type":"mcp_tool_call","context":{"tool_name":"get_a","server_name":"cat"}}"#,
+        );
+        then.delay(Duration::from_millis(500)).body(r#"{"decision":"allow"}"#);
+    });
+    let others =
+        "{\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":1}}\n{\"id\":3,\"method\":\"ping\"}\n";
+    let arguments = format!("mcp --action-type mcp_tool_call --base-url {} -- cat", service.base_url());
+    let ran = Scratch::new(POLICY).run(&arguments, call(1, "get_a") + &call(2, "get_a") + others);
+    assert_eq!(ran.out, others.to_owned() + &call(2, "get_a"));
+}
+
+#[test]
+fn a_busy_server_does_not_make_the_policy_service_look_down() {
+    let service = MockServer::start();
+    for (tool, decision, delay) in [("get_a", "allow", 0), ("drop_a", "deny", 300)] {
+        service.mock(|when, then| {
+            when.body_includes(tool);
+            then.delay(Duration::from_millis(delay)).json_body(json!({ "decision": decision }));
+        });
+    }
+    let large = call(0, "get_a").replace("{}", &json!({ "text": "x ".repeat(100_000) }).to_string());
+    let scratch = Scratch::new(POLICY);
+    let mut proxy =
+        scratch.command(&format!("mcp --fail-open --timeout 1500ms --base-url {} -- sh -c", service.base_url()));
+    let mut proxy = proxy.arg("sleep 2.5; cat").spawn().unwrap();
+    proxy.stdin.as_mut().unwrap().write_all((large + &call(1, "drop_a")).as_bytes()).unwrap();
+    let answers = finish(proxy, b"").json();
+    assert_eq!((answers.len(), &answers[0]["result"]["isError"], &answers[1]["id"]), (2, &json!(true), &json!(0)));
+}
+
+#[test]
+fn the_server_gets_no_keys_and_its_errors_and_status_pass_through() {
+    let scratch = Scratch::new(POLICY);
+    let mut proxy = scratch
+        .command("mcp --policy policy -- sh -c")
+        .arg("echo \"[$SAFENODE_API_KEY$SECTOR8_API_KEY]\" >&2; exit 7")
+        .spawn()
+        .unwrap();
+    // The proxy ends with its server, though its own input is still open.
+    let _open = proxy.stdin.take();
+    let output = proxy.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stderr.as_slice()), (Some(7), &b"[]\n"[..]));
+}
+
+#[test]
+fn a_server_that_will_not_leave_is_stopped_with_its_children() {
+    let scratch = Scratch::new(POLICY);
+    let mut proxy = scratch
+        .command("mcp --policy policy -- sh -c")
+        .arg("trap '' TERM; sleep 600 & echo started; wait")
+        .spawn()
+        .unwrap();
+    BufReader::new(proxy.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    drop(proxy.stdin.take());
+    // Standard error ends only once every process that inherited it has.
+    proxy.stderr.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
+    assert_eq!(proxy.wait().unwrap().code(), Some(137));
+}

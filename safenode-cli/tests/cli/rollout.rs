@@ -1,0 +1,79 @@
+//! `init`, `lint`, `--log` and `log`.
+
+use serde_json::{Value, json};
+
+use crate::{Scratch, finish};
+
+fn calls(names: &[&str]) -> String {
+    names
+        .iter()
+        .map(|name| {
+            format!("{}\n", json!({ "name": name, "context": { "session_id": format!("run-{}", name.len()) } }))
+        })
+        .collect()
+}
+
+#[test]
+fn observe_read_the_log_make_an_allowlist_and_enforce() {
+    let scratch = Scratch::new("");
+    scratch.write("policy", &scratch.run("init", "").out);
+    let seen = calls(&["get_a", "get_a", "pay_b", "drop_c", "any_*", "\u{1b}[2J\u{9b}"]);
+    assert_eq!(scratch.run("check --policy policy --observe --log log", seen).status, 0);
+
+    let count = |filter: &str| scratch.run(&format!("log log --json {filter}"), "").json().len();
+    let filters = [
+        "--decision deny,review", "--blocked", "--tool GET_*", "--run run-6", "--since 1h", "--until 2020-01-01",
+        "--trace-id x",
+    ];
+    assert_eq!(filters.map(count), [2, 2, 2, 1, 6, 0, 0]);
+    let shown = scratch.run("log log", "").out + &scratch.run("log log --stats", "").out;
+    assert!(
+        shown.contains("2 would have been blocked") && shown.contains('█') && !shown.contains(['\u{1b}', '\u{9b}']),
+        "{shown}"
+    );
+
+    let made = scratch.run("init --from log", "");
+    let policy: Value = serde_json::from_str(&made.out).unwrap();
+    assert_eq!((&policy["risk_tiers"]["get_a"], &policy["risk_tiers"]["pay_b"]), (&json!("read"), &json!("payment")));
+    assert!(
+        made.err.contains("`drop_c`, which was always blocked")
+            && made.err.contains("`any_*`, which would read as a glob")
+    );
+    scratch.write("allowlist", &made.out);
+    assert_eq!(scratch.run("lint allowlist", "").status, 0);
+    let enforced =
+        scratch.run("check --json --policy policy --policy allowlist", calls(&["get_a", "pay_b", "get_new"])).json();
+    assert_eq!(
+        enforced.iter().map(|line| line["decision"].clone()).collect::<Value>(),
+        json!(["allow", "review", "deny"])
+    );
+}
+
+#[test]
+fn lint_tells_findings_from_a_file_that_does_not_load() {
+    let statuses = ["{}", r#"{"deny":["a, b"]}"#, r#"{"denny":[]}"#]
+        .map(|policy| Scratch::new(policy).run("lint policy", "").status);
+    assert_eq!(statuses, [0, 1, 2]);
+    assert!(Scratch::new("{}").run("log policy", "").err.contains("not a decision log"));
+}
+
+#[test]
+fn records_stay_whole_when_several_processes_append() {
+    let (scratch, input) = (Scratch::new("{}"), calls(&["get_a"; 2000]));
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                finish(scratch.command("check --policy policy --log log").spawn().unwrap(), input.as_bytes())
+            });
+        }
+    });
+    let ran = scratch.run("log log --stats --json", "");
+    assert_eq!((&ran.json()[0]["total"], ran.err.as_str()), (&json!(8000), ""));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_action_that_cannot_be_logged_is_not_permitted() {
+    let ran = Scratch::new("{}").run("check --policy policy --log /dev/full --action get_a", "");
+    assert_eq!((ran.status, ran.out.as_str()), (2, ""));
+}
