@@ -48,7 +48,7 @@ pub fn read(line: &[u8]) -> Frame {
         return Frame::Other { cancels: Vec::new() };
     }
     // JSON takes a carriage return for a space, and Python's line reader takes it for the end of a message.
-    if memchr::memchr(b'\r', text).is_some() {
+    if text.contains(&b'\r') {
         return refused(None, PARSE_ERROR, "the line has a carriage return inside it");
     }
     match json::parse_wrapped(text, 2) {

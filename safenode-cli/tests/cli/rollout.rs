@@ -25,7 +25,7 @@ fn observe_read_the_log_make_an_allowlist_and_enforce() {
         "--decision deny,review", "--blocked", "--tool GET_*", "--run run-6", "--since 1h", "--until 2020-01-01",
         "--trace-id x",
     ];
-    assert_eq!(filters.map(count), [2, 2, 2, 1, 6, 0, 0]);
+    assert_eq!(filters.map(count), [2, 2, 2, 2, 6, 0, 0]);
     let shown = scratch.run("log log", "").out + &scratch.run("log log --stats", "").out;
     assert!(
         shown.contains("2 would have been blocked") && shown.contains('█') && !shown.contains(['\u{1b}', '\u{9b}']),

@@ -121,6 +121,7 @@ struct Tally {
     decision: Decision,
     listed: Vec<Found>,
     unlisted: usize,
+    seen: usize,
 }
 
 impl Tally {
@@ -132,7 +133,9 @@ impl Tally {
         reason: impl FnOnce() -> String,
     ) {
         self.decision = self.decision.max(decision);
-        if self.listed.len() >= MOST_LISTED {
+        self.seen += 1;
+        // Repeats are not listed, and spelling out each one's place is not free.
+        if self.listed.len() >= MOST_LISTED || self.seen > 10 * MOST_LISTED {
             self.unlisted += 1;
             return;
         }
@@ -151,7 +154,7 @@ impl Tally {
 impl Rules {
     fn judge(&self, action: &Action, report: &Report) -> Result<Verdict, Error> {
         let (tool, names) = (action.tool_name(), action.tool_names().map(str::trim));
-        let mut tally = Tally { decision: Decision::Allow, listed: Vec::new(), unlisted: 0 };
+        let mut tally = Tally { decision: Decision::Allow, listed: Vec::new(), unlisted: 0, seen: 0 };
         if let Some(glob) = names.clone().find_map(|name| self.deny.iter().find(|glob| glob.matches(name))) {
             tally.add(Decision::Deny, "denied_tool", None, || {
                 format!("`{tool}` matches `{}` in the deny list.", glob.as_str())

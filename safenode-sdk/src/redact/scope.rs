@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::{Map, Value};
 
 use super::Config;
-use super::detect::{flag, value};
+use super::detect::{flag, harmless, value};
 use super::kind::PLACEHOLDER_START;
 use super::names::{self, Field};
 use super::text::{is_one_of, looks_generated};
@@ -112,12 +112,12 @@ impl Scope {
             Self::Login => text.find(':')? + 1,
             Self::Named(Field::QueryToken) if looks_generated(bytes) => 0,
             Self::Named(Field::Code) if text.len() < 3 => return None,
-            Self::Named(Field::Token | Field::Cookie) if value::is_version(bytes) => return None,
+            Self::Named(Field::Token | Field::Cookie) if harmless::is_version(bytes) => return None,
             Self::Named(Field::Token) => value::scheme_len(bytes),
             Self::Named(field) if field.is_secret() => 0,
             _ => return None,
         };
-        (!value::is_reference(bytes.get(start..)?)).then_some(start..text.len())
+        (!harmless::is_reference(bytes.get(start..)?)).then_some(start..text.len())
     }
 }
 

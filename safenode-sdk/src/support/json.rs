@@ -50,10 +50,12 @@ pub enum Path<'a> {
 }
 
 impl Path<'_> {
-    /// The JSON pointer, with its keys redacted.
+    /// The JSON pointer, with its keys redacted. A key of over 256 bytes is written `…`.
     pub fn pointer(&self, redactor: &Redactor) -> String {
         match self {
             Self::Root => String::new(),
+            // Spelling out a huge key for each finding under it would take quadratic time.
+            Self::Key(parent, key) if key.len() > 256 => format!("{}/…", parent.pointer(redactor)),
             Self::Key(parent, key) => {
                 let key = redactor.redact_text(key).value.replace('~', "~0").replace('/', "~1");
                 format!("{}/{key}", parent.pointer(redactor))

@@ -99,7 +99,7 @@ impl<Body> OutboundLayer<Body> {
         Self { default_host: host.into(), ..self }
     }
 
-    /// Starts each action with a closure, to name it or add context. The layer then adds its own payload and context.
+    /// Starts each action with a closure, to name it or add context. The layer then sets the payload.
     #[must_use]
     pub fn action(self, to_action: impl Fn(&Call<'_>) -> Action + Send + Sync + 'static) -> Self {
         Self { to_action: Some(Arc::new(to_action)), ..self }

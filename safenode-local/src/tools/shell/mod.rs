@@ -1,6 +1,6 @@
 //! The built-in checks on a shell command.
 //!
-//! The reader is our own because the crates that parse shell recurse without a bound, and an agent writes the input.
+//! An agent writes the input, so the reader takes one pass, bounds its depth, and never fails outright.
 
 mod delete;
 mod parse;

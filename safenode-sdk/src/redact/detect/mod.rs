@@ -6,6 +6,7 @@ mod card;
 mod cue;
 pub mod email;
 pub mod flag;
+pub mod harmless;
 pub mod iban;
 pub mod key;
 pub mod number;

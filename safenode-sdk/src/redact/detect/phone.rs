@@ -102,12 +102,24 @@ fn north_american(number: &Number<'_>) -> Option<Range<usize>> {
     let written_as_phone = match (exchange.separator, line.separator) {
         (b')', b'-' | b' ' | b'.') => text.before(area.end - area.len) == b'(',
         (b'-' | b' ' | b'/', b'-') | (b'.', b'.') => true,
-        // Three numbers with spaces between may be any three numbers, so they need a cue word.
+        (b' ', b' ') => is_no_list(number, [area, exchange, line]),
         _ => false,
     };
     let ends = number.ends_alone(line.end) || text.at(line.end) == b'x';
     let alone = number.starts_alone() && ends && (number.cue.is_some() || !number.is_in_id(start, line.end));
     ((area.len, exchange.len, line.len) == (3, 3, 4) && written_as_phone && alone).then_some(start..line.end)
+}
+
+/// Whether three groups with spaces between are a phone, and not three quantities such as `256 512 1024`.
+fn is_no_list(number: &Number<'_>, groups: [&Group; 3]) -> bool {
+    let text = number.text;
+    let [area, exchange, line] = groups.map(|group| text.str(group.end - group.len..group.end));
+    let is_dialled = |code: &str| {
+        code.parse().is_ok_and(|code: u32| code >= 200 && !code.is_multiple_of(10) && !code.is_power_of_two())
+    };
+    let among_numbers = number.groups().last().is_some_and(|last| last.end > groups[2].end)
+        || text.before(number.start.wrapping_sub(1)).is_ascii_digit();
+    line.starts_with('0') || !among_numbers && is_dialled(area) && is_dialled(exchange)
 }
 
 fn national(number: &Number<'_>) -> Option<Range<usize>> {
