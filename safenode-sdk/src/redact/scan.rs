@@ -159,6 +159,8 @@ impl Scanner<'_> {
     }
 
     fn push(&mut self, mut span: Span) {
+        // Detectors read bytes. A range that split a character would cost the text around it.
+        span.range = self.text.whole_characters(span.range);
         let found = self.text.bytes(span.range.clone());
         if !self.wants(span.kind) || found.is_empty() || value::is_redacted(found) {
             return;

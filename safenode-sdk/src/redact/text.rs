@@ -33,6 +33,10 @@ impl<'a> Text<'a> {
         self.source.get(range).unwrap_or_default()
     }
 
+    pub fn whole_characters(self, range: Range<usize>) -> Range<usize> {
+        self.source.floor_char_boundary(range.start)..self.source.ceil_char_boundary(range.end)
+    }
+
     /// Up to `limit` bytes from `start`.
     pub fn ahead(self, start: usize, limit: usize) -> &'a [u8] {
         self.bytes(start..start.saturating_add(limit).min(self.len()))

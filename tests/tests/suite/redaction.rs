@@ -133,6 +133,7 @@ fn personal_data() {
         "to <«email|ana.o'neil+x@mail.example.org»>.",
         "'«email|bo@example.org»'",
         "«email|josé@exämple.com»",
+        "to «email|é%4é%40é.org» é",
         "联系«email|li@163.com»谢谢",
         "?to%3D«email|ana%40example.org»&x=1",
         "fax «email|202-555-0143@fax.example.org» now",

@@ -49,7 +49,7 @@ fn local_start(text: Text<'_>, end: usize, escaped: bool) -> Option<usize> {
 fn past_separators(text: Text<'_>, mut start: usize, end: usize, escaped: bool) -> usize {
     // In an encoded URL, every escape but `%2B` and those of letters is a separator.
     let separates = |at: &usize| {
-        text.at(*at) == b'%' && matches!(text.at(at + 1), b'0'..=b'7') && !text.has_in_any_case(*at, "%2B")
+        text.escape_len(*at) == Some(3) && matches!(text.at(at + 1), b'0'..=b'7') && !text.has_in_any_case(*at, "%2B")
     };
     if let Some(escape) = (start..end).rev().find(separates).filter(|at| escaped || text.has(*at, "%20")) {
         start = (escape + 3).min(end);

@@ -232,8 +232,7 @@ pub fn word_end(text: Text<'_>, start: usize, limit: usize) -> usize {
         }
         at += 1;
     }
-    // The limit may fall inside a character.
-    text.run(at, 3, |byte| byte & 0xc0 == 0x80)
+    at
 }
 
 fn goes_on_as_password(text: Text<'_>, start: usize) -> bool {
