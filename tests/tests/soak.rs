@@ -173,7 +173,7 @@ async fn nothing_runs_without_a_permit_and_nothing_grows() {
     });
     let slowest = *slowest.lock().unwrap();
     println!(
-        "{total} calls in {:.1?}: {ran} ran, {degraded} degraded, slowest {slowest:.0?}, (KiB, sockets) by quarter {samples:?}",
+        "{total} calls in {:.1?}: {ran} ran, {degraded} degraded, slowest {slowest:.2?}, (KiB, sockets) by quarter {samples:?}",
         started.elapsed()
     );
     assert_eq!(logged, (total, ran, degraded));

@@ -77,3 +77,33 @@ fn an_action_that_cannot_be_logged_is_not_permitted() {
     let ran = Scratch::new("{}").run("check --policy policy --log /dev/full --action get_a", "");
     assert_eq!((ran.status, ran.out.as_str()), (2, ""));
 }
+
+#[test]
+fn no_command_prints_or_logs_a_planted_value() {
+    let (scratch, token) = (Scratch::new(r#"{"pii_egress":{}}"#), format!("ghp_{}", "q7Zm2XkD9".repeat(4)));
+    let planted = format!("{token} planted@example.org");
+    let arguments = json!({ "command": format!("sudo echo {planted}"), &planted: 1 });
+    let call = json!({ "name": planted, "arguments": arguments });
+    let mut shown = String::new();
+    for (command, input) in [
+        ("check --policy policy --log log", call.to_string()),
+        ("check --json --fail-open --log log", call.to_string()),
+        ("check --dry-run", call.to_string()),
+        ("check --policy policy", format!("{{\"{planted}\":1,\"{planted}\":2}} {planted}")),
+        (
+            "hook --policy policy --log log",
+            json!({ "tool_name": planted, "tool_input": arguments, "session_id": planted }).to_string(),
+        ),
+        (
+            "mcp --policy policy --log log -- sort",
+            json!({ "id": 1, "method": "tools/call", "params": call }).to_string(),
+        ),
+        ("log log --json", String::new()),
+        ("init --from log", String::new()),
+    ] {
+        let ran = scratch.run(command, input);
+        assert!((ran.out.clone() + &ran.err).contains("[REDACTED:"), "{command}: {}", ran.err);
+        shown += &(ran.out + &ran.err);
+    }
+    assert!(![&token, "planted@", crate::KEY].iter().any(|value| shown.contains(value)), "{shown}");
+}
