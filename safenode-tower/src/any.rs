@@ -48,10 +48,6 @@ impl<Request> GateLayer<Request> {
     }
 
     gate_options!();
-
-    fn enforcer(&mut self) -> &mut Enforcer {
-        &mut self.enforcer
-    }
 }
 
 impl<S, Request> Layer<S> for GateLayer<Request> {

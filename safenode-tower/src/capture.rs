@@ -89,20 +89,20 @@ pub(crate) fn is_grpc(headers: &HeaderMap) -> bool {
     headers.get(http::header::CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
 }
 
-/// Needs a method `capture(&mut self) -> &mut Capture`.
+/// For a layer with a `capture` field.
 macro_rules! capture_options {
     () => {
         /// Puts these headers in the payload, under `headers`, where they are redacted. By default none is.
         #[must_use]
         pub fn include_headers(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-            self.capture().headers.extend(names.into_iter().map(|name| name.as_ref().to_ascii_lowercase()));
+            self.capture.headers.extend(names.into_iter().map(|name| name.as_ref().to_ascii_lowercase()));
             self
         }
 
         /// Puts the query's parameters in the payload, under `query`, where they are redacted.
         #[must_use]
         pub fn include_query(mut self) -> Self {
-            self.capture().query = true;
+            self.capture.query = true;
             self
         }
     };

@@ -27,41 +27,41 @@ impl Enforcer {
     }
 }
 
-/// Needs a method `enforcer(&mut self) -> &mut Enforcer`.
+/// For a layer with an `enforcer` field.
 macro_rules! gate_options {
     () => {
         /// Fails open here, whatever the gate's own mode: requests go on, degraded, while the policy service is down.
         #[must_use]
         pub fn fail_open(mut self) -> Self {
-            self.enforcer().adjust(safenode_sdk::GateBuilder::fail_open);
+            self.enforcer.adjust(safenode_sdk::GateBuilder::fail_open);
             self
         }
 
         /// Fails closed here, whatever the gate's own mode.
         #[must_use]
         pub fn fail_closed(mut self) -> Self {
-            self.enforcer().adjust(safenode_sdk::GateBuilder::fail_closed);
+            self.enforcer.adjust(safenode_sdk::GateBuilder::fail_closed);
             self
         }
 
         /// Waits for each verdict and records it, and lets everything through.
         #[must_use]
         pub fn observe(mut self) -> Self {
-            self.enforcer().adjust(safenode_sdk::GateBuilder::observe);
+            self.enforcer.adjust(safenode_sdk::GateBuilder::observe);
             self
         }
 
         /// Hands each action to `auditor` and lets it through at once, with no permit.
         #[must_use]
         pub fn audit_only(mut self, auditor: safenode_sdk::Auditor) -> Self {
-            self.enforcer().auditor = Some(auditor);
+            self.enforcer.auditor = Some(auditor);
             self
         }
 
         /// Adds a value to each action's context.
         #[must_use]
         pub fn context(mut self, key: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
-            self.enforcer().adjust(|gate| gate.context(key, value));
+            self.enforcer.adjust(|gate| gate.context(key, value));
             self
         }
 
@@ -69,8 +69,8 @@ macro_rules! gate_options {
         #[must_use]
         pub fn context_from(mut self, key: impl Into<String>, pointer: impl Into<String>) -> Self {
             let pointer = pointer.into();
-            self.enforcer().adjust(|gate| gate.context_from("*", key, &pointer));
-            self.enforcer().pointers.push(pointer);
+            self.enforcer.adjust(|gate| gate.context_from("*", key, &pointer));
+            self.enforcer.pointers.push(pointer);
             self
         }
     };

@@ -114,14 +114,6 @@ impl HttpGateLayer {
     gate_options!();
     capture_options!();
 
-    fn enforcer(&mut self) -> &mut Enforcer {
-        &mut self.enforcer
-    }
-
-    fn capture(&mut self) -> &mut Capture {
-        &mut self.capture
-    }
-
     async fn describe(&self, parts: &mut Parts) -> (Action, Map<String, Value>) {
         let params = RawPathParams::from_request_parts(parts, &()).await;
         // HEAD runs the GET handler, so it must meet the same rules.

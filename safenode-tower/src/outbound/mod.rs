@@ -128,14 +128,6 @@ impl<Body> OutboundLayer<Body> {
     gate_options!();
     capture_options!();
 
-    fn enforcer(&mut self) -> &mut Enforcer {
-        &mut self.enforcer
-    }
-
-    fn capture(&mut self) -> &mut Capture {
-        &mut self.capture
-    }
-
     /// The action and its payload so far, or nothing if the call is skipped.
     fn describe(&self, call: Call<'_>) -> Option<(Action, Map<String, Value>)> {
         let host = if call.host.is_empty() { &self.default_host } else { call.host }

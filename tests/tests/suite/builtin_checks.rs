@@ -116,10 +116,20 @@ fn sudo_and_piped_installers_are_found() {
 #[test]
 fn what_cannot_be_read_and_names_a_risky_program_is_a_review() {
     let nested = format!("{}rm -rf x{}", "$(".repeat(5000), ")".repeat(5000));
+    let long = format!("{}rm -rf x", "a; ".repeat(60_000));
     let evals = format!("{}rm -rf x", "eval ".repeat(5000));
     commands(
         "unreadable_command",
-        &["X=rm; $X -rf x", "$(echo rm) -rf x", "rm 'x", "{rm,-rf,x}", "echo cm0= | base64 -d | sh", &nested, &evals],
+        &[
+            "X=rm; $X -rf x",
+            "$(echo rm) -rf x",
+            "rm 'x",
+            "{rm,-rf,x}",
+            "echo cm0= | base64 -d | sh",
+            &nested,
+            &evals,
+            &long,
+        ],
     );
 }
 

@@ -6,6 +6,8 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 const DEEPEST: usize = 32;
+/// Words and substitutions. Each takes a hundred times its text in memory.
+const MOST_PARTS: usize = 50_000;
 /// Stands in a word for an expansion whose value cannot be known.
 pub(super) const UNKNOWN: char = '\u{fffc}';
 
@@ -45,12 +47,12 @@ impl Command {
 
 pub(super) struct Script {
     pub commands: Vec<Command>,
-    /// Whether a quote, a substitution or a here-document never ends, or they nest too deep.
+    /// Whether a quote, a substitution or a here-document never ends, or the script is too deep or too long.
     pub broken: bool,
 }
 
 pub(super) fn script(text: &str) -> Script {
-    let mut parser = Parser { chars: text.chars().peekable(), depth: 0, broken: false };
+    let mut parser = Parser { chars: text.chars().peekable(), depth: 0, parts: 0, broken: false };
     let commands = parser.commands(false);
     Script { commands, broken: parser.broken }
 }
@@ -58,6 +60,7 @@ pub(super) fn script(text: &str) -> Script {
 struct Parser<'a> {
     chars: Peekable<Chars<'a>>,
     depth: usize,
+    parts: usize,
     broken: bool,
 }
 
@@ -76,11 +79,19 @@ impl Parser<'_> {
         while self.chars.next_if(|c| matches!(c, ' ' | '\t' | '\r')).is_some() {}
     }
 
-    /// Runs `read` one level down, or gives up on the rest of the script.
-    fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        if self.depth >= DEEPEST {
+    /// Counts a part. Past either limit, gives up on the rest of the script.
+    fn has_room(&mut self) -> bool {
+        self.parts += 1;
+        let has_room = self.depth < DEEPEST && self.parts <= MOST_PARTS;
+        if !has_room {
             self.broken = true;
-            self.chars.by_ref().for_each(drop);
+            self.chars = "".chars().peekable();
+        }
+        has_room
+    }
+
+    fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        if !self.has_room() {
             return T::default();
         }
         self.depth += 1;
@@ -213,14 +224,18 @@ impl Parser<'_> {
 
     /// Reads text that was cut out of the script.
     fn within<T: Default>(&mut self, text: &str, read: impl FnOnce(&mut Parser<'_>) -> T) -> T {
-        let mut parser = Parser { chars: text.chars().peekable(), depth: self.depth, broken: false };
+        let mut parser = Parser { chars: text.chars().peekable(), depth: self.depth, parts: self.parts, broken: false };
         let result = parser.nested(|parser| read(parser));
         self.broken |= parser.broken;
+        self.parts = parser.parts;
         result
     }
 
     fn word(&mut self) -> Word {
         let mut word = Word::default();
+        if !self.has_room() {
+            return word;
+        }
         while let Some(c) = self.chars.next_if(|c| !" \t\r\n;&|()<>".contains(*c)) {
             match c {
                 '\\' => match self.chars.next() {
