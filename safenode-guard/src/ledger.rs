@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use safenode_sdk::support::Glob;
+use safenode_sdk::support::{Glob, json};
 use safenode_sdk::{Action, Verdict};
 use tokio::sync::Notify;
 
@@ -133,11 +133,7 @@ impl Ledger {
     fn cost_of(&self, action: &Action) -> Result<i128, Box<Verdict>> {
         action.costs().try_fold(0, |highest, cost| {
             // A negative cost would be a refund that the agent gives itself.
-            match cost
-                .as_f64()
-                .or_else(|| cost.as_str()?.trim().parse().ok())
-                .filter(|cost: &f64| (0.0..1e18).contains(cost))
-            {
+            match json::number(cost).filter(|cost| (0.0..1e18).contains(cost)) {
                 Some(cost) => Ok(highest.max(billionths(cost))),
                 None if self.limits.cost.is_none() => Ok(highest),
                 None => Err(denial("cost_ceiling", "The call's cost is negative, huge or not a number.")),

@@ -105,7 +105,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn number(&self) -> Result<f64, ConfigError> {
-        number(self.value).ok_or_else(|| self.refuse("expected a number"))
+        json::number(self.value).ok_or_else(|| self.refuse("expected a number"))
     }
 
     pub fn number_up_to(&self, most: f64) -> Result<f64, ConfigError> {
@@ -138,11 +138,6 @@ impl<'a> Node<'a> {
     pub fn word(&self, what: &str, options: &[&'static str]) -> Result<&'static str, ConfigError> {
         self.one_of(what, options, |option| option)
     }
-}
-
-/// A finite number, or text that holds one.
-pub(crate) fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
 }
 
 fn unknown(what: &str, given: &str, known: &[&str]) -> String {

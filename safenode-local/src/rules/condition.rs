@@ -5,10 +5,9 @@ use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
 use regex::RegexSet;
 use safenode_sdk::support::Glob;
+use safenode_sdk::support::json::number;
 use safenode_sdk::{Action, PayloadMode};
 use serde_json::Value;
-
-use crate::node::number;
 
 #[derive(Debug)]
 pub(super) enum Condition {

@@ -5,7 +5,6 @@ use safenode_sdk::support::json;
 use safenode_sdk::{Action, MAX_PART_BYTES};
 use serde_json::{Map, Value, json};
 
-use crate::node::number;
 use crate::rules::Report;
 
 pub(super) type Refusal = (StatusCode, Value);
@@ -60,6 +59,6 @@ pub(super) fn report(action: &Action) -> Report {
     let counts = context.get("safenode_redactions").and_then(Value::as_object).into_iter().flatten();
     Report {
         mode: Some(context.get("safenode_payload_mode").and_then(Value::as_str).unwrap_or("full").into()),
-        counts: counts.map(|(kind, count)| (kind.clone(), number(count).unwrap_or(f64::INFINITY))).collect(),
+        counts: counts.map(|(kind, count)| (kind.clone(), json::number(count).unwrap_or(f64::INFINITY))).collect(),
     }
 }

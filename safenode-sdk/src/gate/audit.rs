@@ -8,6 +8,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::Gate;
 use crate::policy::AnyPolicy;
+use crate::transport::throttle_memory;
 use crate::{Action, ConfigError, Error, Policy, Verdict};
 
 /// How often one action is offered to a service that keeps throttling, before it counts as failed.
@@ -173,8 +174,7 @@ impl Policy for Paced {
             match self.0.judge_boxed(action).await {
                 // A throttled call was not recorded, so sending it again counts nothing twice.
                 Err(Error::RateLimited(limit)) if tries < THROTTLED_TRIES => {
-                    (tries, wait) =
-                        (tries + 1, limit.retry_after().unwrap_or(Duration::from_secs(1)).min(Duration::from_secs(60)));
+                    (tries, wait) = (tries + 1, throttle_memory(&limit));
                 }
                 answer => return answer,
             }

@@ -28,6 +28,11 @@ pub fn parse_wrapped(bytes: &[u8], levels: usize) -> Result<Value, serde_json::E
     Ok(value)
 }
 
+/// A finite number, or text that holds one. Rules and ceilings must agree on what a cost is.
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+}
+
 /// Whether `value` has at most `levels` of arrays and objects. Never recurses further than that.
 pub(crate) fn fits_depth(value: &Value, levels: usize) -> bool {
     let fits = |child: &Value| !(child.is_array() || child.is_object()) || fits_depth(child, levels - 1);

@@ -10,7 +10,12 @@ use crate::{Detail, Error};
 
 /// A limit may be raised at any time, so none is believed for longer than this.
 const LONGEST_MEMORY: Duration = Duration::from_secs(60);
-const UNSTATED_THROTTLE: Duration = Duration::from_secs(1);
+pub(super) const UNSTATED_THROTTLE: Duration = Duration::from_secs(1);
+
+/// How long a throttle is taken to hold.
+pub(crate) fn throttle_memory(limit: &Detail) -> Duration {
+    limit.retry_after().unwrap_or(UNSTATED_THROTTLE).min(LONGEST_MEMORY)
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct HealthSettings {
@@ -79,7 +84,7 @@ impl Health {
 
     pub fn remember(&self, error: &Error) {
         let remember_for = match error {
-            Error::RateLimited(limit) => limit.retry_after().unwrap_or(UNSTATED_THROTTLE).min(LONGEST_MEMORY),
+            Error::RateLimited(limit) => throttle_memory(limit),
             Error::QuotaExceeded(_) => LONGEST_MEMORY,
             _ => return,
         };

@@ -15,8 +15,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::Instant;
 
-pub(crate) use self::health::HealthSettings;
-use self::health::{Health, Sign};
+use self::health::{Health, Sign, UNSTATED_THROTTLE};
+pub(crate) use self::health::{HealthSettings, throttle_memory};
 pub use self::reply::RateLimit;
 pub(crate) use self::reply::{Reply, texts_in, unreadable};
 use crate::{Detail, Error};
@@ -87,7 +87,7 @@ impl Transport {
         loop {
             let result = self.within_deadline(&call).await;
             let Err(Error::RateLimited(limit)) = &result else { return result };
-            let wait = limit.retry_after().unwrap_or(Duration::from_secs(1)).max(Duration::from_millis(50));
+            let wait = limit.retry_after().unwrap_or(UNSTATED_THROTTLE).max(Duration::from_millis(50));
             if started.elapsed().saturating_add(wait) > self.patience.for_capacity {
                 return result;
             }
