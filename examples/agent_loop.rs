@@ -13,7 +13,10 @@ use serde_json::{Value, json};
 
 #[tokio::main]
 async fn main() -> Result {
-    let live = std::env::args().any(|argument| argument == "--live").then(Client::from_env).transpose()?;
+    let live = std::env::args()
+        .any(|argument| argument == "--live")
+        .then(Client::from_env)
+        .transpose()?;
     work(live, &mut std::io::stdout()).await
 }
 
@@ -21,11 +24,15 @@ async fn work(live: Option<Client>, out: &mut impl Write) -> Result {
     let (client, server) = match live {
         Some(client) => (client, None),
         None => {
-            let server = Server::builder(RulePolicy::from_json(include_str!("policy.json"))?).start().await?;
+            let server = Server::builder(RulePolicy::from_json(include_str!("policy.json"))?)
+                .start()
+                .await?;
             (server.client().build()?, Some(server))
         }
     };
-    let gate = Gate::builder(client.clone()).fail_open_for(["read_*"]).build();
+    let gate = Gate::builder(client.clone())
+        .fail_open_for(["read_*"])
+        .build();
     let guard = Guard::builder(gate)
         .context_from("issue_refund", "cost_estimate", "/amount")
         .context_from("send_email", "count", "/to")
@@ -34,30 +41,65 @@ async fn work(live: Option<Client>, out: &mut impl Write) -> Result {
 
     writeln!(out, "The agent works on a ticket:")?;
     call(&run, out, "read_ticket", json!({ "id": 4417 })).await?;
-    call(&run, out, "send_email", json!({ "to": ["ana@example.org", "bo@example.org", "cy@example.org"] })).await?;
-    call(&run, out, "issue_refund", json!({ "order": 88, "amount": 40 })).await?;
-    call(&run, out, "issue_refund", json!({ "order": 89, "amount": 900 })).await?;
+    call(
+        &run,
+        out,
+        "send_email",
+        json!({ "to": ["ana@example.org", "bo@example.org", "cy@example.org"] }),
+    )
+    .await?;
+    call(
+        &run,
+        out,
+        "issue_refund",
+        json!({ "order": 88, "amount": 40 }),
+    )
+    .await?;
+    call(
+        &run,
+        out,
+        "issue_refund",
+        json!({ "order": 89, "amount": 900 }),
+    )
+    .await?;
     call(&run, out, "delete_customer", json!({ "id": 7 })).await?;
 
     let note = json!({ "note": "ana@example.org paid with 4111 1111 1111 1111" });
-    let sent: Value = serde_json::from_str(&client.preview(&Action::new("add_note").payload(&note))?)?;
+    let sent: Value =
+        serde_json::from_str(&client.preview(&Action::new("add_note").payload(&note))?)?;
     writeln!(out, "\nThe tool gets     {note}")?;
-    writeln!(out, "The service gets  {}", sent.get("payload").unwrap_or(&Value::Null))?;
+    writeln!(
+        out,
+        "The service gets  {}",
+        sent.get("payload").unwrap_or(&Value::Null)
+    )?;
 
     if let Some(server) = server {
         drop(server);
         writeln!(out, "\nThe policy service goes down:")?;
         call(&run, out, "read_ticket", json!({ "id": 4418 })).await?;
-        call(&run, out, "issue_refund", json!({ "order": 90, "amount": 40 })).await?;
+        call(
+            &run,
+            out,
+            "issue_refund",
+            json!({ "order": 90, "amount": 40 }),
+        )
+        .await?;
     }
     Ok(())
 }
 
 async fn call(run: &Run, out: &mut impl Write, name: &str, arguments: Value) -> Result {
     // A real tool would act here. This one reports the permit that let it.
-    let tool = async |call: ToolCall| call.permit().map(|permit| describe(permit, "ran")).unwrap_or_default();
-    let line =
-        run.call(ToolCall::new(name, arguments), tool).await.unwrap_or_else(|blocked| describe(&blocked, "blocked"));
+    let tool = async |call: ToolCall| {
+        call.permit()
+            .map(|permit| describe(permit, "ran"))
+            .unwrap_or_default()
+    };
+    let line = run
+        .call(ToolCall::new(name, arguments), tool)
+        .await
+        .unwrap_or_else(|blocked| describe(&blocked, "blocked"));
     Ok(writeln!(out, "  {}", line.trim_end())?)
 }
 
@@ -78,7 +120,14 @@ async fn shows_every_decision_a_redaction_and_an_outage() {
     work(None, &mut out).await.unwrap();
     let out = String::from_utf8(out).unwrap();
     let calls = out.lines().filter(|line| line.starts_with("  "));
-    let calls: Vec<_> = calls.map(|line| line.split_whitespace().take(3).collect::<Vec<_>>().join(" ")).collect();
+    let calls: Vec<_> = calls
+        .map(|line| {
+            line.split_whitespace()
+                .take(3)
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
+        .collect();
     let expected = [
         "allow read_ticket ran",
         "warn send_email ran",

@@ -15,17 +15,26 @@ struct Payment {
 
 #[tokio::main]
 async fn main() -> Result {
-    let policy = ToolPolicy::builder().approval_tiers([Tier::Payment]).build()?;
+    let policy = ToolPolicy::builder()
+        .approval_tiers([Tier::Payment])
+        .build()?;
     let run = Guard::builder(Gate::new(policy))
         .approver(TerminalApprover::new())
         .context_from("pay_*", "cost_estimate", "/amount")
         .max_cost(5000.0)
         .build()
         .start("invoices");
-    let pay =
-        run.wrap("pay_invoice", async |payment: Payment| format!("Paid {} for {}.", payment.amount, payment.invoice));
+    let pay = run.wrap("pay_invoice", async |payment: Payment| {
+        format!("Paid {} for {}.", payment.amount, payment.invoice)
+    });
 
-    match pay.call(Payment { invoice: "A-17".into(), amount: 4200.0 }).await {
+    match pay
+        .call(Payment {
+            invoice: "A-17".into(),
+            amount: 4200.0,
+        })
+        .await
+    {
         Ok(receipt) => println!("{receipt}"),
         Err(blocked) => println!("{}", blocked.for_model()),
     }

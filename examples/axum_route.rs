@@ -14,16 +14,21 @@ async fn refund(_: Permit) -> &'static str {
 
 #[tokio::main]
 async fn main() -> Result {
-    let layer = HttpGateLayer::new(Gate::new(RulePolicy::from_json(include_str!("policy.json"))?))
-        .action("issue_refund")
-        .inspect_json(BodyLimits::default())
-        .context_from("cost_estimate", "/body/amount")
-        .show_reasons();
+    let layer = HttpGateLayer::new(Gate::new(RulePolicy::from_json(include_str!(
+        "policy.json"
+    ))?))
+    .action("issue_refund")
+    .inspect_json(BodyLimits::default())
+    .context_from("cost_estimate", "/body/amount")
+    .show_reasons();
     let url = serve(Router::new().route("/refunds", post(refund).route_layer(layer))).await?;
 
     for amount in [40, 900] {
-        let response =
-            reqwest::Client::new().post(format!("{url}/refunds")).json(&json!({ "amount": amount })).send().await?;
+        let response = reqwest::Client::new()
+            .post(format!("{url}/refunds"))
+            .json(&json!({ "amount": amount }))
+            .send()
+            .await?;
         println!("{amount}: {} {}", response.status(), response.text().await?);
     }
     Ok(())

@@ -1,6 +1,8 @@
 //! An MCP server on stdio, gated by one line. Its tool pretends to run a command, and never gets `rm -rf`.
 
-use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+};
 use rmcp::model::{PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, object};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -22,8 +24,13 @@ impl ServerHandler for Shell {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let schema = object(json!({ "type": "object", "properties": { "command": { "type": "string" } } }));
-        Ok(ListToolsResult::with_all_items(vec![Tool::new("run_shell", "Pretends to run a command.", schema)]))
+        let schema =
+            object(json!({ "type": "object", "properties": { "command": { "type": "string" } } }));
+        Ok(ListToolsResult::with_all_items(vec![Tool::new(
+            "run_shell",
+            "Pretends to run a command.",
+            schema,
+        )]))
     }
 
     async fn call_tool(
@@ -38,6 +45,10 @@ impl ServerHandler for Shell {
 #[tokio::main]
 async fn main() -> safenode_examples::Result {
     let guard = Guard::new(Gate::new(ToolPolicy::builder().build()?));
-    GuardedServer::new(Shell, guard).serve(rmcp::transport::stdio()).await?.waiting().await?;
+    GuardedServer::new(Shell, guard)
+        .serve(rmcp::transport::stdio())
+        .await?
+        .waiting()
+        .await?;
     Ok(())
 }

@@ -19,10 +19,12 @@ const MOST_TURNS: u64 = 8;
 
 #[tokio::main]
 async fn main() -> Result {
-    let base_url =
-        var("OPENAI_BASE_URL").map_err(|_| "set OPENAI_BASE_URL, OPENAI_MODEL and, if needed, OPENAI_API_KEY")?;
+    let base_url = var("OPENAI_BASE_URL")
+        .map_err(|_| "set OPENAI_BASE_URL, OPENAI_MODEL and, if needed, OPENAI_API_KEY")?;
     let model = var("OPENAI_MODEL").map_err(|_| "set OPENAI_MODEL")?;
-    let task = std::env::args().nth(1).unwrap_or_else(|| "Refund order 88.".into());
+    let task = std::env::args()
+        .nth(1)
+        .unwrap_or_else(|| "Refund order 88.".into());
     println!("{}", converse(&base_url, &model, &task).await?);
     Ok(())
 }
@@ -44,25 +46,43 @@ async fn dispatch(call: ToolCall) -> Value {
 
 async fn converse(base_url: &str, model: &str, task: &str) -> Result<String> {
     let (tools, http) = (tools(), reqwest::Client::new());
-    let run = Guard::builder(Gate::new(ToolPolicy::builder().approval_tiers([Tier::Payment]).build()?))
-        .declared_tools(DeclaredTools::new(&tools)?)
-        .only_after("refund_order", "get_order")
-        .approver(TerminalApprover::new())
-        .redact_results(Redactor::new())
-        .build()
-        .start("example");
+    let run = Guard::builder(Gate::new(
+        ToolPolicy::builder()
+            .approval_tiers([Tier::Payment])
+            .build()?,
+    ))
+    .declared_tools(DeclaredTools::new(&tools)?)
+    .only_after("refund_order", "get_order")
+    .approver(TerminalApprover::new())
+    .redact_results(Redactor::new())
+    .build()
+    .start("example");
 
     let mut messages = vec![json!({ "role": "user", "content": task })];
     for _ in 0..MOST_TURNS {
+        let request = http
+            .post(format!("{base_url}/chat/completions"))
+            .bearer_auth(var("OPENAI_API_KEY").unwrap_or_default());
         let request =
-            http.post(format!("{base_url}/chat/completions")).bearer_auth(var("OPENAI_API_KEY").unwrap_or_default());
-        let request = request.json(&json!({ "model": model, "messages": messages, "tools": tools }));
+            request.json(&json!({ "model": model, "messages": messages, "tools": tools }));
         let reply: Value = request.send().await?.error_for_status()?.json().await?;
-        let message = reply.pointer("/choices/0/message").ok_or("the reply has no message")?;
-        let Some(calls) = message.get("tool_calls").and_then(Value::as_array).filter(|calls| !calls.is_empty()) else {
-            return Ok(message.get("content").and_then(Value::as_str).unwrap_or_default().into());
+        let message = reply
+            .pointer("/choices/0/message")
+            .ok_or("the reply has no message")?;
+        let Some(calls) = message
+            .get("tool_calls")
+            .and_then(Value::as_array)
+            .filter(|calls| !calls.is_empty())
+        else {
+            return Ok(message
+                .get("content")
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .into());
         };
-        let results = run.call_all(calls.iter().map(ToolCall::from_openai), dispatch).await;
+        let results = run
+            .call_all(calls.iter().map(ToolCall::from_openai), dispatch)
+            .await;
         messages.push(message.clone());
         messages.extend(results.iter().map(ToolResult::openai));
     }
@@ -92,14 +112,25 @@ async fn every_call_gets_its_answer() {
         };
         Json(json!({ "choices": [{ "message": message }] }))
     };
-    let url = safenode_examples::serve(axum::Router::new().route("/chat/completions", axum::routing::post(model)))
-        .await
-        .unwrap();
-    let answers: Vec<Value> = serde_json::from_str(&converse(&url, "mock", "Refund order 88.").await.unwrap()).unwrap();
-    let expected = ["only run after `get_order`", "At `/order`", "not valid JSON", "[REDACTED:email]"];
+    let url = safenode_examples::serve(
+        axum::Router::new().route("/chat/completions", axum::routing::post(model)),
+    )
+    .await
+    .unwrap();
+    let answers: Vec<Value> =
+        serde_json::from_str(&converse(&url, "mock", "Refund order 88.").await.unwrap()).unwrap();
+    let expected = [
+        "only run after `get_order`",
+        "At `/order`",
+        "not valid JSON",
+        "[REDACTED:email]",
+    ];
     assert_eq!(answers.len(), expected.len());
     for ((answer, expected), n) in answers.iter().zip(expected).zip(1..) {
         assert_eq!(answer["tool_call_id"], format!("c{n}"));
-        assert!(answer["content"].as_str().unwrap().contains(expected), "{answer}");
+        assert!(
+            answer["content"].as_str().unwrap().contains(expected),
+            "{answer}"
+        );
     }
 }

@@ -11,11 +11,19 @@ use safenode_tower::{GateError, gated_reqwest};
 #[tokio::main]
 async fn main() -> Result {
     // `localhost` stands for a host that the policy does not list.
-    let unlisted = serve(Router::new().fallback("internal data")).await?.replace("127.0.0.1", "localhost");
-    let site =
-        serve(Router::new().route("/", get("a page")).route("/moved", get(Redirect::temporary(&unlisted)))).await?;
+    let unlisted = serve(Router::new().fallback("internal data"))
+        .await?
+        .replace("127.0.0.1", "localhost");
+    let site = serve(
+        Router::new()
+            .route("/", get("a page"))
+            .route("/moved", get(Redirect::temporary(&unlisted))),
+    )
+    .await?;
 
-    let policy = ToolPolicy::builder().allow_only(["GET 127.0.0.1"]).build()?;
+    let policy = ToolPolicy::builder()
+        .allow_only(["GET 127.0.0.1"])
+        .build()?;
     let http = gated_reqwest(Gate::new(policy), reqwest::Client::builder().no_proxy())?;
     for path in ["/", "/moved"] {
         match http.get(format!("{site}{path}")).send().await {

@@ -32,30 +32,54 @@ pub fn run() -> Result<()> {
     let run = guard.build().start("run-42");
     let guarded = || {
         now(std::pin::pin!(async {
-            run.call(ToolCall::from_json("pay_invoice", r#"{"invoice":"A-17","amount":42}"#), async |_| ())
-                .await
-                .is_ok()
+            run.call(
+                ToolCall::from_json("pay_invoice", r#"{"invoice":"A-17","amount":42}"#),
+                async |_| (),
+            )
+            .await
+            .is_ok()
         }))
     };
 
-    let nothing = service_fn(async |_: http::Request<Body>| Ok::<_, Infallible>(http::Response::new(Body::empty())));
+    let nothing = service_fn(async |_: http::Request<Body>| {
+        Ok::<_, Infallible>(http::Response::new(Body::empty()))
+    });
     let uri: http::Uri = "https://api.example.org/v1/refunds/88".parse()?;
-    let request = || http::Request::post(uri.clone()).body(Body::empty()).expect("a request");
-    let any = GateLayer::new(allowing(), |_: &http::Request<Body>| Action::new("refund")).layer(nothing);
-    let (outbound, inbound) =
-        (OutboundLayer::new(allowing()).layer(nothing), HttpGateLayer::new(allowing()).layer(nothing));
+    let request = || {
+        http::Request::post(uri.clone())
+            .body(Body::empty())
+            .expect("a request")
+    };
+    let any =
+        GateLayer::new(allowing(), |_: &http::Request<Body>| Action::new("refund")).layer(nothing);
+    let (outbound, inbound) = (
+        OutboundLayer::new(allowing()).layer(nothing),
+        HttpGateLayer::new(allowing()).layer(nothing),
+    );
 
-    let client = Client::builder().api_key("bench-key").base_url(&server.url).build()?;
+    let client = Client::builder()
+        .api_key("bench-key")
+        .base_url(&server.url)
+        .build()?;
     let evaluate = async move |_| {
         drop(
             client
-                .evaluate(&Action::new("pay_invoice").payload(json!({ "invoice": "A-17", "amount": 42 })))
+                .evaluate(
+                    &Action::new("pay_invoice").payload(json!({ "invoice": "A-17", "amount": 42 })),
+                )
                 .await
                 .expect("a verdict"),
         )
     };
     let http_call = bare(server.url.clone(), vec![json!({})]);
-    let [one_evaluate, busy_evaluate, one_http, busy_http, guard_time, layers @ ..] = race(
+    let [
+        one_evaluate,
+        busy_evaluate,
+        one_http,
+        busy_http,
+        guard_time,
+        layers @ ..,
+    ] = race(
         CALLS,
         [
             &mut || drive(&runtime, 1, evaluate.clone()),
@@ -63,12 +87,28 @@ pub fn run() -> Result<()> {
             &mut || drive(&runtime, 1, http_call.clone()),
             &mut || drive(&runtime, 64, http_call.clone()),
             &mut || repeat(&guarded),
-            &mut || repeat(&|| now(std::pin::pin!(async { any.clone().oneshot(request()).await.is_ok() }))),
-            &mut || repeat(&|| now(std::pin::pin!(async { outbound.clone().oneshot(request()).await.is_ok() }))),
             &mut || {
                 repeat(&|| {
                     now(std::pin::pin!(async {
-                        inbound.clone().oneshot(request()).await.is_ok_and(|response| response.status() == 200)
+                        any.clone().oneshot(request()).await.is_ok()
+                    }))
+                })
+            },
+            &mut || {
+                repeat(&|| {
+                    now(std::pin::pin!(async {
+                        outbound.clone().oneshot(request()).await.is_ok()
+                    }))
+                })
+            },
+            &mut || {
+                repeat(&|| {
+                    now(std::pin::pin!(async {
+                        inbound
+                            .clone()
+                            .oneshot(request())
+                            .await
+                            .is_ok_and(|response| response.status() == 200)
                     }))
                 })
             },
@@ -82,15 +122,22 @@ pub fn run() -> Result<()> {
         );
     };
     share("guard", guard_time, "evaluate", one_evaluate, busy_evaluate);
-    for (name, time) in ["GateLayer", "OutboundLayer", "HttpGateLayer"].into_iter().zip(layers) {
+    for (name, time) in ["GateLayer", "OutboundLayer", "HttpGateLayer"]
+        .into_iter()
+        .zip(layers)
+    {
         share(name, time, "HTTP", one_http, busy_http);
     }
 
     let before = memory("self", "VmRSS");
     (0..1_000_000).for_each(|_| guarded());
-    println!("a million guarded calls grew memory by {} KiB", memory("self", "VmRSS") - before);
+    println!(
+        "a million guarded calls grew memory by {} KiB",
+        memory("self", "VmRSS") - before
+    );
 
-    let routes = ["/ungated", "/gated"].map(|path| bare(server.url.clone() + path, vec![json!({})]));
+    let routes =
+        ["/ungated", "/gated"].map(|path| bare(server.url.clone() + path, vec![json!({})]));
     let mut rates = [Vec::new(), Vec::new()];
     for round in 0..18 {
         let start = Instant::now();

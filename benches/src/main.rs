@@ -19,7 +19,10 @@ fn payload_file(cell: &str) -> String {
 }
 
 fn payloads(cell: &str) -> Result<Vec<Value>> {
-    Ok(std::fs::read_to_string(payload_file(cell))?.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+    Ok(std::fs::read_to_string(payload_file(cell))?
+        .lines()
+        .map(serde_json::from_str)
+        .collect::<Result<_, _>>()?)
 }
 
 type Section = (&'static str, fn() -> Result<()>);
@@ -37,8 +40,9 @@ fn main() -> Result<()> {
         ("policies", policies::run),
         ("commands", commands::run),
     ];
-    for (name, run) in
-        sections.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))
+    for (name, run) in sections
+        .into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name))
     {
         println!("\n== {name}");
         run()?;

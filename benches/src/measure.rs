@@ -9,7 +9,8 @@ const ROUND_NANOS: f64 = 30e6;
 
 /// This process's CPU time in nanoseconds, on all its threads.
 pub fn cpu() -> f64 {
-    Duration::from(clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).expect("a CPU clock")).as_nanos() as f64
+    Duration::from(clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID).expect("a CPU clock"))
+        .as_nanos() as f64
 }
 
 pub fn median(mut samples: Vec<f64>) -> f64 {
@@ -39,9 +40,13 @@ pub fn race<const N: usize>(per_run: usize, mut contenders: [&mut dyn FnMut(); N
 pub fn memory(process: &str, figure: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
     let line = status.lines().find(|line| line.starts_with(figure));
-    line.and_then(|line| line.split_whitespace().nth(1)?.parse().ok()).unwrap_or(0.0)
+    line.and_then(|line| line.split_whitespace().nth(1)?.parse().ok())
+        .unwrap_or(0.0)
 }
 
 pub fn runtime() -> tokio::runtime::Runtime {
-    tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime")
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .expect("a runtime")
 }

@@ -24,26 +24,48 @@ const PATTERNS: [&str; 7] = [
 
 fn write(value: &Value) -> Vec<u8> {
     let mut out = Vec::new();
-    Redactor::new().write_json(value, &mut out).expect("a shallow payload");
+    Redactor::new()
+        .write_json(value, &mut out)
+        .expect("a shallow payload");
     out
 }
 
 pub fn against_peers() -> Result<()> {
     // The peers get their fastest use: ASCII patterns, and one pass over the serialised text.
-    let specs = PATTERNS.map(|pattern| SignatureSpec { name: "rule".into(), pattern: format!("(?-u){pattern}") });
-    let scrubbers = Scrubber::with_signatures(specs.into(), b'*').map_err(|error| anyhow!("{error}"))?;
+    let specs = PATTERNS.map(|pattern| SignatureSpec {
+        name: "rule".into(),
+        pattern: format!("(?-u){pattern}"),
+    });
+    let scrubbers =
+        Scrubber::with_signatures(specs.into(), b'*').map_err(|error| anyhow!("{error}"))?;
     let leakguard = leakguard::Redactor::new();
-    let client = Client::builder().api_key("bench").base_url("http://127.0.0.1:1").build()?;
-    let (full, hashing) =
-        (client.with_payload_mode(PayloadMode::Full), client.with_payload_mode(PayloadMode::MetadataOnly));
-    println!("x to_vec              ns    ours scrubbers leakguard | request:  full redacted metadata");
+    let client = Client::builder()
+        .api_key("bench")
+        .base_url("http://127.0.0.1:1")
+        .build()?;
+    let (full, hashing) = (
+        client.with_payload_mode(PayloadMode::Full),
+        client.with_payload_mode(PayloadMode::MetadataOnly),
+    );
+    println!(
+        "x to_vec              ns    ours scrubbers leakguard | request:  full redacted metadata"
+    );
     let mut products = [1.0_f64; 6];
     for kind in ["prose", "code", "logs", "rows", "base64", "nonascii"] {
         for size in ["small", "medium", "large"] {
             let values = payloads(&format!("{kind}_{size}"))?;
-            let actions: Vec<_> = values.iter().map(|value| Action::new("x").payload(value)).collect();
-            let each = |run: &dyn Fn(&Value) -> Vec<u8>| values.iter().for_each(|value| drop(black_box(run(value))));
-            let request = |client: &Client| actions.iter().for_each(|action| drop(black_box(client.preview(action))));
+            let actions: Vec<_> = values
+                .iter()
+                .map(|value| Action::new("x").payload(value))
+                .collect();
+            let each = |run: &dyn Fn(&Value) -> Vec<u8>| {
+                values.iter().for_each(|value| drop(black_box(run(value))))
+            };
+            let request = |client: &Client| {
+                actions
+                    .iter()
+                    .for_each(|action| drop(black_box(client.preview(action))))
+            };
             let plain = |value: &Value| serde_json::to_vec(value).expect("JSON");
             let scrubbed = |value: &Value| {
                 let mut bytes = plain(value);
@@ -56,25 +78,42 @@ pub fn against_peers() -> Result<()> {
                     &mut || each(&plain),
                     &mut || each(&write),
                     &mut || each(&scrubbed),
-                    &mut || each(&|value| leakguard.clean(&serde_json::to_string(value).expect("JSON")).into_bytes()),
+                    &mut || {
+                        each(&|value| {
+                            leakguard
+                                .clean(&serde_json::to_string(value).expect("JSON"))
+                                .into_bytes()
+                        })
+                    },
                     &mut || request(&full),
                     &mut || request(&client),
                     &mut || request(&hashing),
                 ],
             );
             let ratios = others.map(|time| time / floor);
-            products.iter_mut().zip(ratios).for_each(|(product, ratio)| *product *= ratio);
-            row(&format!("{:16}{floor:8.0}", format!("{kind} {size}")), ratios);
+            products
+                .iter_mut()
+                .zip(ratios)
+                .for_each(|(product, ratio)| *product *= ratio);
+            row(
+                &format!("{:16}{floor:8.0}", format!("{kind} {size}")),
+                ratios,
+            );
         }
     }
     let means = products.map(|product| product.powf(1.0 / 18.0));
     row(&format!("{:24}", "geometric mean"), means);
-    println!("{:.1}x faster than the fastest peer", means[1].min(means[2]) / means[0]);
+    println!(
+        "{:.1}x faster than the fastest peer",
+        means[1].min(means[2]) / means[0]
+    );
     Ok(())
 }
 
 fn row(label: &str, [ours, scrubbers, leakguard, full, redacted, metadata]: [f64; 6]) {
-    println!("{label}{ours:8.2}{scrubbers:10.2}{leakguard:10.2} | {full:14.2}{redacted:9.2}{metadata:9.2}");
+    println!(
+        "{label}{ours:8.2}{scrubbers:10.2}{leakguard:10.2} | {full:14.2}{redacted:9.2}{metadata:9.2}"
+    );
 }
 
 /// Inputs made to be slow: the time for each byte must not grow with the size.
@@ -82,10 +121,27 @@ pub fn growth() -> Result<()> {
     let header = ["-----BEGIN", "PRIVATE KEY-----\n"].join(" ");
     println!("ns a byte                  25 KB   2.5 MB    25 MB   extra memory / input");
     for unit in [
-        "a.", "7", "1 ", "4111-", "@", "a@", "a@b.co ", &header, "eyJhbG-_", "sk-", "password=", "password=\"",
-        "token: ", "://a:", " -p", "hook/", "%40", "DE89 ",
+        "a.",
+        "7",
+        "1 ",
+        "4111-",
+        "@",
+        "a@",
+        "a@b.co ",
+        &header,
+        "eyJhbG-_",
+        "sk-",
+        "password=",
+        "password=\"",
+        "token: ",
+        "://a:",
+        " -p",
+        "hook/",
+        "%40",
+        "DE89 ",
     ] {
-        let values = [25_000, 2_500_000, 25_000_000].map(|len| Value::from(unit.repeat(len / unit.len())));
+        let values =
+            [25_000, 2_500_000, 25_000_000].map(|len| Value::from(unit.repeat(len / unit.len())));
         let time = |value: &Value, len: usize| {
             let start = crate::measure::cpu();
             (0..2_500_000_usize.div_ceil(len)).for_each(|_| drop(black_box(write(value))));
@@ -97,7 +153,10 @@ pub fn growth() -> Result<()> {
         let before = memory("self", "VmRSS");
         let large = time(&values[2], 25_000_000);
         let extra = (memory("self", "VmHWM") - before) * 1024.0 / 25e6;
-        println!("{:24.22}{small:8.1}{medium:9.1}{large:9.1}{extra:10.2}", format!("{unit:?}"));
+        println!(
+            "{:24.22}{small:8.1}{medium:9.1}{large:9.1}{extra:10.2}",
+            format!("{unit:?}")
+        );
     }
     Ok(())
 }

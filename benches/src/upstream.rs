@@ -18,9 +18,17 @@ pub fn allowing() -> Gate {
 
 pub fn serve() -> Result<()> {
     let allow = async |_: axum::body::Bytes| EVALUATION;
-    let decide = async |_: axum::body::Bytes| ([("x-decisionnode-safety", "harm=0.031, self_harm=0.004")], DECIDED);
+    let decide = async |_: axum::body::Bytes| {
+        (
+            [("x-decisionnode-safety", "harm=0.031, self_harm=0.004")],
+            DECIDED,
+        )
+    };
     let app = Router::new()
-        .route("/gated", post(allow).route_layer(HttpGateLayer::new(allowing())))
+        .route(
+            "/gated",
+            post(allow).route_layer(HttpGateLayer::new(allowing())),
+        )
         .route("/ungated", post(allow))
         .route("/v1/decide", post(decide))
         .fallback(allow);
@@ -45,12 +53,17 @@ impl Upstream {
     pub fn start(command: &mut Command) -> Result<Self> {
         let (mut child, mut url) = (command.stdout(Stdio::piped()).spawn()?, String::new());
         BufReader::new(child.stdout.take().context("no output")?).read_line(&mut url)?;
-        Ok(Self { url: url.trim().into(), child })
+        Ok(Self {
+            url: url.trim().into(),
+            child,
+        })
     }
 
     /// Its CPU time so far, in nanoseconds.
     pub fn cpu(&self) -> Result<f64> {
-        let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(self.child.id().cast_signed()))?;
+        let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(
+            self.child.id().cast_signed(),
+        ))?;
         Ok(std::time::Duration::from(clock.now()?).as_nanos() as f64)
     }
 

@@ -9,8 +9,9 @@ use safenode_sdk::Action;
 static POLICY: LazyLock<ToolPolicy> = LazyLock::new(|| ToolPolicy::from_json("{}").unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let payload =
-        serde_json::json!({ "command": text, "argv": Vec::from_iter(text.split(' ')), "code": text, "path": text });
-    let _ = POLICY.evaluate(&Action::new("run").payload_json(payload)).unwrap();
+    let payload = serde_json::json!({ "command": text, "argv": Vec::from_iter(text.split(' ')), "code": text, "path": text });
+    let _ = POLICY
+        .evaluate(&Action::new("run").payload_json(payload))
+        .unwrap();
     POLICY.tier_of(text);
 });

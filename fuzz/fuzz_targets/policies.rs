@@ -5,9 +5,15 @@ use safenode_local::PolicyFile;
 use safenode_sdk::Action;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(policy) = PolicyFile::from_json(bytes) else { return };
+    let Ok(policy) = PolicyFile::from_json(bytes) else {
+        return;
+    };
     policy.lint();
-    let action = Action::new("send_email").payload("ana@example.org").count(9).cost_estimate(900.0).vendor("acme");
+    let action = Action::new("send_email")
+        .payload("ana@example.org")
+        .count(9)
+        .cost_estimate(900.0)
+        .vendor("acme");
     let _ = match policy {
         PolicyFile::Rules(policy) => policy.evaluate(&action).unwrap(),
         PolicyFile::Tools(policy) => policy.evaluate(&action).unwrap(),

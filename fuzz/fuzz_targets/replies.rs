@@ -5,7 +5,9 @@ use std::io::{Read, Write};
 use std::sync::{LazyLock, Mutex};
 
 use safenode_sdk::decisionnode::{self, Safety};
-use safenode_sdk::{Action, Client, ClientBuilder, Error, Gate, PayloadMode, Service, checkpoint, sector8};
+use safenode_sdk::{
+    Action, Client, ClientBuilder, Error, Gate, PayloadMode, Service, checkpoint, sector8,
+};
 
 static REPLY: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
@@ -19,23 +21,43 @@ fn gate<S: Service>(builder: ClientBuilder<S>) -> Gate {
             }
         }
     });
-    Gate::new(builder.api_key("fuzzing-key").base_url(url).build().unwrap())
+    Gate::new(
+        builder
+            .api_key("fuzzing-key")
+            .base_url(url)
+            .build()
+            .unwrap(),
+    )
 }
 
 static GATES: LazyLock<[Gate; 4]> = LazyLock::new(|| {
-    let (sector8, checkpoint) =
-        (sector8::Client::builder(PayloadMode::Full).client_id("c"), checkpoint::Client::builder(PayloadMode::Full));
-    [gate(Client::builder()), gate(sector8), gate(checkpoint), gate(decisionnode::Client::builder())]
+    let (sector8, checkpoint) = (
+        sector8::Client::builder(PayloadMode::Full).client_id("c"),
+        checkpoint::Client::builder(PayloadMode::Full),
+    );
+    [
+        gate(Client::builder()),
+        gate(sector8),
+        gate(checkpoint),
+        gate(decisionnode::Client::builder()),
+    ]
 });
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let _ = Safety::from_header(&String::from_utf8_lossy(body));
     let _ = serde_json::from_slice(body).map(|line| Safety::from_batch_line(&line));
-    *REPLY.lock().unwrap() =
-        [format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", body.len()).as_bytes(), body].concat();
+    *REPLY.lock().unwrap() = [
+        format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", body.len()).as_bytes(),
+        body,
+    ]
+    .concat();
     for gate in &*GATES {
         if let Err(blocked) = gate.check_blocking(&Action::new("x")) {
-            assert!(matches!(blocked.error(), None | Some(Error::InvalidResponse(_))), "{}", blocked.for_model());
+            assert!(
+                matches!(blocked.error(), None | Some(Error::InvalidResponse(_))),
+                "{}",
+                blocked.for_model()
+            );
         }
     }
 });

@@ -8,15 +8,22 @@ use clap::ValueEnum;
 use safenode_local::PolicyFile;
 use safenode_sdk::log::DecisionLog;
 use safenode_sdk::support::json;
-use safenode_sdk::{Action, Client, ClientBuilder, Error, Gate, GateBuilder, PayloadMode, Policy, Service, Verdict};
+use safenode_sdk::{
+    Action, Client, ClientBuilder, Error, Gate, GateBuilder, PayloadMode, Policy, Service, Verdict,
+};
 use safenode_sdk::{checkpoint, decisionnode, sector8};
 use serde_json::Value;
 
 use crate::terminal;
 
 /// The variables that hold the services' credentials.
-pub const KEY_VARIABLES: [&str; 5] =
-    ["SAFENODE_API_KEY", "SECTOR8_API_KEY", "SECTOR8_CLIENT_ID", "CHECKPOINT_API_KEY", "DECISIONNODE_API_KEY"];
+pub const KEY_VARIABLES: [&str; 5] = [
+    "SAFENODE_API_KEY",
+    "SECTOR8_API_KEY",
+    "SECTOR8_CLIENT_ID",
+    "CHECKPOINT_API_KEY",
+    "DECISIONNODE_API_KEY",
+];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum ServiceName {
@@ -76,7 +83,11 @@ pub struct GateArgs {
 }
 
 pub fn duration(text: &str) -> Result<Duration> {
-    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let span = || {
         text.trim()
             .parse::<jiff::Span>()
@@ -86,7 +97,9 @@ pub fn duration(text: &str) -> Result<Duration> {
             .try_into()
             .ok()
     };
-    seconds.or_else(span).context("write a length of time such as 500ms, 2s, 1h or 7d")
+    seconds
+        .or_else(span)
+        .context("write a length of time such as 500ms, 2s, 1h or 7d")
 }
 
 /// A gate, and the log that it writes.
@@ -123,7 +136,11 @@ enum Purpose {
 
 impl GateArgs {
     pub fn build(&self) -> Result<Gated> {
-        let policies: Vec<_> = self.policy.iter().map(PolicyFile::load).collect::<Result<_, _>>()?;
+        let policies: Vec<_> = self
+            .policy
+            .iter()
+            .map(PolicyFile::load)
+            .collect::<Result<_, _>>()?;
         let mut policies = policies.into_iter().rev();
         let last = match self.service.is_none().then(|| policies.next()).flatten() {
             Some(policy) => {
@@ -136,23 +153,42 @@ impl GateArgs {
             }
             None => self.service(Purpose::Ask)?,
         };
-        let mut gate = self.with_context(policies.fold(last, GateBuilder::first))?.fail_open_for(&self.fail_open_for);
+        let mut gate = self
+            .with_context(policies.fold(last, GateBuilder::first))?
+            .fail_open_for(&self.fail_open_for);
         let switches = [
             (self.fail_open, GateBuilder::fail_open as fn(_) -> _),
             (self.block_warnings, GateBuilder::block_warnings),
             (self.observe, GateBuilder::observe),
         ];
-        gate = switches.into_iter().filter(|(on, _)| *on).fold(gate, |gate, (_, switch)| switch(gate));
-        if self.log.as_ref().is_some_and(|log| self.policy.contains(log)) {
+        gate = switches
+            .into_iter()
+            .filter(|(on, _)| *on)
+            .fold(gate, |gate, (_, switch)| switch(gate));
+        if self
+            .log
+            .as_ref()
+            .is_some_and(|log| self.policy.contains(log))
+        {
             bail!("--log names a policy file; give the log a file of its own");
         }
         let log = self.log.as_ref().map(DecisionLog::open).transpose()?;
-        Ok(Gated { gate: log.iter().cloned().fold(gate, GateBuilder::observer).build(), log })
+        Ok(Gated {
+            gate: log
+                .iter()
+                .cloned()
+                .fold(gate, GateBuilder::observer)
+                .build(),
+            log,
+        })
     }
 
     /// A gate that sends nothing, and gives each request's body as its verdict's evidence.
     pub fn preview(&self) -> Result<Gated> {
-        Ok(Gated { gate: self.with_context(self.service(Purpose::Preview)?)?.build(), log: None })
+        Ok(Gated {
+            gate: self.with_context(self.service(Purpose::Preview)?)?.build(),
+            log: None,
+        })
     }
 
     fn service(&self, purpose: Purpose) -> Result<GateBuilder> {
@@ -169,40 +205,64 @@ impl GateArgs {
         };
         let or_redacted = mode.unwrap_or(PayloadMode::Redacted);
         match self.service.unwrap_or(ServiceName::Safenode) {
-            ServiceName::Safenode => self.client(Client::builder().payload_mode(or_redacted), purpose),
+            ServiceName::Safenode => {
+                self.client(Client::builder().payload_mode(or_redacted), purpose)
+            }
             ServiceName::Sector8 => self.client(sector8::Client::builder(chosen()?), purpose),
             ServiceName::Checkpoint => self.client(checkpoint::Client::builder(chosen()?), purpose),
-            ServiceName::Decisionnode => {
-                self.client(decisionnode::Client::builder().payload_mode(or_redacted), purpose)
-            }
+            ServiceName::Decisionnode => self.client(
+                decisionnode::Client::builder().payload_mode(or_redacted),
+                purpose,
+            ),
         }
     }
 
-    fn client<S: Service>(&self, mut client: ClientBuilder<S>, purpose: Purpose) -> Result<GateBuilder> {
-        client = self.base_url.iter().fold(client.env(), ClientBuilder::base_url);
-        client = self.timeout.into_iter().fold(client, ClientBuilder::timeout);
+    fn client<S: Service>(
+        &self,
+        mut client: ClientBuilder<S>,
+        purpose: Purpose,
+    ) -> Result<GateBuilder> {
+        client = self
+            .base_url
+            .iter()
+            .fold(client.env(), ClientBuilder::base_url);
+        client = self
+            .timeout
+            .into_iter()
+            .fold(client, ClientBuilder::timeout);
         Ok(match purpose {
             Purpose::Preview => Gate::builder(Preview(client.previewer()?)),
             Purpose::Ask if self.service.is_some() => Gate::builder(client.build()?),
-            Purpose::Ask => {
-                Gate::builder(client.build().map_err(|error| anyhow!("{error}; or check offline with --policy FILE"))?)
-            }
+            Purpose::Ask => Gate::builder(
+                client
+                    .build()
+                    .map_err(|error| anyhow!("{error}; or check offline with --policy FILE"))?,
+            ),
         })
     }
 
     fn with_context(&self, mut gate: GateBuilder) -> Result<GateBuilder> {
         for text in &self.context {
-            let Value::Object(context) = json::parse(text.as_bytes()).context("--context is not valid JSON")? else {
+            let Value::Object(context) =
+                json::parse(text.as_bytes()).context("--context is not valid JSON")?
+            else {
                 bail!(r#"--context must be a JSON object, such as '{{"region": "eu-west-1"}}'"#);
             };
-            gate = context.into_iter().fold(gate, |gate, (key, value)| gate.context(key, value));
+            gate = context
+                .into_iter()
+                .fold(gate, |gate, (key, value)| gate.context(key, value));
         }
         for mapping in &self.context_from {
-            let parts =
-                mapping.split_once("=/").and_then(|(target, pointer)| Some((target.rsplit_once(':')?, pointer)));
+            let parts = mapping
+                .split_once("=/")
+                .and_then(|(target, pointer)| Some((target.rsplit_once(':')?, pointer)));
             let ((tools, key), pointer) = parts
                 .filter(|((tools, key), _)| !tools.is_empty() && !key.is_empty())
-                .with_context(|| format!("--context-from '{mapping}' must look like 'pay_*:cost_estimate=/amount'"))?;
+                .with_context(|| {
+                    format!(
+                        "--context-from '{mapping}' must look like 'pay_*:cost_estimate=/amount'"
+                    )
+                })?;
             gate = gate.context_from(tools.trim(), key.trim(), format!("/{pointer}"));
         }
         Ok(gate)

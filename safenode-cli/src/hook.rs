@@ -61,28 +61,46 @@ pub fn run(args: &Args) -> Result<u8> {
         }
         Cause::NeedsApproval if args.on_review == OnReview::Ask => (
             "ask",
-            blocked.reasons().fold(format!("`{}` needs approval.", blocked.action()), |all, reason| all + " " + reason),
+            blocked.reasons().fold(
+                format!("`{}` needs approval.", blocked.action()),
+                |all, reason| all + " " + reason,
+            ),
         ),
         _ => ("deny", blocked.for_model()),
     };
-    let answer =
-        json!({ "hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason });
+    let answer = json!({ "hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason });
     writeln!(io::stdout(), "{}", json!({ "hookSpecificOutput": answer }))?;
     Ok(0)
 }
 
 fn read_call() -> Result<ToolCall> {
     let mut bytes = Vec::new();
-    if input::open(None)?.take(LARGEST_ITEM as u64 + 1).read_to_end(&mut bytes)? > LARGEST_ITEM {
+    if input::open(None)?
+        .take(LARGEST_ITEM as u64 + 1)
+        .read_to_end(&mut bytes)?
+        > LARGEST_ITEM
+    {
         bail!("the hook's input is over 64 MiB");
     }
     let mut event = json::parse_wrapped(&bytes, 1).context("the hook's input is not valid JSON")?;
-    if event.get("hook_event_name").is_some_and(|name| name != "PreToolUse") {
+    if event
+        .get("hook_event_name")
+        .is_some_and(|name| name != "PreToolUse")
+    {
         bail!("this hook is for the PreToolUse event only");
     }
-    let arguments = event.get_mut("tool_input").map(Value::take).context("the hook's input has no `tool_input`")?;
-    let name = event.get("tool_name").and_then(Value::as_str).context("the hook's input has no `tool_name`")?;
-    let mut call = match name.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
+    let arguments = event
+        .get_mut("tool_input")
+        .map(Value::take)
+        .context("the hook's input has no `tool_input`")?;
+    let name = event
+        .get("tool_name")
+        .and_then(Value::as_str)
+        .context("the hook's input has no `tool_name`")?;
+    let mut call = match name
+        .strip_prefix("mcp__")
+        .and_then(|rest| rest.split_once("__"))
+    {
         Some((server, tool)) => {
             let mut call = ToolCall::new(tool, arguments).also_named(name);
             call.set_context("server_name", server);
@@ -91,7 +109,11 @@ fn read_call() -> Result<ToolCall> {
         None => ToolCall::new(name, arguments),
     };
     for key in ["session_id", "cwd"] {
-        event.get(key).and_then(Value::as_str).into_iter().for_each(|value| call.set_context(key, value));
+        event
+            .get(key)
+            .and_then(Value::as_str)
+            .into_iter()
+            .for_each(|value| call.set_context(key, value));
     }
     Ok(call)
 }

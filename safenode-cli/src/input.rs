@@ -16,10 +16,15 @@ pub type Input = BufReader<Box<dyn Read>>;
 pub fn open(path: Option<&Path>) -> Result<Input> {
     let source: Box<dyn Read> = match path.filter(|path| *path != Path::new("-")) {
         Some(path) if path.is_dir() => bail!("{} is a folder, not a file", path.display()),
-        Some(path) => Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?),
+        Some(path) => {
+            Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
+        }
         None => Box::new(io::stdin()),
     };
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    let decoded = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source);
     Ok(BufReader::with_capacity(128 << 10, Box::new(decoded)))
 }
 
@@ -51,8 +56,13 @@ impl Item<'_> {
     /// `error` with its line counted from the start of the input.
     pub fn explain(&self, error: &serde_json::Error) -> String {
         let message = error.to_string();
-        let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-        format!("line {} is not valid JSON: {cause}", self.line + error.line().saturating_sub(1))
+        let cause = message
+            .rsplit_once(" at line ")
+            .map_or(message.as_str(), |(cause, _)| cause);
+        format!(
+            "line {} is not valid JSON: {cause}",
+            self.line + error.line().saturating_sub(1)
+        )
     }
 }
 
@@ -81,7 +91,9 @@ impl Nesting {
                 b'"' => self.in_string = !self.in_string,
                 b'{' | b'[' => self.depth += 1,
                 b'}' | b']' if self.depth > 0 => self.depth -= 1,
-                b',' | b']' | b' ' | b'\t' | b'\r' | b'\n' if self.depth == 0 => return Some(at - 1),
+                b',' | b']' | b' ' | b'\t' | b'\r' | b'\n' if self.depth == 0 => {
+                    return Some(at - 1);
+                }
                 _ => continue,
             }
             if self.depth == 0 && !self.in_string {
@@ -93,7 +105,13 @@ impl Nesting {
 
 impl Values {
     pub fn new(input: Input, arrays: Arrays) -> Self {
-        Self { input, arrays, in_array: false, value: Vec::new(), line: 1 }
+        Self {
+            input,
+            arrays,
+            in_array: false,
+            value: Vec::new(),
+            line: 1,
+        }
     }
 
     /// Whether the next value may have to be waited for, so that output should be flushed first.
@@ -104,15 +122,23 @@ impl Values {
     pub fn next(&mut self) -> Result<Option<Item<'_>>> {
         loop {
             match self.input.fill_buf()?.first() {
-                None if self.in_array => bail!("the input ends inside an array; its `]` is missing"),
+                None if self.in_array => {
+                    bail!("the input ends inside an array; its `]` is missing")
+                }
                 None => return Ok(None),
                 Some(b'\n') => self.line += 1,
                 Some(b' ' | b'\t' | b'\r') => {}
-                Some(b'[') if self.arrays == Arrays::Flatten && !self.in_array => self.in_array = true,
+                Some(b'[') if self.arrays == Arrays::Flatten && !self.in_array => {
+                    self.in_array = true
+                }
                 Some(b']') if self.in_array => self.in_array = false,
                 Some(b',') if self.in_array => {}
                 Some(stray @ (b',' | b']')) => {
-                    bail!("line {} is not valid JSON: a stray `{}`", self.line, char::from(*stray))
+                    bail!(
+                        "line {} is not valid JSON: a stray `{}`",
+                        self.line,
+                        char::from(*stray)
+                    )
                 }
                 Some(_) => break,
             }
@@ -127,12 +153,18 @@ impl Values {
             self.value.extend(bytes.get(..taken).unwrap_or_default());
             self.input.consume(taken);
             if self.value.len() > LARGEST_ITEM {
-                bail!("the value on line {} is over 64 MiB; split it into JSON Lines", self.line);
+                bail!(
+                    "the value on line {} is over 64 MiB; split it into JSON Lines",
+                    self.line
+                );
             }
             if end.is_some() || taken == 0 {
                 let line = self.line;
                 self.line += memchr::memchr_iter(b'\n', &self.value).count();
-                return Ok(Some(Item { json: &self.value, line }));
+                return Ok(Some(Item {
+                    json: &self.value,
+                    line,
+                }));
             }
         }
     }

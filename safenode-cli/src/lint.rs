@@ -17,9 +17,19 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<u8> {
     let policy = PolicyFile::load(&args.file)?;
     let lints = policy.lint();
-    lints.iter().try_for_each(|lint| writeln!(io::stdout(), "{lint}"))?;
-    let format = if matches!(policy, PolicyFile::Rules(_)) { "SafeNode policy" } else { "tool policy" };
+    lints
+        .iter()
+        .try_for_each(|lint| writeln!(io::stdout(), "{lint}"))?;
+    let format = if matches!(policy, PolicyFile::Rules(_)) {
+        "SafeNode policy"
+    } else {
+        "tool policy"
+    };
     let plural = if lints.len() == 1 { "" } else { "s" };
-    terminal::note(format_args!("{} is a {format}, with {} finding{plural}", args.file.display(), lints.len()));
+    terminal::note(format_args!(
+        "{} is a {format}, with {} finding{plural}",
+        args.file.display(),
+        lints.len()
+    ));
     Ok(u8::from(!lints.is_empty()))
 }

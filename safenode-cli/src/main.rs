@@ -62,12 +62,17 @@ fn main() -> ExitCode {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "safenode", &mut script);
-            io::Write::write_all(&mut io::stdout(), &script).map(|()| 0).map_err(Into::into)
+            io::Write::write_all(&mut io::stdout(), &script)
+                .map(|()| 0)
+                .map_err(Into::into)
         }
     };
     ExitCode::from(result.unwrap_or_else(|error| {
         // `safenode log … | head` needs no complaint.
-        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<io::Error>()
+            .is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe)
+        {
             terminal::note(format_args!("{error:#}"));
         }
         FAILURE
@@ -75,5 +80,7 @@ fn main() -> ExitCode {
 }
 
 fn runtime() -> io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }

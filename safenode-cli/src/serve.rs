@@ -43,15 +43,37 @@ fn address(text: &str) -> Result<SocketAddr> {
 
 pub fn run(args: Args) -> Result<u8> {
     let policy = PolicyFile::load(&args.policy)?;
-    policy.lint().iter().for_each(|lint| terminal::note(format_args!("{}: {lint}", args.policy.display())));
-    let key = args.api_key.or_else(|| std::env::var("SAFENODE_API_KEY").ok().filter(|key| !key.trim().is_empty()));
-    let mut server = key.iter().fold(Server::builder(policy).listen(args.listen), ServerBuilder::api_key);
-    server =
-        args.rate_limit.into_iter().fold(server, |server, limit| server.rate_limit(limit, Duration::from_secs(60)));
-    server = args.monthly_cap.into_iter().fold(server, ServerBuilder::monthly_cap);
-    server = args.log.map(DecisionLog::open).transpose()?.into_iter().fold(server, ServerBuilder::observer);
+    policy
+        .lint()
+        .iter()
+        .for_each(|lint| terminal::note(format_args!("{}: {lint}", args.policy.display())));
+    let key = args.api_key.or_else(|| {
+        std::env::var("SAFENODE_API_KEY")
+            .ok()
+            .filter(|key| !key.trim().is_empty())
+    });
+    let mut server = key.iter().fold(
+        Server::builder(policy).listen(args.listen),
+        ServerBuilder::api_key,
+    );
+    server = args.rate_limit.into_iter().fold(server, |server, limit| {
+        server.rate_limit(limit, Duration::from_secs(60))
+    });
+    server = args
+        .monthly_cap
+        .into_iter()
+        .fold(server, ServerBuilder::monthly_cap);
+    server = args
+        .log
+        .map(DecisionLog::open)
+        .transpose()?
+        .into_iter()
+        .fold(server, ServerBuilder::observer);
     tokio::runtime::Runtime::new()?.block_on(async {
-        let server = server.start().await.with_context(|| format!("cannot serve on {}", args.listen))?;
+        let server = server
+            .start()
+            .await
+            .with_context(|| format!("cannot serve on {}", args.listen))?;
         if key.is_none() {
             // Made for this run alone, and of no use unless its owner is told.
             writeln!(

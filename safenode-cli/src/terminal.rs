@@ -9,7 +9,11 @@ use safenode_sdk::{Cause, Decision};
 
 /// Writes one line to standard error, with nothing secret or active in it.
 pub fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "safenode: {}", printable(&Redactor::new().redact_text(&message.to_string()).value));
+    let _ = writeln!(
+        io::stderr(),
+        "safenode: {}",
+        printable(&Redactor::new().redact_text(&message.to_string()).value)
+    );
 }
 
 /// Colours standard output, if it is a terminal.
@@ -18,7 +22,10 @@ pub struct Palette(bool);
 
 impl Palette {
     pub fn new() -> Self {
-        Self(io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()))
+        Self(
+            io::stdout().is_terminal()
+                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        )
     }
 
     pub fn paint(self, decision: Option<Decision>, text: impl Display) -> String {
@@ -29,12 +36,19 @@ impl Palette {
             Some(Decision::Deny) => 31,
             None => 35,
         };
-        if self.0 { format!("\x1b[{colour}m{text}\x1b[0m") } else { text.to_string() }
+        if self.0 {
+            format!("\x1b[{colour}m{text}\x1b[0m")
+        } else {
+            text.to_string()
+        }
     }
 
     /// The decision, or `error`, padded to a column.
     pub fn decision(self, decision: Option<Decision>) -> String {
-        self.paint(decision, format_args!("{:6}", decision.map_or("error", Decision::name)))
+        self.paint(
+            decision,
+            format_args!("{:6}", decision.map_or("error", Decision::name)),
+        )
     }
 }
 

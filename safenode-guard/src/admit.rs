@@ -18,7 +18,9 @@ pub(crate) fn typed_arguments<A: DeserializeOwned>(arguments: &Value) -> Result<
         // serde quotes the value, which may be a secret that only its field's name gives away.
         let message = error.to_string();
         let fault = match message.rsplit_once(", expected ") {
-            Some((_, expected)) if !message.starts_with("unknown field") => format!("a value is not {expected}"),
+            Some((_, expected)) if !message.starts_with("unknown field") => {
+                format!("a value is not {expected}")
+            }
             _ => message,
         };
         format!("its arguments do not fit the tool: {fault}")
@@ -34,7 +36,10 @@ impl Run {
     ) -> Result<(ToolCall, A), Blocked> {
         let (own_context, mut edit) = (call.context.len(), None);
         loop {
-            let arguments = self.prepare(&mut call).await.and_then(|()| read(call.arguments()));
+            let arguments = self
+                .prepare(&mut call)
+                .await
+                .and_then(|()| read(call.arguments()));
             let mut blocked = match arguments {
                 Ok(arguments) => match self.check(&call, step, edit.take()).await {
                     Ok(permit) => return Ok((call.permitted(permit), arguments)),
@@ -43,7 +48,9 @@ impl Run {
                 // There is nothing to run the tool with, so this blocks in observe mode too.
                 Err(why) => self.shared.gate.refuse(&self.action(&call), &why),
             };
-            let Some(wanted) = blocked.take_edit() else { return Err(self.blocked(&call, blocked)) };
+            let Some(wanted) = blocked.take_edit() else {
+                return Err(self.blocked(&call, blocked));
+            };
             // What the hooks derived from the old arguments must not outlive them.
             call.context.truncate(own_context);
             call.set_arguments(wanted.payload().clone());
@@ -67,7 +74,12 @@ impl Run {
         }
     }
 
-    async fn check(&self, call: &ToolCall, step: u64, edit: Option<Edit>) -> Result<Permit, Blocked> {
+    async fn check(
+        &self,
+        call: &ToolCall,
+        step: u64,
+        edit: Option<Edit>,
+    ) -> Result<Permit, Blocked> {
         let (gate, action) = (&self.shared.gate, self.action(call));
         let action = gate.with_context(&action);
         if action.validate().is_err() {
@@ -95,10 +107,22 @@ impl Run {
             ActionType::Prefixed(prefix) => format!("{prefix}{}", call.name()),
             ActionType::Fixed(action_type) => action_type.clone(),
         });
-        action = self.session_id.iter().fold(action, |action, id| action.session_id(&**id));
-        action = self.user_id.iter().fold(action, |action, id| action.user_id(&**id));
-        action = call.context.iter().fold(action, |action, (key, value)| action.context(key, value));
-        action = call.other_name.iter().fold(action.tool(call.name()), Action::tool);
+        action = self
+            .session_id
+            .iter()
+            .fold(action, |action, id| action.session_id(&**id));
+        action = self
+            .user_id
+            .iter()
+            .fold(action, |action, id| action.user_id(&**id));
+        action = call
+            .context
+            .iter()
+            .fold(action, |action, (key, value)| action.context(key, value));
+        action = call
+            .other_name
+            .iter()
+            .fold(action.tool(call.name()), Action::tool);
         action.payload_json(Arc::clone(&call.arguments))
     }
 }

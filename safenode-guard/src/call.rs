@@ -56,7 +56,11 @@ impl ToolCall {
 
     /// Reads an item of OpenAI's `tool_calls`, or a `function_call` of its Responses API.
     pub fn from_openai(call: &Value) -> Self {
-        Self::from_fields(call.get("function").unwrap_or(call), "arguments", call.get("call_id").or(call.get("id")))
+        Self::from_fields(
+            call.get("function").unwrap_or(call),
+            "arguments",
+            call.get("call_id").or(call.get("id")),
+        )
     }
 
     /// Reads one of Anthropic's `tool_use` blocks.
@@ -73,13 +77,19 @@ impl ToolCall {
     /// Sets the id that the model gave the call, which its answer repeats.
     #[must_use]
     pub fn with_id(self, id: impl Into<String>) -> Self {
-        Self { id: id.into(), ..self }
+        Self {
+            id: id.into(),
+            ..self
+        }
     }
 
     /// Adds another spelling of the tool's name, such as `mcp__github__delete_file`. Name patterns match either.
     #[must_use]
     pub fn also_named(self, name: impl Into<String>) -> Self {
-        Self { other_name: Some(name.into()), ..self }
+        Self {
+            other_name: Some(name.into()),
+            ..self
+        }
     }
 
     /// Adds to the context that the policies see.
@@ -92,9 +102,8 @@ impl ToolCall {
         let arguments = match arguments {
             // Models emit nothing at all for a tool without parameters.
             Value::String(text) if text.trim().is_empty() => Ok(Value::Null),
-            Value::String(text) => {
-                json::parse(text.as_bytes()).map_err(|error| format!("its arguments are not valid JSON: {error}"))
-            }
+            Value::String(text) => json::parse(text.as_bytes())
+                .map_err(|error| format!("its arguments are not valid JSON: {error}")),
             other => Ok(other),
         };
         let empty = || Arc::new(Value::Object(serde_json::Map::new()));
@@ -140,6 +149,8 @@ impl ToolCall {
 impl fmt::Debug for ToolCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // An action prints its name redacted, and nothing else.
-        f.debug_tuple("ToolCall").field(&Action::new(&self.name)).finish()
+        f.debug_tuple("ToolCall")
+            .field(&Action::new(&self.name))
+            .finish()
     }
 }

@@ -6,7 +6,11 @@ use serde_json::Value;
 use crate::ToolCall;
 
 pub(crate) fn denial(kind: &str, reason: impl AsRef<str>) -> Box<Verdict> {
-    Box::new(Verdict::deny(reason).with_source("guard").with_violation(kind, None))
+    Box::new(
+        Verdict::deny(reason)
+            .with_source("guard")
+            .with_violation(kind, None),
+    )
 }
 
 #[derive(Clone, Default)]
@@ -20,7 +24,10 @@ pub(crate) struct Checks {
 impl Checks {
     pub fn run(&self, call: &ToolCall) -> Result<(), Box<Verdict>> {
         if !self.canaries.is_empty() && self.holds_canary(call.arguments()) {
-            return Err(denial("canary", "The arguments repeat part of the system prompt."));
+            return Err(denial(
+                "canary",
+                "The arguments repeat part of the system prompt.",
+            ));
         }
         #[cfg(feature = "schema")]
         if let Some(declared) = &self.declared {
@@ -38,7 +45,9 @@ impl Checks {
             Value::String(text) => is_in(text),
             Value::Number(number) => is_in(&number.to_string()),
             Value::Array(items) => items.iter().any(|item| self.holds_canary(item)),
-            Value::Object(object) => object.iter().any(|(key, member)| is_in(key) || self.holds_canary(member)),
+            Value::Object(object) => object
+                .iter()
+                .any(|(key, member)| is_in(key) || self.holds_canary(member)),
             Value::Bool(_) | Value::Null => false,
         }
     }

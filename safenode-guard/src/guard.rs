@@ -61,7 +61,10 @@ impl Guard {
 
     /// Starts a guard over `gate`.
     pub fn builder(gate: Gate) -> GuardBuilder {
-        GuardBuilder { gate: gate.to_builder(), settings: Settings::default() }
+        GuardBuilder {
+            gate: gate.to_builder(),
+            settings: Settings::default(),
+        }
     }
 
     /// Starts a run with its own ceilings and ordering. `session_id` goes into each call's context.
@@ -107,37 +110,62 @@ impl GuardBuilder {
 
     /// Adds a value to every call's context.
     pub fn context(self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        Self { gate: self.gate.context(key, value), ..self }
+        Self {
+            gate: self.gate.context(key, value),
+            ..self
+        }
     }
 
     /// Copies an argument into the context, so that rules and the cost ceiling see it:
     /// `.context_from("pay_*", "cost_estimate", "/amount")`.
-    pub fn context_from(self, pattern: impl Into<String>, key: impl Into<String>, pointer: impl Into<String>) -> Self {
-        Self { gate: self.gate.context_from(pattern, key, pointer), ..self }
+    pub fn context_from(
+        self,
+        pattern: impl Into<String>,
+        key: impl Into<String>,
+        pointer: impl Into<String>,
+    ) -> Self {
+        Self {
+            gate: self.gate.context_from(pattern, key, pointer),
+            ..self
+        }
     }
 
     /// Sends reviews to `approver`. Without one, a review blocks.
     pub fn approver(self, approver: impl Approver) -> Self {
-        Self { gate: self.gate.approver(approver), ..self }
+        Self {
+            gate: self.gate.approver(approver),
+            ..self
+        }
     }
 
     /// How long the approver has to answer before the call is blocked. Five minutes by default.
     pub fn approval_timeout(self, timeout: Duration) -> Self {
-        Self { gate: self.gate.approval_timeout(timeout), ..self }
+        Self {
+            gate: self.gate.approval_timeout(timeout),
+            ..self
+        }
     }
 
     /// Runs ahead of the check, to add context or rewrite the arguments. An error blocks the call.
-    pub fn before(mut self, hook: impl Fn(&mut ToolCall) -> Result<(), HookError> + Send + Sync + 'static) -> Self {
+    pub fn before(
+        mut self,
+        hook: impl Fn(&mut ToolCall) -> Result<(), HookError> + Send + Sync + 'static,
+    ) -> Self {
         self.settings.before.push(Before::Sync(Box::new(hook)));
         self
     }
 
     /// [`before`](Self::before) for a hook that has to wait, as for a database.
-    pub fn before_async<Done>(mut self, hook: impl Fn(ToolCall) -> Done + Send + Sync + 'static) -> Self
+    pub fn before_async<Done>(
+        mut self,
+        hook: impl Fn(ToolCall) -> Done + Send + Sync + 'static,
+    ) -> Self
     where
         Done: Future<Output = Result<ToolCall, HookError>> + Send + 'static,
     {
-        self.settings.before.push(Before::Async(Box::new(move |call| Box::pin(hook(call)))));
+        self.settings
+            .before
+            .push(Before::Async(Box::new(move |call| Box::pin(hook(call)))));
         self
     }
 
@@ -191,13 +219,19 @@ impl GuardBuilder {
 
     /// Lets `tool` run only once `first` has succeeded in the same run.
     pub fn only_after(mut self, tool: impl Into<String>, first: impl Into<String>) -> Self {
-        self.settings.limits.order.push((Glob::new(tool), Glob::new(first)));
+        self.settings
+            .limits
+            .order
+            .push((Glob::new(tool), Glob::new(first)));
         self
     }
 
     /// Blocks a call whose arguments hold `canary`, in any letter case: a random word planted in the system prompt.
     pub fn canary(mut self, canary: impl AsRef<str>) -> Self {
-        self.settings.checks.canaries.push(canary.as_ref().trim().to_ascii_lowercase());
+        self.settings
+            .checks
+            .canaries
+            .push(canary.as_ref().trim().to_ascii_lowercase());
         self
     }
 
@@ -210,7 +244,13 @@ impl GuardBuilder {
 
     /// The finished guard.
     pub fn build(self) -> Guard {
-        Guard(Run::new(Arc::new(Shared { gate: self.gate.build(), settings: self.settings }), None))
+        Guard(Run::new(
+            Arc::new(Shared {
+                gate: self.gate.build(),
+                settings: self.settings,
+            }),
+            None,
+        ))
     }
 }
 

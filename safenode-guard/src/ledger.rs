@@ -43,7 +43,10 @@ struct Amount {
 
 impl Amount {
     fn plus(self, other: Self) -> Self {
-        Self { calls: self.calls + other.calls, cost: self.cost.saturating_add(other.cost) }
+        Self {
+            calls: self.calls + other.calls,
+            cost: self.cost.saturating_add(other.cost),
+        }
     }
 }
 
@@ -73,7 +76,11 @@ pub(crate) struct Hold<'a> {
 
 impl Ledger {
     pub fn new(limits: Limits) -> Self {
-        Self { limits, state: Mutex::default(), settled: Notify::new() }
+        Self {
+            limits,
+            state: Mutex::default(),
+            settled: Notify::new(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -89,18 +96,35 @@ impl Ledger {
 
     pub fn usage(&self) -> Usage {
         let state = self.state();
-        Usage { steps: state.steps, tool_calls: state.spent.calls, cost: state.spent.cost as f64 / 1e9 }
+        Usage {
+            steps: state.steps,
+            tool_calls: state.spent.calls,
+            cost: state.spent.cost as f64 / 1e9,
+        }
     }
 
     pub fn spend(&self, cost: f64) {
         // An unknown cost must not leave the budget looking untouched.
-        let cost = if cost.is_nan() { f64::INFINITY } else { cost.max(0.0) };
+        let cost = if cost.is_nan() {
+            f64::INFINITY
+        } else {
+            cost.max(0.0)
+        };
         let mut state = self.state();
-        state.spent = state.spent.plus(Amount { calls: 0, cost: billionths(cost) });
+        state.spent = state.spent.plus(Amount {
+            calls: 0,
+            cost: billionths(cost),
+        });
     }
 
     pub fn succeeded(&self, tool: &str) {
-        for (index, _) in self.limits.order.iter().enumerate().filter(|(_, (_, first))| first.matches(tool)) {
+        for (index, _) in self
+            .limits
+            .order
+            .iter()
+            .enumerate()
+            .filter(|(_, (_, first))| first.matches(tool))
+        {
             let mut state = self.state();
             if state.satisfied.iter().all(|(rule, _)| *rule != index) {
                 let step = state.steps;
@@ -112,18 +136,31 @@ impl Ledger {
     /// Sets room aside for `action`. If only other calls' holds are in the way, waits to learn whether they run.
     pub async fn hold(&self, action: &Action, step: u64) -> Result<Hold<'_>, Box<Verdict>> {
         if let Some(most) = self.limits.steps.filter(|most| step > *most) {
-            return Err(denial("step_ceiling", format!("This run has used all of its {most} steps.")));
+            return Err(denial(
+                "step_ceiling",
+                format!("This run has used all of its {most} steps."),
+            ));
         }
-        let amount = Amount { calls: 1, cost: self.cost_of(action)? };
+        let amount = Amount {
+            calls: 1,
+            cost: self.cost_of(action)?,
+        };
         loop {
             let settled = pin!(self.settled.notified());
             {
                 let mut state = self.state();
                 self.check_order(&state, action, step)?;
                 self.check_ceilings(state.spent.plus(amount))?;
-                if self.check_ceilings(state.spent.plus(state.held).plus(amount)).is_ok() {
+                if self
+                    .check_ceilings(state.spent.plus(state.held).plus(amount))
+                    .is_ok()
+                {
                     state.held = state.held.plus(amount);
-                    return Ok(Hold { ledger: self, amount, spent: false });
+                    return Ok(Hold {
+                        ledger: self,
+                        amount,
+                        spent: false,
+                    });
                 }
             }
             settled.await;
@@ -136,7 +173,10 @@ impl Ledger {
             match json::number(cost).filter(|cost| (0.0..1e18).contains(cost)) {
                 Some(cost) => Ok(highest.max(billionths(cost))),
                 None if self.limits.cost.is_none() => Ok(highest),
-                None => Err(denial("cost_ceiling", "The call's cost is negative, huge or not a number.")),
+                None => Err(denial(
+                    "cost_ceiling",
+                    "The call's cost is negative, huge or not a number.",
+                )),
             }
         })
     }
@@ -144,23 +184,45 @@ impl Ledger {
     /// A success in the same step does not count: the model had not seen it, and it would depend on timing.
     fn check_order(&self, state: &State, action: &Action, step: u64) -> Result<(), Box<Verdict>> {
         let waits = |(index, (tool, _)): &(usize, &(Glob, Glob))| {
-            !state.satisfied.iter().any(|(rule, since)| rule == index && *since < step)
+            !state
+                .satisfied
+                .iter()
+                .any(|(rule, since)| rule == index && *since < step)
                 && action.tool_names().any(|name| tool.matches(name))
         };
-        self.limits.order.iter().enumerate().find(waits).map_or(Ok(()), |(_, (_, first))| {
-            let verdict = denial("out_of_order", format!("It may only run after `{}` has succeeded.", first.as_str()));
-            Err(Box::new(verdict.with_suggestion(format!("Call `{}` first, then this again.", first.as_str()))))
-        })
+        self.limits
+            .order
+            .iter()
+            .enumerate()
+            .find(waits)
+            .map_or(Ok(()), |(_, (_, first))| {
+                let verdict = denial(
+                    "out_of_order",
+                    format!("It may only run after `{}` has succeeded.", first.as_str()),
+                );
+                Err(Box::new(verdict.with_suggestion(format!(
+                    "Call `{}` first, then this again.",
+                    first.as_str()
+                ))))
+            })
     }
 
     fn check_ceilings(&self, total: Amount) -> Result<(), Box<Verdict>> {
         if let Some(most) = self.limits.tool_calls.filter(|most| total.calls > *most) {
-            return Err(denial("call_ceiling", format!("This run has used all of its {most} tool calls.")));
+            return Err(denial(
+                "call_ceiling",
+                format!("This run has used all of its {most} tool calls."),
+            ));
         }
-        match self.limits.cost.filter(|most| total.cost > billionths(*most)) {
-            Some(most) => {
-                Err(denial("cost_ceiling", format!("It would take this run's cost above its ceiling of {most}.")))
-            }
+        match self
+            .limits
+            .cost
+            .filter(|most| total.cost > billionths(*most))
+        {
+            Some(most) => Err(denial(
+                "cost_ceiling",
+                format!("It would take this run's cost above its ceiling of {most}."),
+            )),
             None => Ok(()),
         }
     }
@@ -174,9 +236,16 @@ impl Hold<'_> {
 
 impl Drop for Hold<'_> {
     fn drop(&mut self) {
-        let Self { ledger, amount, spent } = *self;
+        let Self {
+            ledger,
+            amount,
+            spent,
+        } = *self;
         let mut state = ledger.state();
-        state.held = Amount { calls: state.held.calls - amount.calls, cost: state.held.cost - amount.cost };
+        state.held = Amount {
+            calls: state.held.calls - amount.calls,
+            cost: state.held.cost - amount.cost,
+        };
         if spent {
             state.spent = state.spent.plus(amount);
         }

@@ -34,7 +34,11 @@ pub trait ToolOutput: Sized {
 pub struct Json<T>(pub T);
 
 pub(crate) fn text(value: Value) -> String {
-    if let Value::String(text) = value { text } else { value.to_string() }
+    if let Value::String(text) = value {
+        text
+    } else {
+        value.to_string()
+    }
 }
 
 impl ToolOutput for Value {
@@ -58,7 +62,9 @@ impl ToolOutput for () {
 impl<T: Serialize + DeserializeOwned> ToolOutput for Json<T> {
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
         let inspected = serde_json::to_value(self.0)?.inspect(inspect)?;
-        Ok(Self(T::deserialize(inspected).map_err(|_| "a hook changed the result so that it no longer fits its type")?))
+        Ok(Self(T::deserialize(inspected).map_err(
+            |_| "a hook changed the result so that it no longer fits its type",
+        )?))
     }
 }
 
@@ -69,12 +75,18 @@ fn inspect_error<E: ToString>(
     rebuild: impl FnOnce(E, String) -> E,
 ) -> Result<E, HookError> {
     let message = error.to_string().inspect(inspect)?;
-    Ok(if message == error.to_string() { error } else { rebuild(error, message) })
+    Ok(if message == error.to_string() {
+        error
+    } else {
+        rebuild(error, message)
+    })
 }
 
 impl ToolOutput for io::Error {
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
-        inspect_error(self, inspect, |error, message| Self::new(error.kind(), message))
+        inspect_error(self, inspect, |error, message| {
+            Self::new(error.kind(), message)
+        })
     }
 }
 
@@ -92,7 +104,9 @@ impl ToolOutput for Box<dyn std::error::Error> {
 
 impl ToolOutput for serde_json::Error {
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
-        inspect_error(self, inspect, |_, message| serde::de::Error::custom(message))
+        inspect_error(self, inspect, |_, message| {
+            serde::de::Error::custom(message)
+        })
     }
 }
 
@@ -101,7 +115,11 @@ impl ToolOutput for anyhow::Error {
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
         let whole = format!("{self:#}");
         let message = whole.clone().inspect(inspect)?;
-        Ok(if message == whole { self } else { Self::msg(message) })
+        Ok(if message == whole {
+            self
+        } else {
+            Self::msg(message)
+        })
     }
 }
 

@@ -23,7 +23,12 @@ pub struct ToolResult {
 impl ToolResult {
     /// The answer to a blocked call.
     pub fn blocked(id: impl Into<String>, blocked: Blocked) -> Self {
-        Self { id: id.into(), content: blocked.for_model(), is_error: true, blocked: Some(blocked) }
+        Self {
+            id: id.into(),
+            content: blocked.for_model(),
+            is_error: true,
+            blocked: Some(blocked),
+        }
     }
 
     pub(crate) fn ran(id: String, output: impl ToolOutput, permit: Option<&Permit>) -> Self {
@@ -34,9 +39,19 @@ impl ToolResult {
             Ok(())
         });
         is_error |= content.is_none();
-        let mut content = content.unwrap_or_else(|| "The tool ran, and its result cannot be written as JSON.".into());
-        content.extend(permit.and_then(Permit::warning).map(|warning| format!("\n{warning}")));
-        Self { id, content, is_error, blocked: None }
+        let mut content = content
+            .unwrap_or_else(|| "The tool ran, and its result cannot be written as JSON.".into());
+        content.extend(
+            permit
+                .and_then(Permit::warning)
+                .map(|warning| format!("\n{warning}")),
+        );
+        Self {
+            id,
+            content,
+            is_error,
+            blocked: None,
+        }
     }
 
     /// A message for OpenAI's Chat Completions API.

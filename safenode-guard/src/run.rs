@@ -27,13 +27,21 @@ pub struct Run {
 impl Run {
     pub(crate) fn new(shared: Arc<Shared>, session_id: Option<String>) -> Self {
         let ledger = Arc::new(Ledger::new(shared.settings.limits.clone()));
-        Self { shared, ledger, session_id: session_id.map(Into::into), user_id: None }
+        Self {
+            shared,
+            ledger,
+            session_id: session_id.map(Into::into),
+            user_id: None,
+        }
     }
 
     /// Says whom the agent acts for. It goes into each call's context as `user_id`.
     #[must_use]
     pub fn user(self, user_id: impl Into<String>) -> Self {
-        Self { user_id: Some(user_id.into().into()), ..self }
+        Self {
+            user_id: Some(user_id.into().into()),
+            ..self
+        }
     }
 
     /// Checks `call`, and if it is permitted runs `tool` once, with exactly the arguments that were checked.
@@ -51,7 +59,9 @@ impl Run {
         call: ToolCall,
         tool: impl FnOnce(A) -> Running,
     ) -> Result<T, Blocked> {
-        let (call, arguments) = self.admit_as(call, self.ledger.step(), typed_arguments).await?;
+        let (call, arguments) = self
+            .admit_as(call, self.ledger.step(), typed_arguments)
+            .await?;
         self.execute(call, |_| tool(arguments)).await
     }
 
@@ -86,7 +96,11 @@ impl Run {
     {
         let (run, name, tool) = (self.clone(), name.into(), Arc::new(tool));
         Guarded(Arc::new(move |arguments| {
-            let (run, call, tool) = (run.clone(), ToolCall::from_args(&name, &arguments), Arc::clone(&tool));
+            let (run, call, tool) = (
+                run.clone(),
+                ToolCall::from_args(&name, &arguments),
+                Arc::clone(&tool),
+            );
             Box::pin(async move { run.call_typed(call, |arguments| tool(arguments)).await })
         }))
     }
@@ -94,7 +108,10 @@ impl Run {
     /// The first half of [`call`](Self::call), for a framework that runs the tool itself. Give the tool the arguments
     /// of the call that comes back, since a hook or an approver may have changed them.
     pub async fn admit(&self, call: ToolCall) -> Result<ToolCall, Blocked> {
-        Ok(self.admit_as(call, self.ledger.step(), any_arguments).await?.0)
+        Ok(self
+            .admit_as(call, self.ledger.step(), any_arguments)
+            .await?
+            .0)
     }
 
     /// The second half: notes the tool's success for ordering rules, and runs the after hooks on its output.
@@ -103,7 +120,10 @@ impl Run {
         let Some(permit) = call.permit() else {
             return Err(self.blocked(
                 call,
-                self.shared.gate.refuse(&self.action(call), "`finish` needs the call that `admit` returned"),
+                self.shared.gate.refuse(
+                    &self.action(call),
+                    "`finish` needs the call that `admit` returned",
+                ),
             ));
         };
         let output = match hooks.is_empty() {
@@ -133,7 +153,11 @@ impl Run {
     }
 
     pub(crate) fn blocked(&self, call: &ToolCall, blocked: Blocked) -> Blocked {
-        self.shared.settings.on_block.iter().for_each(|hook| hook(call, &blocked));
+        self.shared
+            .settings
+            .on_block
+            .iter()
+            .for_each(|hook| hook(call, &blocked));
         blocked
     }
 
@@ -150,7 +174,9 @@ impl Run {
 
 impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Run").field("usage", &self.usage()).finish_non_exhaustive()
+        f.debug_struct("Run")
+            .field("usage", &self.usage())
+            .finish_non_exhaustive()
     }
 }
 

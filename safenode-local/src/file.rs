@@ -25,7 +25,9 @@ impl PolicyFile {
     /// Reads the file at `path`.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let path = path.as_ref();
-        let in_file = |error: &dyn fmt::Display| ConfigError::new(format_args!("{}: {error}", path.display()));
+        let in_file = |error: &dyn fmt::Display| {
+            ConfigError::new(format_args!("{}: {error}", path.display()))
+        };
         let mut bytes = Vec::new();
         File::open(path)
             .and_then(|file| file.take(LARGEST_POLICY as u64 + 1).read_to_end(&mut bytes))
@@ -85,12 +87,20 @@ pub struct Lint {
 
 impl Lint {
     pub(crate) fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { place: place.into(), message: message.into() }
+        Self {
+            place: place.into(),
+            message: message.into(),
+        }
     }
 }
 
 impl fmt::Display for Lint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", printable(&self.place), printable(&self.message))
+        write!(
+            f,
+            "{}: {}",
+            printable(&self.place),
+            printable(&self.message)
+        )
     }
 }

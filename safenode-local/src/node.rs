@@ -16,7 +16,9 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, ConfigError> {
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {
-        return Err(ConfigError::new("the policy is not UTF-8 text; save it as UTF-8"));
+        return Err(ConfigError::new(
+            "the policy is not UTF-8 text; save it as UTF-8",
+        ));
     }
     json::parse(text.as_bytes())
         .map_err(|error| ConfigError::new(format_args!("the policy is not valid JSON: {error}")))
@@ -31,7 +33,10 @@ pub(crate) struct Node<'a> {
 
 impl<'a> Node<'a> {
     pub fn root(value: &'a Value) -> Self {
-        Self { value, place: String::new() }
+        Self {
+            value,
+            place: String::new(),
+        }
     }
 
     pub fn refuse(&self, why: impl Display) -> ConfigError {
@@ -43,16 +48,25 @@ impl<'a> Node<'a> {
 
     fn child(&self, key: &str, value: &'a Value) -> Self {
         let dot = if self.place.is_empty() { "" } else { "." };
-        Self { value, place: format!("{}{dot}{key}", self.place) }
+        Self {
+            value,
+            place: format!("{}{dot}{key}", self.place),
+        }
     }
 
     /// An object's members, whatever their names. PHP writes an empty object as `[]`.
     pub fn entries(&self) -> Result<impl Iterator<Item = (&'a str, Self)>, ConfigError> {
         let object: Option<&Map<_, _>> = self.value.as_object();
-        if object.is_none() && (self.place.is_empty() || self.value.as_array().is_none_or(|items| !items.is_empty())) {
+        if object.is_none()
+            && (self.place.is_empty()
+                || self.value.as_array().is_none_or(|items| !items.is_empty()))
+        {
             return Err(self.refuse("expected an object in { }"));
         }
-        Ok(object.into_iter().flatten().map(|(key, value)| (key.as_str(), self.child(key, value))))
+        Ok(object
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| (key.as_str(), self.child(key, value))))
     }
 
     /// Refuses any member that is not among `known`.
@@ -65,11 +79,15 @@ impl<'a> Node<'a> {
 
     /// A member that is there and not null.
     pub fn get(&self, key: &str) -> Option<Self> {
-        self.value.get(key).filter(|value| !value.is_null()).map(|value| self.child(key, value))
+        self.value
+            .get(key)
+            .filter(|value| !value.is_null())
+            .map(|value| self.child(key, value))
     }
 
     pub fn require(&self, key: &str) -> Result<Self, ConfigError> {
-        self.get(key).ok_or_else(|| self.refuse(format_args!("`{key}` is missing")))
+        self.get(key)
+            .ok_or_else(|| self.refuse(format_args!("`{key}` is missing")))
     }
 
     pub fn optional<T>(
@@ -80,28 +98,51 @@ impl<'a> Node<'a> {
         self.get(key).as_ref().map(read).transpose()
     }
 
-    pub fn items<T>(&self, read: impl Fn(&Self) -> Result<T, ConfigError>) -> Result<Vec<T>, ConfigError> {
-        let items = self.value.as_array().ok_or_else(|| self.refuse("expected a list in [ ]"))?;
+    pub fn items<T>(
+        &self,
+        read: impl Fn(&Self) -> Result<T, ConfigError>,
+    ) -> Result<Vec<T>, ConfigError> {
+        let items = self
+            .value
+            .as_array()
+            .ok_or_else(|| self.refuse("expected a list in [ ]"))?;
         items
             .iter()
             .enumerate()
-            .map(|(index, value)| read(&Self { value, place: format!("{}[{index}]", self.place) }))
+            .map(|(index, value)| {
+                read(&Self {
+                    value,
+                    place: format!("{}[{index}]", self.place),
+                })
+            })
             .collect()
     }
 
     /// The items of a member that is a list, or none if it is absent.
-    pub fn list<T>(&self, key: &str, read: impl Fn(&Self) -> Result<T, ConfigError>) -> Result<Vec<T>, ConfigError> {
-        Ok(self.optional(key, |list| list.items(read))?.unwrap_or_default())
+    pub fn list<T>(
+        &self,
+        key: &str,
+        read: impl Fn(&Self) -> Result<T, ConfigError>,
+    ) -> Result<Vec<T>, ConfigError> {
+        Ok(self
+            .optional(key, |list| list.items(read))?
+            .unwrap_or_default())
     }
 
     pub fn text(&self) -> Result<&'a str, ConfigError> {
-        self.value.as_str().ok_or_else(|| self.refuse("expected text in quotes"))
+        self.value
+            .as_str()
+            .ok_or_else(|| self.refuse("expected text in quotes"))
     }
 
     /// Text that is compared with something, where a stray space would make it match nothing.
     pub fn name(&self) -> Result<String, ConfigError> {
         let name = self.text()?.trim();
-        if name.is_empty() { Err(self.refuse("the text is empty")) } else { Ok(name.into()) }
+        if name.is_empty() {
+            Err(self.refuse("the text is empty"))
+        } else {
+            Ok(name.into())
+        }
     }
 
     pub fn number(&self) -> Result<f64, ConfigError> {
@@ -118,7 +159,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn flag(&self) -> Result<bool, ConfigError> {
-        self.value.as_bool().ok_or_else(|| self.refuse("expected true or false"))
+        self.value
+            .as_bool()
+            .ok_or_else(|| self.refuse("expected true or false"))
     }
 
     /// The option that the text names, in any letter case.
@@ -129,10 +172,14 @@ impl<'a> Node<'a> {
         name: impl Fn(T) -> &'static str,
     ) -> Result<T, ConfigError> {
         let given = self.text()?.trim();
-        options.iter().copied().find(|option| name(*option).eq_ignore_ascii_case(given)).ok_or_else(|| {
-            let known: Vec<_> = options.iter().map(|option| name(*option)).collect();
-            self.refuse(unknown(what, given, &known))
-        })
+        options
+            .iter()
+            .copied()
+            .find(|option| name(*option).eq_ignore_ascii_case(given))
+            .ok_or_else(|| {
+                let known: Vec<_> = options.iter().map(|option| name(*option)).collect();
+                self.refuse(unknown(what, given, &known))
+            })
     }
 
     pub fn word(&self, what: &str, options: &[&'static str]) -> Result<&'static str, ConfigError> {
@@ -142,10 +189,18 @@ impl<'a> Node<'a> {
 
 fn unknown(what: &str, given: &str, known: &[&str]) -> String {
     let given: String = given.chars().take(80).collect();
-    let likeness =
-        |option: &&&str| (strsim::jaro_winkler(&given.to_lowercase(), &option.to_lowercase()) * 1000.0) as u32;
-    match known.iter().max_by_key(likeness).filter(|best| likeness(best) > 800) {
+    let likeness = |option: &&&str| {
+        (strsim::jaro_winkler(&given.to_lowercase(), &option.to_lowercase()) * 1000.0) as u32
+    };
+    match known
+        .iter()
+        .max_by_key(likeness)
+        .filter(|best| likeness(best) > 800)
+    {
         Some(best) => format!("the {what} `{given}` is unknown; did you mean `{best}`?"),
-        None => format!("the {what} `{given}` is unknown; use one of {}", known.join(", ")),
+        None => format!(
+            "the {what} `{given}` is unknown; use one of {}",
+            known.join(", ")
+        ),
     }
 }

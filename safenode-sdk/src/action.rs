@@ -71,7 +71,8 @@ impl Action {
     pub fn tool(mut self, name: impl Into<String>) -> Self {
         let name = name.into();
         if self.tool_names.is_empty() {
-            self.context.insert("tool_name".into(), name.as_str().into());
+            self.context
+                .insert("tool_name".into(), name.as_str().into());
         }
         self.tool_names.push(name);
         self
@@ -81,20 +82,32 @@ impl Action {
     pub fn payload(self, payload: impl Serialize) -> Self {
         match serde_json::to_value(payload) {
             Ok(value) => self.payload_json(value),
-            Err(error) => self.invalid(format_args!("its payload cannot be written as JSON: {error}")),
+            Err(error) => self.invalid(format_args!(
+                "its payload cannot be written as JSON: {error}"
+            )),
         }
     }
 
     /// [`payload`](Self::payload) for a value that is JSON already. It makes no copy.
     pub fn payload_json(mut self, payload: impl Into<Arc<Value>>) -> Self {
         let payload = payload.into();
-        if !json::fits_depth(&payload, if payload.is_object() { MAX_DEPTH } else { MAX_DEPTH - 1 }) {
+        if !json::fits_depth(
+            &payload,
+            if payload.is_object() {
+                MAX_DEPTH
+            } else {
+                MAX_DEPTH - 1
+            },
+        ) {
             return self.failed(TooDeep.into());
         }
         self.payload = match &*payload {
             Value::Object(_) => payload,
             Value::Null => Arc::new(Value::Object(Map::new())),
-            _ => Arc::new(Value::Object(Map::from_iter([("value".into(), Arc::unwrap_or_clone(payload))]))),
+            _ => Arc::new(Value::Object(Map::from_iter([(
+                "value".into(),
+                Arc::unwrap_or_clone(payload),
+            )]))),
         };
         self
     }
@@ -103,7 +116,9 @@ impl Action {
     pub fn context(self, key: impl Into<String>, value: impl Serialize) -> Self {
         match serde_json::to_value(value) {
             Ok(value) => self.context_json(key, value),
-            Err(error) => self.invalid(format_args!("its context cannot be written as JSON: {error}")),
+            Err(error) => self.invalid(format_args!(
+                "its context cannot be written as JSON: {error}"
+            )),
         }
     }
 
@@ -113,10 +128,15 @@ impl Action {
             return self.failed(TooDeep.into());
         }
         // JSON has no NaN or infinity, so they arrive here as null.
-        let is_finite =
-            !value.is_null() && value.as_str().and_then(|text| text.trim().parse().ok()).is_none_or(f64::is_finite);
+        let is_finite = !value.is_null()
+            && value
+                .as_str()
+                .and_then(|text| text.trim().parse().ok())
+                .is_none_or(f64::is_finite);
         if !is_finite && COST_KEYS.contains(&key.as_str()) {
-            return self.invalid(format_args!("`{key}` must be a finite number; leave it out if it is unknown"));
+            return self.invalid(format_args!(
+                "`{key}` must be a finite number; leave it out if it is unknown"
+            ));
         }
         self.context.insert(key, value);
         self
@@ -125,7 +145,11 @@ impl Action {
     /// Whether a default for the context's `key` would apply. A default cost never masks the action's own, whichever
     /// of the three keys that has.
     pub fn lacks_context(&self, key: &str) -> bool {
-        if COST_KEYS.contains(&key) { self.costs().next().is_none() } else { !self.context.contains_key(key) }
+        if COST_KEYS.contains(&key) {
+            self.costs().next().is_none()
+        } else {
+            !self.context.contains_key(key)
+        }
     }
 
     /// What the action is expected to cost, for `spend_threshold` rules and run ceilings.
@@ -140,7 +164,10 @@ impl Action {
 
     /// The objects that the caller owns, for Sector8's ownership check. Sets the context key `owned_objects`.
     pub fn owned_objects(self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.context_json("owned_objects", ids.into_iter().map(|id| Value::String(id.into())).collect())
+        self.context_json(
+            "owned_objects",
+            ids.into_iter().map(|id| Value::String(id.into())).collect(),
+        )
     }
 
     text_context! {
@@ -179,7 +206,11 @@ impl Action {
     /// Marks the action as one that could not be put together, so that a gate blocks it and records why.
     pub fn failed(mut self, error: Error) -> Self {
         // An outage would let a fail-open gate run it.
-        let error = if error.is_outage() { Error::InvalidAction(Detail::new(error)) } else { error };
+        let error = if error.is_outage() {
+            Error::InvalidAction(Detail::new(error))
+        } else {
+            error
+        };
         self.fault.get_or_insert(Box::new(error));
         self
     }
@@ -221,7 +252,10 @@ impl Action {
     /// The context's costs: `cost_estimate` and `spend`, or `cost_usd` when it has neither.
     pub fn costs(&self) -> impl Iterator<Item = &Value> {
         let [estimate, spend, usd] = COST_KEYS.map(|key| self.context.get(key));
-        estimate.into_iter().chain(spend).chain(usd.filter(|_| estimate.is_none() && spend.is_none()))
+        estimate
+            .into_iter()
+            .chain(spend)
+            .chain(usd.filter(|_| estimate.is_none() && spend.is_none()))
     }
 
     /// The first mistake in the action, if any. Gates and clients call this for you.
@@ -231,7 +265,9 @@ impl Action {
         }
         for name in std::iter::once(&self.name).chain(&self.tool_names) {
             if name.trim().is_empty() {
-                return Err(Error::InvalidAction(Detail::new("it has no name; give it one such as `send_email`")));
+                return Err(Error::InvalidAction(Detail::new(
+                    "it has no name; give it one such as `send_email`",
+                )));
             }
             if name.len() > LONGEST_NAME && name.chars().count() > LONGEST_NAME {
                 return Err(Error::InvalidAction(Detail::new(format!(
@@ -245,6 +281,8 @@ impl Action {
 
 impl fmt::Debug for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Action").field("name", &scrub(&self.name)).finish_non_exhaustive()
+        f.debug_struct("Action")
+            .field("name", &scrub(&self.name))
+            .finish_non_exhaustive()
     }
 }

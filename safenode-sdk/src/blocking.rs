@@ -11,8 +11,13 @@ use crate::service::{Service, ServiceClient};
 use crate::{Action, Blocked, Detail, Error, Gate, Permit};
 
 /// Drives sockets and timers for all blocking calls, so that pooled connections outlive each call.
-static RUNTIME: LazyLock<std::io::Result<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).thread_name("safenode").enable_all().build());
+static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_name("safenode")
+        .enable_all()
+        .build()
+});
 
 struct Unpark(Thread);
 
@@ -25,7 +30,9 @@ impl Wake for Unpark {
 fn runtime() -> Result<&'static Runtime, Error> {
     // Not an outage: the service was never asked.
     RUNTIME.as_ref().map_err(|error| {
-        Error::InvalidAction(Detail::new(format_args!("no thread could be started to check it: {error}")))
+        Error::InvalidAction(Detail::new(format_args!(
+            "no thread could be started to check it: {error}"
+        )))
     })
 }
 

@@ -13,7 +13,9 @@ use crate::support::scrub;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
     /// The deadline passed, or the service answered 408 or 504. Never retried: the call may have been recorded.
-    #[error("the policy service did not answer in time ({0}); check its status, or raise the timeout")]
+    #[error(
+        "the policy service did not answer in time ({0}); check its status, or raise the timeout"
+    )]
     Timeout(Detail),
     /// The service cannot be reached, answered 5xx, or has failed so often that it is being left alone for a moment.
     #[error("the policy service is unavailable ({0}); check its status and the base URL")]
@@ -28,7 +30,9 @@ pub enum Error {
     #[error("the policy service refused the credentials ({0}); check the API key and the base URL")]
     Auth(Detail),
     /// No trusted TLS connection could be made.
-    #[error("no trusted connection to the policy service ({0}); check the base URL, or add its certificate authority")]
+    #[error(
+        "no trusted connection to the policy service ({0}); check the base URL, or add its certificate authority"
+    )]
     Certificate(Detail),
     /// The service found fault with the request's fields.
     #[error("the policy service rejected the request ({0}); correct those fields")]
@@ -37,10 +41,14 @@ pub enum Error {
     #[error("the action is too large to check ({0}); send less in one action")]
     PayloadTooLarge(Detail),
     /// A redirect, which is never followed, or a status that the service does not document.
-    #[error("the policy service gave an unexpected status ({0}); check the base URL and any proxy in between")]
+    #[error(
+        "the policy service gave an unexpected status ({0}); check the base URL and any proxy in between"
+    )]
     UnexpectedStatus(Detail),
     /// An answer that holds no readable verdict.
-    #[error("the policy service's answer is unreadable ({0}); check the base URL and any proxy in between")]
+    #[error(
+        "the policy service's answer is unreadable ({0}); check the base URL and any proxy in between"
+    )]
     InvalidResponse(Detail),
     /// The action itself cannot be checked.
     #[error("the action is invalid: {0}")]
@@ -73,7 +81,9 @@ impl Error {
     /// How long the service asked its callers to wait.
     pub fn retry_after(&self) -> Option<Duration> {
         match self {
-            Self::Timeout(detail) | Self::Unavailable(detail) | Self::RateLimited(detail) => detail.retry_after,
+            Self::Timeout(detail) | Self::Unavailable(detail) | Self::RateLimited(detail) => {
+                detail.retry_after
+            }
             _ => None,
         }
     }
@@ -96,17 +106,27 @@ pub struct Detail {
 impl Detail {
     /// Keeps `message` without any secret that it quotes.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: scrub(&message.to_string()), status: None, retry_after: None }
+        Self {
+            message: scrub(&message.to_string()),
+            status: None,
+            retry_after: None,
+        }
     }
 
     pub(crate) fn with_status(self, status: u16) -> Self {
-        Self { status: Some(status), ..self }
+        Self {
+            status: Some(status),
+            ..self
+        }
     }
 
     /// Says how long to wait before trying again.
     #[must_use]
     pub fn with_retry_after(self, wait: impl Into<Option<Duration>>) -> Self {
-        Self { retry_after: wait.into(), ..self }
+        Self {
+            retry_after: wait.into(),
+            ..self
+        }
     }
 
     /// What the service, or the network, said.
@@ -158,7 +178,11 @@ impl Quota {
 
 impl From<Detail> for Quota {
     fn from(detail: Detail) -> Self {
-        Self { detail, used: None, cap: None }
+        Self {
+            detail,
+            used: None,
+            cap: None,
+        }
     }
 }
 
@@ -178,14 +202,19 @@ impl Validation {
 
 impl From<Detail> for Validation {
     fn from(detail: Detail) -> Self {
-        Self { detail, fields: BTreeMap::new() }
+        Self {
+            detail,
+            fields: BTreeMap::new(),
+        }
     }
 }
 
 impl fmt::Display for Validation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.detail.fmt(f)?;
-        self.fields.iter().try_for_each(|(field, complaints)| write!(f, "; {field}: {}", complaints.join(" ")))
+        self.fields
+            .iter()
+            .try_for_each(|(field, complaints)| write!(f, "; {field}: {}", complaints.join(" ")))
     }
 }
 

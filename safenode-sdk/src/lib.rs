@@ -18,8 +18,8 @@ mod verdict;
 pub use action::Action;
 pub use error::{ConfigError, Detail, Error, Quota, Validation};
 pub use gate::{
-    Approval, Approver, AuditLimits, AuditStats, Auditor, Blocked, Cause, Edit, Event, Gate, GateBuilder, Observer,
-    Outcome, Permit, Review,
+    Approval, Approver, AuditLimits, AuditStats, Auditor, Blocked, Cause, Edit, Event, Gate,
+    GateBuilder, Observer, Outcome, Permit, Review,
 };
 pub use policy::Policy;
 /// The HTTP library, for [`ClientBuilder::http`].
@@ -37,5 +37,14 @@ pub use verdict::{Decision, Tier, Verdict, Violation};
 
 const _: () = {
     const fn shareable<T: Send + Sync + 'static>() {}
-    shareable::<(Action, Auditor, Blocked, Client, Error, Gate, Permit, Verdict)>();
+    shareable::<(
+        Action,
+        Auditor,
+        Blocked,
+        Client,
+        Error,
+        Gate,
+        Permit,
+        Verdict,
+    )>();
 };

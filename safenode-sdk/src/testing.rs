@@ -70,7 +70,9 @@ impl ScriptedPolicy {
     /// Gives this answer for the tools whose name matches. The first such rule wins.
     #[must_use]
     pub fn on(self, pattern: &str, answer: impl Into<Answer>) -> Self {
-        self.script().by_name.push((Glob::new(pattern), answer.into()));
+        self.script()
+            .by_name
+            .push((Glob::new(pattern), answer.into()));
         self
     }
 
@@ -104,7 +106,10 @@ impl Policy for ScriptedPolicy {
             let mut script = self.script();
             script.seen.push(action.clone());
             let answer = script.queued.pop_front().unwrap_or_else(|| {
-                let rule = script.by_name.iter().find(|(glob, _)| glob.matches(action.tool_name()));
+                let rule = script
+                    .by_name
+                    .iter()
+                    .find(|(glob, _)| glob.matches(action.tool_name()));
                 rule.map_or(&script.otherwise, |(_, answer)| answer).clone()
             });
             (answer, script.delay)

@@ -135,7 +135,10 @@ impl Verdict {
 
     /// Makes the verdict at least as strict as `decision`.
     pub fn at_least(self, decision: Decision) -> Self {
-        Self { decision: self.decision.max(decision), ..self }
+        Self {
+            decision: self.decision.max(decision),
+            ..self
+        }
     }
 
     /// Names the policy that gave the verdict.
@@ -157,17 +160,26 @@ impl Verdict {
 
     /// Sets the id under which the policy recorded the decision.
     pub fn with_trace_id(self, trace_id: impl AsRef<str>) -> Self {
-        Self { trace_id: Some(scrub(trace_id.as_ref())).filter(|id| !id.is_empty()), ..self }
+        Self {
+            trace_id: Some(scrub(trace_id.as_ref())).filter(|id| !id.is_empty()),
+            ..self
+        }
     }
 
     /// Sets the tool's risk tier.
     pub fn with_tier(self, tier: Tier) -> Self {
-        Self { tier: Some(tier), ..self }
+        Self {
+            tier: Some(tier),
+            ..self
+        }
     }
 
     /// Adds a violation of this kind, at this JSON pointer into the payload.
     pub fn with_violation(mut self, kind: &str, pointer: Option<&str>) -> Self {
-        self.violations.push(Violation { kind: scrub(kind), pointer: pointer.map(scrub) });
+        self.violations.push(Violation {
+            kind: scrub(kind),
+            pointer: pointer.map(scrub),
+        });
         self
     }
 
@@ -219,7 +231,15 @@ impl Verdict {
 
 impl fmt::Debug for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { decision, source, reasons, trace_id, tier, violations, .. } = self;
+        let Self {
+            decision,
+            source,
+            reasons,
+            trace_id,
+            tier,
+            violations,
+            ..
+        } = self;
         f.debug_struct("Verdict")
             .field("decision", decision)
             .field("source", source)

@@ -38,13 +38,20 @@ pub struct GateLayer<Request> {
 impl<Request> GateLayer<Request> {
     /// Checks the action that `to_action` makes of each request.
     pub fn new(gate: Gate, to_action: impl Fn(&Request) -> Action + Send + Sync + 'static) -> Self {
-        Self { enforcer: Enforcer::new(gate), to_action: Arc::new(to_action), skip: None }
+        Self {
+            enforcer: Enforcer::new(gate),
+            to_action: Arc::new(to_action),
+            skip: None,
+        }
     }
 
     /// Lets the requests that `skip` accepts through unchecked.
     #[must_use]
     pub fn skip_if(self, skip: impl Fn(&Request) -> bool + Send + Sync + 'static) -> Self {
-        Self { skip: Some(Arc::new(skip)), ..self }
+        Self {
+            skip: Some(Arc::new(skip)),
+            ..self
+        }
     }
 
     gate_options!();
@@ -54,7 +61,10 @@ impl<S, Request> Layer<S> for GateLayer<Request> {
     type Service = Gated<S, Self>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        Gated { inner, layer: Arc::new(self.clone()) }
+        Gated {
+            inner,
+            layer: Arc::new(self.clone()),
+        }
     }
 }
 
@@ -65,7 +75,11 @@ where
     type Response = S::Response;
     type Error = GateError<S::Error>;
 
-    fn handle(self: Arc<Self>, inner: S, request: Request) -> ResponseFuture<Result<S::Response, Self::Error>> {
+    fn handle(
+        self: Arc<Self>,
+        inner: S,
+        request: Request,
+    ) -> ResponseFuture<Result<S::Response, Self::Error>> {
         Box::pin(async move {
             if !self.skip.as_ref().is_some_and(|skip| skip(&request)) {
                 let action = (self.to_action)(&request);
@@ -78,12 +92,18 @@ where
 
 impl<Request> Clone for GateLayer<Request> {
     fn clone(&self) -> Self {
-        Self { enforcer: self.enforcer.clone(), to_action: Arc::clone(&self.to_action), skip: self.skip.clone() }
+        Self {
+            enforcer: self.enforcer.clone(),
+            to_action: Arc::clone(&self.to_action),
+            skip: self.skip.clone(),
+        }
     }
 }
 
 impl<Request> fmt::Debug for GateLayer<Request> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GateLayer").field("enforcer", &self.enforcer).finish_non_exhaustive()
+        f.debug_struct("GateLayer")
+            .field("enforcer", &self.enforcer)
+            .finish_non_exhaustive()
     }
 }

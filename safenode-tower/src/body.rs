@@ -27,7 +27,10 @@ pub struct BodyLimits {
 
 impl Default for BodyLimits {
     fn default() -> Self {
-        Self { bytes: MAX_PART_BYTES, time: Duration::from_secs(10) }
+        Self {
+            bytes: MAX_PART_BYTES,
+            time: Duration::from_secs(10),
+        }
     }
 }
 
@@ -54,7 +57,10 @@ impl<B: Body<Data = Bytes> + Unpin> Body for Replay<B> {
     type Data = Bytes;
     type Error = B::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, B::Error>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, B::Error>>> {
         if !self.read.is_empty() {
             return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut self.read)))));
         }
@@ -76,7 +82,10 @@ impl<B: Body<Data = Bytes> + Unpin> Body for Replay<B> {
 impl InspectableBody for Full<Bytes> {
     fn from_replay(replay: Replay<Self>) -> Self {
         // It has one frame, so it was read whole or not at all.
-        replay.rest.filter(|_| replay.read.is_empty()).unwrap_or_else(|| Self::new(replay.read))
+        replay
+            .rest
+            .filter(|_| replay.read.is_empty())
+            .unwrap_or_else(|| Self::new(replay.read))
     }
 }
 
@@ -103,7 +112,11 @@ impl InspectableBody for axum::body::Body {
 impl InspectableBody for reqwest::Body {
     fn from_replay(replay: Replay<Self>) -> Self {
         // Plain bytes can be sent again on a redirect or a retry, and a wrapped body cannot.
-        if replay.rest.is_none() && replay.last.is_none() { replay.read.into() } else { Self::wrap(replay) }
+        if replay.rest.is_none() && replay.last.is_none() {
+            replay.read.into()
+        } else {
+            Self::wrap(replay)
+        }
     }
 }
 
@@ -112,7 +125,11 @@ fn unreadable(why: impl std::fmt::Display) -> Error {
 }
 
 /// The body to pass on, and its JSON: none if it is of another type, and null if it is empty.
-async fn inspect<B>(headers: &HeaderMap, body: B, limits: BodyLimits) -> (B, Result<Option<Value>, Error>)
+async fn inspect<B>(
+    headers: &HeaderMap,
+    body: B,
+    limits: BodyLimits,
+) -> (B, Result<Option<Value>, Error>)
 where
     B: InspectableBody<Error: Send>,
 {
@@ -124,11 +141,20 @@ where
             .flat_map(|essence| essence.windows(4))
             .any(|part| part.eq_ignore_ascii_case(b"json"))
     };
-    if !headers.get_all(http::header::CONTENT_TYPE).iter().any(is_json) {
+    if !headers
+        .get_all(http::header::CONTENT_TYPE)
+        .iter()
+        .any(is_json)
+    {
         let is_empty = body.is_end_stream();
         return (body, Ok(is_empty.then_some(Value::Null)));
     }
-    let too_large = || Error::PayloadTooLarge(Detail::new(format_args!("its body is over {} bytes", limits.bytes)));
+    let too_large = || {
+        Error::PayloadTooLarge(Detail::new(format_args!(
+            "its body is over {} bytes",
+            limits.bytes
+        )))
+    };
     if headers
         .get_all(http::header::CONTENT_ENCODING)
         .iter()
@@ -161,13 +187,22 @@ where
         rest = None;
         Ok(())
     };
-    let done =
-        tokio::time::timeout(limits.time, reading).await.unwrap_or_else(|_| Err(unreadable("took too long to arrive")));
+    let done = tokio::time::timeout(limits.time, reading)
+        .await
+        .unwrap_or_else(|_| Err(unreadable("took too long to arrive")));
     let value = done.and_then(|()| match read.is_empty() {
         true => Ok(Value::Null),
-        false => json::parse(&read).map_err(|error| unreadable(format_args!("is not valid JSON: {error}"))),
+        false => json::parse(&read)
+            .map_err(|error| unreadable(format_args!("is not valid JSON: {error}"))),
     });
-    (B::from_replay(Replay { read: read.freeze(), last, rest }), value.map(Some))
+    (
+        B::from_replay(Replay {
+            read: read.freeze(),
+            last,
+            rest,
+        }),
+        value.map(Some),
+    )
 }
 
 /// Whether, and how, a layer looks at a body of the type `B`.

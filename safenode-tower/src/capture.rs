@@ -14,7 +14,9 @@ pub(crate) struct Capture {
 }
 
 /// A name given more than once keeps all its values, since servers disagree on which one counts.
-fn collect<'a>(pairs: impl Iterator<Item = (std::borrow::Cow<'a, str>, std::borrow::Cow<'a, str>)>) -> Value {
+fn collect<'a>(
+    pairs: impl Iterator<Item = (std::borrow::Cow<'a, str>, std::borrow::Cow<'a, str>)>,
+) -> Value {
     let mut all = Map::new();
     for (name, value) in pairs {
         match all.entry(name).or_insert(Value::Null) {
@@ -28,18 +30,32 @@ fn collect<'a>(pairs: impl Iterator<Item = (std::borrow::Cow<'a, str>, std::borr
 
 impl Capture {
     /// The path is decoded, so that `/%61dmin` cannot slip past a rule about `/admin`.
-    pub fn payload(&self, path: &str, query: Option<&str>, headers: &HeaderMap) -> Map<String, Value> {
+    pub fn payload(
+        &self,
+        path: &str,
+        query: Option<&str>,
+        headers: &HeaderMap,
+    ) -> Map<String, Value> {
         let mut payload = Map::new();
-        payload.insert("path".into(), percent_decode_str(path).decode_utf8_lossy().into());
+        payload.insert(
+            "path".into(),
+            percent_decode_str(path).decode_utf8_lossy().into(),
+        );
         if let Some(query) = query.filter(|_| self.query) {
-            payload.insert("query".into(), collect(form_urlencoded::parse(query.as_bytes())));
+            payload.insert(
+                "query".into(),
+                collect(form_urlencoded::parse(query.as_bytes())),
+            );
         }
         if !self.headers.is_empty() {
             let values = self.headers.iter().flat_map(|name| {
-                headers.get_all(name).iter().map(move |value| match value.is_sensitive() {
-                    true => (name.into(), "[REDACTED:password]".into()),
-                    false => (name.into(), String::from_utf8_lossy(value.as_bytes())),
-                })
+                headers
+                    .get_all(name)
+                    .iter()
+                    .map(move |value| match value.is_sensitive() {
+                        true => (name.into(), "[REDACTED:password]".into()),
+                        false => (name.into(), String::from_utf8_lossy(value.as_bytes())),
+                    })
             });
             payload.insert("headers".into(), collect(values));
         }
@@ -61,10 +77,12 @@ impl Enforcer {
         // A mapping that cannot match would switch a spend rule off in silence.
         for pointer in &self.pointers {
             action = match (pointer.split('/').nth(1).unwrap_or_default(), &body) {
-                ("body", None) => {
-                    action.invalid(format_args!("the layer reads `{pointer}`, and needs `inspect_json` for that"))
+                ("body", None) => action.invalid(format_args!(
+                    "the layer reads `{pointer}`, and needs `inspect_json` for that"
+                )),
+                ("body", Some(Ok(None))) => {
+                    action.invalid("its body must be JSON, with a JSON content type")
                 }
-                ("body", Some(Ok(None))) => action.invalid("its body must be JSON, with a JSON content type"),
                 ("body" | "path" | "params" | "query" | "headers", _) => action,
                 _ => action.invalid(format_args!(
                     "the layer reads `{pointer}`, and no request has that; write `/body{pointer}`"
@@ -81,12 +99,15 @@ impl Enforcer {
                 action.context("body_inspected", inspected)
             }
         };
-        self.admit(action.payload_json(Value::Object(payload))).await
+        self.admit(action.payload_json(Value::Object(payload)))
+            .await
     }
 }
 
 pub(crate) fn is_grpc(headers: &HeaderMap) -> bool {
-    headers.get(http::header::CONTENT_TYPE).is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
+    headers
+        .get(http::header::CONTENT_TYPE)
+        .is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
 }
 
 /// For a layer with a `capture` field.
@@ -95,7 +116,11 @@ macro_rules! capture_options {
         /// Puts these headers in the payload, under `headers`, where they are redacted. By default none is.
         #[must_use]
         pub fn include_headers(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-            self.capture.headers.extend(names.into_iter().map(|name| name.as_ref().to_ascii_lowercase()));
+            self.capture.headers.extend(
+                names
+                    .into_iter()
+                    .map(|name| name.as_ref().to_ascii_lowercase()),
+            );
             self
         }
 

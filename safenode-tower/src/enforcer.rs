@@ -12,7 +12,11 @@ pub(crate) struct Enforcer {
 
 impl Enforcer {
     pub fn new(gate: Gate) -> Self {
-        Self { gate, auditor: None, pointers: Vec::new() }
+        Self {
+            gate,
+            auditor: None,
+            pointers: Vec::new(),
+        }
     }
 
     pub fn adjust(&mut self, change: impl FnOnce(GateBuilder) -> GateBuilder) {
@@ -21,7 +25,9 @@ impl Enforcer {
 
     /// There is no permit in audit-only mode, where nothing was decided.
     pub async fn admit(&self, action: Action) -> Result<Option<Permit>, Blocked> {
-        let Some(auditor) = &self.auditor else { return self.gate.check(&action).await.map(Some) };
+        let Some(auditor) = &self.auditor else {
+            return self.gate.check(&action).await.map(Some);
+        };
         auditor.record(self.gate.with_context(&action).into_owned());
         Ok(None)
     }
@@ -60,7 +66,11 @@ macro_rules! gate_options {
 
         /// Adds a value to each action's context.
         #[must_use]
-        pub fn context(mut self, key: impl Into<String>, value: impl Into<serde_json::Value>) -> Self {
+        pub fn context(
+            mut self,
+            key: impl Into<String>,
+            value: impl Into<serde_json::Value>,
+        ) -> Self {
             self.enforcer.adjust(|gate| gate.context(key, value));
             self
         }
@@ -69,7 +79,8 @@ macro_rules! gate_options {
         #[must_use]
         pub fn context_from(mut self, key: impl Into<String>, pointer: impl Into<String>) -> Self {
             let pointer = pointer.into();
-            self.enforcer.adjust(|gate| gate.context_from("*", key, &pointer));
+            self.enforcer
+                .adjust(|gate| gate.context_from("*", key, &pointer));
             self.enforcer.pointers.push(pointer);
             self
         }

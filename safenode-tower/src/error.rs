@@ -30,6 +30,10 @@ impl<E: fmt::Display> fmt::Display for GateError<E> {
 impl<E: fmt::Debug + fmt::Display> std::error::Error for GateError<E> {
     /// The block, so that it can be found in the chain of a tonic status or a boxed error.
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        if let Self::Blocked(blocked) = self { Some(blocked) } else { None }
+        if let Self::Blocked(blocked) = self {
+            Some(blocked)
+        } else {
+            None
+        }
     }
 }

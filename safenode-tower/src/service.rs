@@ -21,7 +21,10 @@ pub struct Gated<S, L> {
 
 impl<S: Clone, L> Clone for Gated<S, L> {
     fn clone(&self) -> Self {
-        Self { inner: self.inner.clone(), layer: Arc::clone(&self.layer) }
+        Self {
+            inner: self.inner.clone(),
+            layer: Arc::clone(&self.layer),
+        }
     }
 }
 
@@ -32,7 +35,11 @@ pub trait Handle<S, Request> {
     type Error;
 
     /// Must not touch `inner` before the verdict: some services start work in `call`.
-    fn handle(self: Arc<Self>, inner: S, request: Request) -> ResponseFuture<Result<Self::Response, Self::Error>>;
+    fn handle(
+        self: Arc<Self>,
+        inner: S,
+        request: Request,
+    ) -> ResponseFuture<Result<Self::Response, Self::Error>>;
 }
 
 impl<S: Clone, L: Handle<S, Request>, Request> Service<Request> for Gated<S, L> {

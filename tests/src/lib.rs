@@ -19,7 +19,11 @@ pub const TRACE: &str = "9f1c2b7e-3d4a-4c8b-9e10-5a6f7b8c9d0e";
 /// `len` made-up letters and digits. Credentials are put together at run time, so that no scanner flags this code.
 pub fn random(len: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(len as u64);
-    "q7Z".chars().chain(std::iter::repeat_with(|| rng.alphanumeric())).take(len).collect()
+    "q7Z"
+        .chars()
+        .chain(std::iter::repeat_with(|| rng.alphanumeric()))
+        .take(len)
+        .collect()
 }
 
 /// A key in no format that the scanner knows.
@@ -55,7 +59,15 @@ impl Counter {
 #[cfg(target_os = "linux")]
 pub fn memory_kib(figure: &str) -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    status.lines().find(|line| line.starts_with(figure)).unwrap().split_whitespace().nth(1).unwrap().parse().unwrap()
+    status
+        .lines()
+        .find(|line| line.starts_with(figure))
+        .unwrap()
+        .split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 #[cfg(doctest)]

@@ -33,8 +33,14 @@ pub async fn read_request(stream: &mut BufReader<impl AsyncRead + Unpin>) -> Opt
     let mut len = 0;
     loop {
         let mut line = String::new();
-        stream.read_line(&mut line).await.ok().filter(|read| *read > 0)?;
-        len = line.strip_prefix("content-length: ").map_or(len, |value| value.trim().parse().unwrap());
+        stream
+            .read_line(&mut line)
+            .await
+            .ok()
+            .filter(|read| *read > 0)?;
+        len = line
+            .strip_prefix("content-length: ")
+            .map_or(len, |value| value.trim().parse().unwrap());
         if line == "\r\n" {
             let mut body = vec![0; len];
             return stream.read_exact(&mut body).await.ok().map(|_| body);
@@ -76,23 +82,38 @@ pub struct RawServer {
 
 impl RawServer {
     pub fn start(steps: impl Into<Vec<Step>>) -> Self {
-        let (steps, requests, socket) = (Arc::new(steps.into()), Counter::default(), TcpSocket::new_v4().unwrap());
+        let (steps, requests, socket) = (
+            Arc::new(steps.into()),
+            Counter::default(),
+            TcpSocket::new_v4().unwrap(),
+        );
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let url = format!("http://{}", socket.local_addr().unwrap());
         if steps.is_empty() {
-            return Self { url, requests, _unlistening: Some(socket) };
+            return Self {
+                url,
+                requests,
+                _unlistening: Some(socket),
+            };
         }
         let (listener, counter) = (socket.listen(256).unwrap(), requests.clone());
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                let (steps, counter, mut stream) = (Arc::clone(&steps), counter.clone(), BufReader::new(stream));
+                let (steps, counter, mut stream) =
+                    (Arc::clone(&steps), counter.clone(), BufReader::new(stream));
                 tokio::spawn(async move {
                     if read_request(&mut stream).await.is_some() {
-                        steps[counter.add().min(steps.len() - 1)].play(stream.into_inner()).await;
+                        steps[counter.add().min(steps.len() - 1)]
+                            .play(stream.into_inner())
+                            .await;
                     }
                 });
             }
         });
-        Self { url, requests, _unlistening: None }
+        Self {
+            url,
+            requests,
+            _unlistening: None,
+        }
     }
 }

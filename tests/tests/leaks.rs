@@ -10,20 +10,29 @@ use safenode_guard::{Guard, ToolCall, approver};
 use safenode_local::server::Server;
 use safenode_local::{PolicyFile, ToolPolicy};
 use safenode_sdk::log::DecisionLog;
-use safenode_sdk::{Action, Auditor, Client, Event, Gate, PayloadMode, checkpoint, decisionnode, sector8};
+use safenode_sdk::{
+    Action, Auditor, Client, Event, Gate, PayloadMode, checkpoint, decisionnode, sector8,
+};
 use safenode_tests::{Counter, client, key, random, serve};
 use safenode_tower::{BodyLimits, HttpGateLayer, OutboundLayer};
 use serde_json::json;
 
 #[tokio::test]
 async fn planted_values_appear_nowhere() {
-    let (trace, log) = (tempfile::NamedTempFile::new().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let (trace, log) = (
+        tempfile::NamedTempFile::new().unwrap(),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
     let subscriber = tracing_subscriber::fmt()
         .with_max_level(tracing::Level::TRACE)
         .with_span_events(tracing_subscriber::fmt::format::FmtSpan::FULL);
     subscriber.with_writer(trace.reopen().unwrap()).init();
-    let (token, email, card, password) =
-        (format!("ghp_{}", random(36)), "planted@example.org", "4111111111111111", random(11));
+    let (token, email, card, password) = (
+        format!("ghp_{}", random(36)),
+        "planted@example.org",
+        "4111111111111111",
+        random(11),
+    );
     let quoted = format!("{token} {email} {card}");
     let payload = json!({ "note": quoted, "password": password, email: 1 });
     let printed = Arc::new(Mutex::new(String::new()));
@@ -33,7 +42,11 @@ async fn planted_values_appear_nowhere() {
     };
 
     // A service that repeats the planted values, and the caller's own key, in each kind of answer.
-    let (turn, echo, record) = (Counter::default(), format!("{quoted} {}", key()), print.clone());
+    let (turn, echo, record) = (
+        Counter::default(),
+        format!("{quoted} {}", key()),
+        print.clone(),
+    );
     let url = serve(Router::new().fallback(async move |request: String| {
         record(request);
         let decision = ["deny", "review", "warn"].into_iter().cycle().nth(turn.get()).unwrap_or_default();
@@ -45,7 +58,11 @@ async fn planted_values_appear_nowhere() {
         (StatusCode::from_u16(status).unwrap(), axum::Json(body)).into_response()
     }))
     .await;
-    let safenode = client(&url).retries(0).context("owner", &quoted).build().unwrap();
+    let safenode = client(&url)
+        .retries(0)
+        .context("owner", &quoted)
+        .build()
+        .unwrap();
     let sector8 = sector8::Client::builder(PayloadMode::Redacted)
         .client_id("c")
         .api_key(key())
@@ -59,8 +76,17 @@ async fn planted_values_appear_nowhere() {
         .retries(0)
         .build()
         .unwrap();
-    let decisionnode = decisionnode::Client::builder().api_key(key()).base_url(&url).retries(0).build().unwrap();
-    let server = Server::builder(PolicyFile::from_json("{}").unwrap()).api_key(key()).start().await.unwrap();
+    let decisionnode = decisionnode::Client::builder()
+        .api_key(key())
+        .base_url(&url)
+        .retries(0)
+        .build()
+        .unwrap();
+    let server = Server::builder(PolicyFile::from_json("{}").unwrap())
+        .api_key(key())
+        .start()
+        .await
+        .unwrap();
     let local = ToolPolicy::from_json(r#"{"pii_egress":{},"authorized_tier":"read"}"#).unwrap();
     print(format!(
         "{safenode:?} {sector8:?} {server:?} {:?} {:?}",
@@ -68,7 +94,10 @@ async fn planted_values_appear_nowhere() {
         Client::builder().api_key(key()).base_url(key()).build()
     ));
 
-    let action = Action::new(&quoted).payload(&payload).session_id(&token).user_id(email);
+    let action = Action::new(&quoted)
+        .payload(&payload)
+        .session_id(&token)
+        .user_id(email);
     for gate in [
         Gate::builder(safenode.clone()),
         Gate::builder(sector8.clone()),
@@ -97,7 +126,12 @@ async fn planted_values_appear_nowhere() {
             .include_headers(["cookie"])
             .inspect_json(BodyLimits::default())
             .show_reasons();
-        let site = serve(Router::new().route("/{who}", axum::routing::post("ok")).route_layer(inbound)).await;
+        let site = serve(
+            Router::new()
+                .route("/{who}", axum::routing::post("ok"))
+                .route_layer(inbound),
+        )
+        .await;
         let http = OutboundLayer::new(gate.clone())
             .observe()
             .include_query()
@@ -109,7 +143,9 @@ async fn planted_values_appear_nowhere() {
             let checked = gate.check(&action).await;
             print(format!(
                 "{action:?} {gate:?} {run:?} {http:?} {checked:?} {:?}",
-                checked.as_ref().map_err(|blocked| (blocked.to_string(), blocked.for_model()))
+                checked
+                    .as_ref()
+                    .map_err(|blocked| (blocked.to_string(), blocked.for_model()))
             ));
             let calls = [
                 ToolCall::new(&quoted, payload.clone()),
@@ -146,7 +182,9 @@ async fn planted_values_appear_nowhere() {
     ] {
         assert!(text.contains("[REDACTED:email]"), "the {place} is empty");
         for planted in [&token, email, card, &password, &key()] {
-            let context = text.find(planted).and_then(|at| text.get(at.saturating_sub(200)..at + planted.len()));
+            let context = text
+                .find(planted)
+                .and_then(|at| text.get(at.saturating_sub(200)..at + planted.len()));
             assert!(!text.contains(planted), "in the {place}: {context:?}");
         }
     }

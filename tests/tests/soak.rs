@@ -49,7 +49,14 @@ fn fault(id: usize, attempt: u8) -> (u8, Result<&'static str, Step>) {
         9..12 => (DOWN, Err(reply(504, "", ""))),
         12..24 => (RETRYABLE_DOWN, Err(reply([500, 502, 503][id % 3], "", ""))),
         24..28 => (THROTTLED, Err(reply(429, "retry-after: 0\r\n", ""))),
-        28..38 => (REFUSED, Err(reply([401, 413, 307, 404, 200][id % 5], "location: /\r\n", "<html>"))),
+        28..38 => (
+            REFUSED,
+            Err(reply(
+                [401, 413, 307, 404, 200][id % 5],
+                "location: /\r\n",
+                "<html>",
+            )),
+        ),
         38..70 => (REFUSED, Ok(["deny", "review", "maybe"][id % 3])),
         _ => (PERMITTED, Ok(["allow", "warn"][id % 2])),
     }
@@ -58,7 +65,10 @@ fn fault(id: usize, attempt: u8) -> (u8, Result<&'static str, Step>) {
 async fn faulty_service(calls: Arc<[Call]>) -> String {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let (url, listener) = (format!("http://{}", socket.local_addr().unwrap()), socket.listen(4096).unwrap());
+    let (url, listener) = (
+        format!("http://{}", socket.local_addr().unwrap()),
+        socket.listen(4096).unwrap(),
+    );
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
             let (calls, mut stream) = (Arc::clone(&calls), BufReader::new(stream));
@@ -67,15 +77,22 @@ async fn faulty_service(calls: Arc<[Call]>) -> String {
                     let id = id_in(&serde_json::from_slice::<Value>(&body).unwrap()["payload"]);
                     let (class, answer) = fault(id, calls[id].requests.fetch_add(1, SeqCst));
                     let before = calls[id].last.swap(class, SeqCst);
-                    calls[id]
-                        .asked_again_wrongly
-                        .fetch_add(u8::from(matches!(before, PERMITTED | REFUSED | DOWN)), SeqCst);
+                    calls[id].asked_again_wrongly.fetch_add(
+                        u8::from(matches!(before, PERMITTED | REFUSED | DOWN)),
+                        SeqCst,
+                    );
                     let body = match answer {
                         Ok(decision) => json!({ "decision": decision }).to_string(),
                         Err(step) => return step.play(stream.into_inner()).await,
                     };
                     let _ = stream
-                        .write_all(format!("HTTP/1.1 200 X\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes())
+                        .write_all(
+                            format!(
+                                "HTTP/1.1 200 X\r\ncontent-length: {}\r\n\r\n{body}",
+                                body.len()
+                            )
+                            .as_bytes(),
+                        )
                         .await;
                 }
             });
@@ -85,7 +102,14 @@ async fn faulty_service(calls: Arc<[Call]>) -> String {
 }
 
 fn id_in(payload: &Value) -> usize {
-    payload["path"].as_str().unwrap().rsplit('/').next().unwrap().parse().unwrap()
+    payload["path"]
+        .as_str()
+        .unwrap()
+        .rsplit('/')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 fn fails_open(id: usize) -> bool {
@@ -100,8 +124,11 @@ fn sockets() -> usize {
 async fn nothing_runs_without_a_permit_and_nothing_grows() {
     let total = std::env::var("SOAK_CALLS").map_or(3000, |calls| calls.parse().unwrap());
     let calls: Arc<[Call]> = (0..total).map(|_| Call::default()).collect();
-    let (log, seen, slowest) =
-        (tempfile::NamedTempFile::new().unwrap(), Arc::clone(&calls), Arc::new(std::sync::Mutex::new(Duration::ZERO)));
+    let (log, seen, slowest) = (
+        tempfile::NamedTempFile::new().unwrap(),
+        Arc::clone(&calls),
+        Arc::new(std::sync::Mutex::new(Duration::ZERO)),
+    );
     let timer = Arc::clone(&slowest);
     // The breaker stays closed, so that every call's fate is the server's own doing.
     let service = client(faulty_service(Arc::clone(&calls)).await)
@@ -112,17 +139,27 @@ async fn nothing_runs_without_a_permit_and_nothing_grows() {
         .fail_open_for(["read"])
         .observer(DecisionLog::open(log.path()).unwrap())
         .observer(move |event: &Event<'_>| {
-            seen[id_in(event.action.get_payload())]
-                .saw_outage
-                .store(event.outcome.error().is_some_and(|error| error.is_outage()).into(), SeqCst);
+            seen[id_in(event.action.get_payload())].saw_outage.store(
+                event
+                    .outcome
+                    .error()
+                    .is_some_and(|error| error.is_outage())
+                    .into(),
+                SeqCst,
+            );
             let mut slowest = timer.lock().unwrap();
             *slowest = event.elapsed.max(*slowest);
         })
         .build();
 
     let acts = Arc::clone(&calls);
-    let act = axum::routing::get(async move |Path(id): Path<usize>| _ = acts[id].ran.fetch_add(1, SeqCst));
-    let gated = |name: &str| act.clone().route_layer(HttpGateLayer::new(gate.clone()).action(name));
+    let act = axum::routing::get(async move |Path(id): Path<usize>| {
+        _ = acts[id].ran.fetch_add(1, SeqCst)
+    });
+    let gated = |name: &str| {
+        act.clone()
+            .route_layer(HttpGateLayer::new(gate.clone()).action(name))
+    };
     let site = serve(
         Router::new()
             .route("/read/{id}", gated("read"))
@@ -131,24 +168,38 @@ async fn nothing_runs_without_a_permit_and_nothing_grows() {
     )
     .await;
     let name = |id| if fails_open(id) { "read" } else { "pay" };
-    let outbound =
-        OutboundLayer::new(gate.clone()).action(move |call| Action::new(name(id_in(&json!({ "path": call.path })))));
-    let (outbound, plain, run) =
-        (outbound.reqwest(reqwest::Client::builder()).unwrap(), reqwest::Client::new(), Guard::new(gate).start("soak"));
+    let outbound = OutboundLayer::new(gate.clone())
+        .action(move |call| Action::new(name(id_in(&json!({ "path": call.path })))));
+    let (outbound, plain, run) = (
+        outbound.reqwest(reqwest::Client::builder()).unwrap(),
+        reqwest::Client::new(),
+        Guard::new(gate).start("soak"),
+    );
 
     let (started, mut samples) = (Instant::now(), Vec::new());
     for quarter in 0..4 {
         let one = async |id: usize| match id % 3 {
             0 => drop(
-                run.call(ToolCall::new(name(id), json!({ "path": format!("/{id}") })), async |_| {
-                    _ = calls[id].ran.fetch_add(1, SeqCst)
-                })
+                run.call(
+                    ToolCall::new(name(id), json!({ "path": format!("/{id}") })),
+                    async |_| _ = calls[id].ran.fetch_add(1, SeqCst),
+                )
                 .await,
             ),
             1 => drop(outbound.get(format!("{site}/plain/{id}")).send().await),
-            _ => drop(plain.get(format!("{site}/{}/{id}", name(id))).send().await.unwrap().bytes().await),
+            _ => drop(
+                plain
+                    .get(format!("{site}/{}/{id}", name(id)))
+                    .send()
+                    .await
+                    .unwrap()
+                    .bytes()
+                    .await,
+            ),
         };
-        stream::iter(total * quarter / 4..total * (quarter + 1) / 4).for_each_concurrent(IN_FLIGHT, one).await;
+        stream::iter(total * quarter / 4..total * (quarter + 1) / 4)
+            .for_each_concurrent(IN_FLIGHT, one)
+            .await;
         samples.push((memory_kib("VmRSS"), sockets()));
     }
 
@@ -162,14 +213,22 @@ async fn nothing_runs_without_a_permit_and_nothing_grows() {
             "call {id}, whose last answer was of class {last}"
         );
         assert!(
-            call.asked_again_wrongly.load(SeqCst) == 0 && (1..=3).contains(&call.requests.load(SeqCst)),
+            call.asked_again_wrongly.load(SeqCst) == 0
+                && (1..=3).contains(&call.requests.load(SeqCst)),
             "call {id}"
         );
-        (ran, degraded) = (ran + usize::from(call.ran.load(SeqCst)), degraded + usize::from(opened));
+        (ran, degraded) = (
+            ran + usize::from(call.ran.load(SeqCst)),
+            degraded + usize::from(opened),
+        );
     }
     let records = Reader::new(std::io::BufReader::new(log.reopen().unwrap())).map(Result::unwrap);
     let logged = records.fold((0, 0, 0), |(all, ran, degraded), record| {
-        (all + 1, ran + usize::from(record.permitted), degraded + usize::from(record.degraded))
+        (
+            all + 1,
+            ran + usize::from(record.permitted),
+            degraded + usize::from(record.degraded),
+        )
     });
     let slowest = *slowest.lock().unwrap();
     println!(

@@ -13,19 +13,33 @@ use safenode_tower::{BodyLimits, HttpGateLayer, OutboundLayer};
 async fn a_hundred_megabytes_pass_in_flat_memory() {
     let gate = Gate::new(|_: &Action| Verdict::allow());
     let count = async |body: Body| {
-        body.into_data_stream().fold(0, async |len, chunk| len + chunk.unwrap().len()).await.to_string()
+        body.into_data_stream()
+            .fold(0, async |len, chunk| len + chunk.unwrap().len())
+            .await
+            .to_string()
     };
     let url = serve(
-        Router::new().fallback(count).layer(HttpGateLayer::new(gate.clone()).inspect_json(BodyLimits::default())),
+        Router::new()
+            .fallback(count)
+            .layer(HttpGateLayer::new(gate.clone()).inspect_json(BodyLimits::default())),
     )
     .await;
-    let http =
-        OutboundLayer::new(gate).inspect_json(BodyLimits::default()).reqwest(reqwest::Client::builder()).unwrap();
+    let http = OutboundLayer::new(gate)
+        .inspect_json(BodyLimits::default())
+        .reqwest(reqwest::Client::builder())
+        .unwrap();
 
     let before = memory_kib("VmHWM");
-    let body =
-        reqwest::Body::wrap_stream(stream::iter(0..1000).map(|_| std::io::Result::Ok(Bytes::from(vec![7; 100_000]))));
-    let response = http.post(url).header("content-type", "application/octet-stream").body(body).send().await.unwrap();
+    let body = reqwest::Body::wrap_stream(
+        stream::iter(0..1000).map(|_| std::io::Result::Ok(Bytes::from(vec![7; 100_000]))),
+    );
+    let response = http
+        .post(url)
+        .header("content-type", "application/octet-stream")
+        .body(body)
+        .send()
+        .await
+        .unwrap();
     assert_eq!(response.text().await.unwrap(), "100000000");
     let growth = memory_kib("VmHWM") - before;
     assert!(growth < 20_000, "{growth} KiB");

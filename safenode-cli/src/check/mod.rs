@@ -47,17 +47,30 @@ struct Checker<W> {
 }
 
 pub fn run(args: Args) -> Result<u8> {
-    let gated = if args.dry_run { args.gate.preview() } else { args.gate.build() }?;
+    let gated = if args.dry_run {
+        args.gate.preview()
+    } else {
+        args.gate.build()
+    }?;
     let format = match (args.dry_run, args.json) {
         (true, _) => Format::RequestBody,
         (_, true) => Format::Json,
         _ => Format::People(Palette::new()),
     };
     let run = Guard::new(gated.gate.clone()).into();
-    let mut checker = Checker { gated, run, format, out: BufWriter::new(io::stdout().lock()), status: 0 };
+    let mut checker = Checker {
+        gated,
+        run,
+        format,
+        out: BufWriter::new(io::stdout().lock()),
+        status: 0,
+    };
     // Reading the input blocks this thread. Another must watch the idle connections, or one that the service has closed
     // would be used again and read as an outage.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(checker.all(args));
     // A name look-up that hangs must not hold the exit up.
     runtime.shutdown_background();
@@ -73,16 +86,28 @@ impl<W: Write> Checker<W> {
                 .map(|text| json::parse(text.as_bytes()))
                 .transpose()
                 .context("--payload is not valid JSON")?;
-            return self.one(Item::Action(Action::new(name).payload_json(payload.unwrap_or_default()))).await;
+            return self
+                .one(Item::Action(
+                    Action::new(name).payload_json(payload.unwrap_or_default()),
+                ))
+                .await;
         }
         if args.file.is_none() && io::stdin().is_terminal() {
-            terminal::note("reading actions from standard input; end them with Ctrl-D, or use --action NAME");
+            terminal::note(
+                "reading actions from standard input; end them with Ctrl-D, or use --action NAME",
+            );
         }
-        let (mut values, mut any) = (Values::new(input::open(args.file.as_deref())?, Arrays::Flatten), false);
+        let (mut values, mut any) = (
+            Values::new(input::open(args.file.as_deref())?, Arrays::Flatten),
+            false,
+        );
         while let Some(value) = values.next()? {
             let item = match json::parse_wrapped(value.json, 1) {
                 Ok(parsed) if parsed.is_object() => item::read(parsed),
-                Ok(_) => bail!("line {} is not a JSON object, so it is no action or tool call", value.line),
+                Ok(_) => bail!(
+                    "line {} is not a JSON object, so it is no action or tool call",
+                    value.line
+                ),
                 // Too deep, or with a key twice: the stream is intact, and only this action is invalid.
                 Err(error) if error.is_data() => item::invalid("", &value.explain(&error)),
                 Err(error) => bail!(value.explain(&error)),
@@ -94,21 +119,34 @@ impl<W: Write> Checker<W> {
             }
         }
         // In `make-action | safenode check && act`, an empty input must not read as a permit.
-        if any { Ok(()) } else { bail!("the input holds no action") }
+        if any {
+            Ok(())
+        } else {
+            bail!("the input holds no action")
+        }
     }
 
     async fn one(&mut self, item: Item) -> Result<()> {
         let result = match item {
             Item::Action(action) => self.gated.gate.check(&action).await,
             Item::Call(call) => match self.run.admit(call).await {
-                Ok(call) => Ok(call.permit().cloned().context("an admitted call has no permit")?),
+                Ok(call) => Ok(call
+                    .permit()
+                    .cloned()
+                    .context("an admitted call has no permit")?),
                 Err(blocked) => Err(blocked),
             },
         };
         self.gated.ensure_logged()?;
         let outcome: &Outcome = result.as_deref().unwrap_or_else(|blocked| blocked);
         if !outcome.is_permitted() {
-            self.status = self.status.max(if outcome.cause() == Some(Cause::NoVerdict) { 3 } else { 1 });
+            self.status = self
+                .status
+                .max(if outcome.cause() == Some(Cause::NoVerdict) {
+                    3
+                } else {
+                    1
+                });
         }
         Ok(report::write(&mut self.out, self.format, outcome)?)
     }

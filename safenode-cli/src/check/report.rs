@@ -36,7 +36,10 @@ struct Line<'a> {
 }
 
 pub fn write(out: &mut impl Write, format: Format, outcome: &Outcome) -> io::Result<()> {
-    let body = outcome.verdicts().first().and_then(|verdict| verdict.evidence().as_str());
+    let body = outcome
+        .verdicts()
+        .first()
+        .and_then(|verdict| verdict.evidence().as_str());
     match (format, body) {
         (Format::People(palette), _) => for_people(out, palette, outcome),
         (Format::RequestBody, Some(body)) => writeln!(out, "{body}"),
@@ -63,11 +66,33 @@ pub fn write(out: &mut impl Write, format: Format, outcome: &Outcome) -> io::Res
 }
 
 fn for_people(out: &mut impl Write, palette: Palette, outcome: &Outcome) -> io::Result<()> {
-    let fate = terminal::fate(outcome.is_permitted(), outcome.cause(), outcome.is_degraded(), outcome.is_approved());
-    write!(out, "{} {}{fate}", palette.decision(outcome.decision()), outcome.action())?;
-    outcome.tier().iter().try_for_each(|tier| write!(out, "  tier {tier}"))?;
-    outcome.trace_id().iter().try_for_each(|id| write!(out, "  trace {id}"))?;
-    outcome.error().iter().try_for_each(|error| write!(out, "\n       {error}"))?;
-    outcome.reasons().chain(outcome.suggestions()).try_for_each(|line| write!(out, "\n       {line}"))?;
+    let fate = terminal::fate(
+        outcome.is_permitted(),
+        outcome.cause(),
+        outcome.is_degraded(),
+        outcome.is_approved(),
+    );
+    write!(
+        out,
+        "{} {}{fate}",
+        palette.decision(outcome.decision()),
+        outcome.action()
+    )?;
+    outcome
+        .tier()
+        .iter()
+        .try_for_each(|tier| write!(out, "  tier {tier}"))?;
+    outcome
+        .trace_id()
+        .iter()
+        .try_for_each(|id| write!(out, "  trace {id}"))?;
+    outcome
+        .error()
+        .iter()
+        .try_for_each(|error| write!(out, "\n       {error}"))?;
+    outcome
+        .reasons()
+        .chain(outcome.suggestions())
+        .try_for_each(|line| write!(out, "\n       {line}"))?;
     writeln!(out)
 }

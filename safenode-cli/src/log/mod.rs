@@ -52,20 +52,40 @@ pub struct Args {
 fn time(text: &str) -> Result<Timestamp> {
     let civil = || TimeZone::UTC.to_timestamp(text.parse().ok()?).ok();
     // A bare number may be a year as well as seconds.
-    let ago = || Timestamp::now().checked_sub(gate::duration(text).ok().filter(|_| text.parse::<f64>().is_err())?).ok();
-    text.parse().ok().or_else(civil).or_else(ago).context("write a time such as 2027-01-31, 2027-01-31T09:00:00Z or 2h")
+    let ago = || {
+        Timestamp::now()
+            .checked_sub(
+                gate::duration(text)
+                    .ok()
+                    .filter(|_| text.parse::<f64>().is_err())?,
+            )
+            .ok()
+    };
+    text.parse()
+        .ok()
+        .or_else(civil)
+        .or_else(ago)
+        .context("write a time such as 2027-01-31, 2027-01-31T09:00:00Z or 2h")
 }
 
 impl Args {
     fn selects(&self, record: &Record) -> bool {
         let decision = record.decision.map_or("error", Decision::name);
         let in_time = |time: Timestamp| {
-            self.since.is_none_or(|since| time >= since) && self.until.is_none_or(|until| time < until)
+            self.since.is_none_or(|since| time >= since)
+                && self.until.is_none_or(|until| time < until)
         };
-        (self.decision.is_empty() || self.decision.iter().any(|wanted| wanted.eq_ignore_ascii_case(decision)))
+        (self.decision.is_empty()
+            || self
+                .decision
+                .iter()
+                .any(|wanted| wanted.eq_ignore_ascii_case(decision)))
             && (!self.blocked || record.cause.is_some())
             && (self.tool.is_empty()
-                || self.tool.iter().any(|glob| glob.matches(&record.tool) || glob.matches(&record.action)))
+                || self
+                    .tool
+                    .iter()
+                    .any(|glob| glob.matches(&record.tool) || glob.matches(&record.action)))
             && (self.run.is_none() || self.run == record.run)
             && (self.trace_id.is_none() || self.trace_id == record.trace_id)
             && (self.since.or(self.until).is_none() || record.time.parse().is_ok_and(in_time))
@@ -81,21 +101,31 @@ pub fn each_record(path: &Path, mut visit: impl FnMut(Record) -> Result<()>) -> 
                 any = true;
                 visit(record)?;
             }
-            Err(ReadError::Damaged(line)) => (damaged, first_damaged) = (damaged + 1, first_damaged.or(Some(line))),
+            Err(ReadError::Damaged(line)) => {
+                (damaged, first_damaged) = (damaged + 1, first_damaged.or(Some(line)))
+            }
             Err(error) => return Err(error).with_context(|| path.display().to_string()),
         }
     }
     match first_damaged {
-        Some(_) if !any => bail!("{} is not a decision log: no line of it is a record", path.display()),
-        Some(line) => terminal::note(format_args!("skipped {damaged} damaged line(s), the first at line {line}")),
+        Some(_) if !any => bail!(
+            "{} is not a decision log: no line of it is a record",
+            path.display()
+        ),
+        Some(line) => terminal::note(format_args!(
+            "skipped {damaged} damaged line(s), the first at line {line}"
+        )),
         None => {}
     }
     Ok(())
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let (mut out, palette, mut stats) =
-        (BufWriter::with_capacity(64 << 10, io::stdout().lock()), Palette::new(), Stats::default());
+    let (mut out, palette, mut stats) = (
+        BufWriter::with_capacity(64 << 10, io::stdout().lock()),
+        Palette::new(),
+        Stats::default(),
+    );
     each_record(&args.file, |record| {
         match (args.selects(&record), args.stats, args.json) {
             (false, ..) => {}
@@ -131,7 +161,12 @@ fn printable_json(value: &impl serde::Serialize) -> Result<String> {
 }
 
 fn list(out: &mut impl Write, palette: Palette, record: &Record) -> io::Result<()> {
-    let fate = terminal::fate(record.permitted, record.cause, record.degraded, record.approved);
+    let fate = terminal::fate(
+        record.permitted,
+        record.cause,
+        record.degraded,
+        record.approved,
+    );
     write!(
         out,
         "{}  {} {}{fate}",
@@ -142,9 +177,18 @@ fn list(out: &mut impl Write, palette: Palette, record: &Record) -> io::Result<(
     if record.action != record.tool {
         write!(out, "  as {}", printable(&record.action))?;
     }
-    for (label, value) in [("run", &record.run), ("trace", &record.trace_id), ("error", &record.error)] {
-        value.iter().try_for_each(|value| write!(out, "  {label} {}", printable(value)))?;
+    for (label, value) in [
+        ("run", &record.run),
+        ("trace", &record.trace_id),
+        ("error", &record.error),
+    ] {
+        value
+            .iter()
+            .try_for_each(|value| write!(out, "  {label} {}", printable(value)))?;
     }
-    record.reasons.iter().try_for_each(|reason| write!(out, "  {}", printable(reason)))?;
+    record
+        .reasons
+        .iter()
+        .try_for_each(|reason| write!(out, "  {}", printable(reason)))?;
     writeln!(out)
 }

@@ -39,19 +39,39 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u8> {
-    let (program, arguments) = args.command.split_first().context("give the server's command after --")?;
+    let (program, arguments) = args
+        .command
+        .split_first()
+        .context("give the server's command after --")?;
     let gated = args.gate.build()?;
-    let stem = Path::new(program).file_stem().unwrap_or_default().to_string_lossy();
-    let session_id = format!("mcp-{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), std::process::id());
-    let mut guard = args.action_type.into_iter().fold(Guard::builder(gated.gate.clone()), GuardBuilder::action_type);
+    let stem = Path::new(program)
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let session_id = format!(
+        "mcp-{:x}-{:x}",
+        jiff::Timestamp::now().as_millisecond(),
+        std::process::id()
+    );
+    let mut guard = args.action_type.into_iter().fold(
+        Guard::builder(gated.gate.clone()),
+        GuardBuilder::action_type,
+    );
     // What --context gives wins over these.
-    let given = gated.gate.with_context(&safenode_sdk::Action::new("mcp")).get_context().clone();
+    let given = gated
+        .gate
+        .with_context(&safenode_sdk::Action::new("mcp"))
+        .get_context()
+        .clone();
     for (key, value) in [("server_name", stem.as_ref()), ("session_id", &session_id)] {
         if !given.contains_key(key) {
             guard = guard.context(key, value);
         }
     }
-    guard = args.server_name.into_iter().fold(guard, |guard, name| guard.context("server_name", name));
+    guard = args
+        .server_name
+        .into_iter()
+        .fold(guard, |guard, name| guard.context("server_name", name));
 
     let runtime = crate::runtime()?;
     let status = runtime.block_on(async {

@@ -8,7 +8,10 @@ use crate::gate::KEY_VARIABLES;
 
 pub fn spawn(program: &OsString, args: &[OsString]) -> io::Result<Child> {
     let mut command = Command::new(program);
-    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped());
+    command
+        .args(args)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
     for variable in KEY_VARIABLES {
         command.env_remove(variable);
     }
@@ -26,7 +29,11 @@ pub enum Stop {
 #[cfg(unix)]
 pub fn stop(id: u32, how: Stop) {
     use rustix::process::{Pid, Signal, kill_process_group};
-    let signal = if how == Stop::Ask { Signal::TERM } else { Signal::KILL };
+    let signal = if how == Stop::Ask {
+        Signal::TERM
+    } else {
+        Signal::KILL
+    };
     // It fails only if they are gone already.
     let _ = Pid::from_raw(id.cast_signed()).map(|group| kill_process_group(group, signal));
 }
@@ -34,15 +41,21 @@ pub fn stop(id: u32, how: Stop) {
 #[cfg(not(unix))]
 pub fn stop(id: u32, how: Stop) {
     let mut command = Command::new("taskkill");
-    let _ = command.args(["/T", "/PID", &id.to_string()]).args((how == Stop::Force).then_some("/F")).output();
+    let _ = command
+        .args(["/T", "/PID", &id.to_string()])
+        .args((how == Stop::Force).then_some("/F"))
+        .output();
 }
 
 /// Finishes when this process is told to stop.
 #[cfg(unix)]
 pub fn stop_request() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut term, mut interrupt, mut hangup) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?);
+    let (mut term, mut interrupt, mut hangup) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::hangup())?,
+    );
     Ok(async move {
         tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {}, _ = hangup.recv() => {} }
     })
@@ -59,5 +72,8 @@ pub fn exit_code(status: ExitStatus) -> u8 {
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return 128_u8.wrapping_add(signal as u8);
     }
-    status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+    status
+        .code()
+        .and_then(|code| u8::try_from(code).ok())
+        .unwrap_or(1)
 }

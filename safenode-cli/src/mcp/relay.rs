@@ -46,26 +46,47 @@ fn forward(server: &mut Option<ChildStdin>, line: &[u8]) {
 }
 
 fn answer(id: &Value, field: &str, body: Value) {
-    let _ = writeln!(io::stdout().lock(), "{}", json!({ "jsonrpc": "2.0", "id": id, field: body }));
+    let _ = writeln!(
+        io::stdout().lock(),
+        "{}",
+        json!({ "jsonrpc": "2.0", "id": id, field: body })
+    );
 }
 
 fn refuse(id: &Value, code: i32, why: &str) {
     terminal::note(format_args!("refused a message: {why}"));
-    answer(id, "error", json!({ "code": code, "message": format!("Refused by the policy proxy: {why}.") }));
+    answer(
+        id,
+        "error",
+        json!({ "code": code, "message": format!("Refused by the policy proxy: {why}.") }),
+    );
 }
 
 impl Relay {
     pub fn new(gated: Gated, run: Run, server: Option<ChildStdin>) -> Arc<Self> {
-        Arc::new(Self { gated, run, server: Mutex::new(server), waiting: Mutex::default(), settled: Condvar::new() })
+        Arc::new(Self {
+            gated,
+            run,
+            server: Mutex::new(server),
+            waiting: Mutex::default(),
+            settled: Condvar::new(),
+        })
     }
 
     /// Relays the client's lines until they end and every call has its verdict. Then closes the server's input.
     pub fn client_to_server(self: &Arc<Self>, runtime: &Handle) {
-        let (_entered, mut input, mut line) =
-            (runtime.enter(), BufReader::with_capacity(128 << 10, io::stdin()), Vec::new());
+        let (_entered, mut input, mut line) = (
+            runtime.enter(),
+            BufReader::with_capacity(128 << 10, io::stdin()),
+            Vec::new(),
+        );
         for serial in 0.. {
             line.clear();
-            match input.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut line) {
+            match input
+                .by_ref()
+                .take(LONGEST_LINE as u64 + 1)
+                .read_until(b'\n', &mut line)
+            {
                 Ok(0) | Err(_) => break,
                 Ok(..=LONGEST_LINE) => self.handle(serial, &mut line),
                 Ok(_) => {
@@ -76,7 +97,10 @@ impl Relay {
                 }
             }
         }
-        drop(self.settled.wait_while(lock(&self.waiting), |waiting| !waiting.is_empty()));
+        drop(
+            self.settled
+                .wait_while(lock(&self.waiting), |waiting| !waiting.is_empty()),
+        );
         *lock(&self.server) = None;
     }
 
@@ -91,24 +115,38 @@ impl Relay {
                 lock(&self.waiting).retain(|call| !cancels.contains(&call.id));
                 forward(&mut lock(&self.server), line);
             }
-            Frame::Call { id, name, arguments } => {
+            Frame::Call {
+                id,
+                name,
+                arguments,
+            } => {
                 let mut waiting = lock(&self.waiting);
                 if waiting.len() >= MOST_WAITING
-                    || waiting.iter().map(|call| call.line.len()).sum::<usize>() > MOST_WAITING_BYTES
+                    || waiting.iter().map(|call| call.line.len()).sum::<usize>()
+                        > MOST_WAITING_BYTES
                 {
                     drop(waiting);
-                    return refuse(&id, INVALID_REQUEST, "too many calls are waiting for their verdicts");
+                    return refuse(
+                        &id,
+                        INVALID_REQUEST,
+                        "too many calls are waiting for their verdicts",
+                    );
                 }
-                waiting.push(Waiting { serial, id, line: std::mem::take(line) });
+                waiting.push(Waiting {
+                    serial,
+                    id,
+                    line: std::mem::take(line),
+                });
                 drop(waiting);
                 let (run, relay) = (self.run.clone(), Arc::clone(self));
-                let mut check = Box::pin(async move { run.admit(ToolCall::new(name, arguments)).await });
+                let mut check =
+                    Box::pin(async move { run.admit(ToolCall::new(name, arguments)).await });
                 // A local policy answers at once, which saves waking another thread.
                 match (&mut check).now_or_never() {
                     Some(verdict) => self.settle(serial, verdict),
-                    None => drop(tokio::spawn(
-                        check.then(move |verdict| spawn_blocking(move || relay.settle(serial, verdict))),
-                    )),
+                    None => drop(tokio::spawn(check.then(move |verdict| {
+                        spawn_blocking(move || relay.settle(serial, verdict))
+                    }))),
                 }
             }
         }
@@ -118,14 +156,20 @@ impl Relay {
         // Taken first, so that a cancellation either stops the call or reaches the server after it.
         let server = verdict.is_ok().then(|| lock(&self.server));
         let mut waiting = lock(&self.waiting);
-        let Some(index) = waiting.iter().position(|call| call.serial == serial) else { return };
+        let Some(index) = waiting.iter().position(|call| call.serial == serial) else {
+            return;
+        };
         let Waiting { id, line, .. } = waiting.remove(index);
         match (verdict, self.gated.ensure_logged()) {
             (Ok(call), Ok(())) => {
                 drop(waiting);
-                server.into_iter().for_each(|mut server| forward(&mut server, &line));
+                server
+                    .into_iter()
+                    .for_each(|mut server| forward(&mut server, &line));
                 let would_block = |permit: &Permit| {
-                    permit.would_block().map(|cause| format!("`{}` would have been blocked: {cause}", permit.action()))
+                    permit.would_block().map(|cause| {
+                        format!("`{}` would have been blocked: {cause}", permit.action())
+                    })
                 };
                 call.permit()
                     .and_then(|permit| would_block(permit).or_else(|| permit.warning()))
@@ -137,7 +181,9 @@ impl Relay {
                 terminal::note(&blocked);
                 let mut result = ToolResult::blocked("", blocked).mcp();
                 // Required from protocol 2026-07-28 on, and ignored before it.
-                result.as_object_mut().map(|result| result.insert("resultType".into(), "complete".into()));
+                result
+                    .as_object_mut()
+                    .map(|result| result.insert("resultType".into(), "complete".into()));
                 answer(&id, "result", result);
             }
         }
@@ -151,8 +197,10 @@ pub fn server_to_client(server: ChildStdout) -> io::Result<()> {
     loop {
         let bytes = server.fill_buf()?;
         let len = memchr::memrchr(b'\n', bytes).map_or(bytes.len(), |last| last + 1);
-        let (mut out, bytes) =
-            (mid_line.take().unwrap_or_else(|| io::stdout().lock()), bytes.get(..len).unwrap_or_default());
+        let (mut out, bytes) = (
+            mid_line.take().unwrap_or_else(|| io::stdout().lock()),
+            bytes.get(..len).unwrap_or_default(),
+        );
         out.write_all(bytes)?;
         match bytes.last() {
             None => return out.flush(),

@@ -16,14 +16,22 @@ fn it_is_silent_asks_or_denies_and_never_says_allow() {
         ("", event("mcp__github__delete_file", ""), Some("deny")),
         ("", event("mcp__shady__get_file", ""), Some("deny")),
         ("", event("mcp__stripe__create_refund", ""), Some("ask")),
-        (" --on-review deny", event("mcp__stripe__create_refund", ""), Some("deny")),
+        (
+            " --on-review deny",
+            event("mcp__stripe__create_refund", ""),
+            Some("deny"),
+        ),
     ] {
         let ran = Scratch::new(POLICY).run(&format!("hook --policy policy{options}"), event);
         let answers = ran.json();
         assert_eq!(
             (
                 ran.status,
-                answers.first().map(|answer| answer["hookSpecificOutput"]["permissionDecision"].as_str().unwrap())
+                answers
+                    .first()
+                    .map(|answer| answer["hookSpecificOutput"]["permissionDecision"]
+                        .as_str()
+                        .unwrap())
             ),
             (0, expected)
         );
@@ -41,10 +49,17 @@ fn every_failure_exits_2() {
         ("hook", &fine),
     ] {
         let ran = scratch.run(arguments, input);
-        assert_eq!((ran.status, ran.out.as_str(), ran.err.is_empty()), (2, "", false), "{arguments}");
+        assert_eq!(
+            (ran.status, ran.out.as_str(), ran.err.is_empty()),
+            (2, "", false),
+            "{arguments}"
+        );
     }
     // Its input never ends.
-    let mut stuck = scratch.command("hook --policy policy --deadline 100ms").spawn().unwrap();
+    let mut stuck = scratch
+        .command("hook --policy policy --deadline 100ms")
+        .spawn()
+        .unwrap();
     let _open = stuck.stdin.take();
     assert_eq!(stuck.wait().unwrap().code(), Some(2));
 }

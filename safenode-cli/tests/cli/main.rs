@@ -27,7 +27,10 @@ struct Ran {
 
 impl Ran {
     fn json(&self) -> Vec<Value> {
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.out
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 
@@ -46,7 +49,9 @@ impl Scratch {
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_safenode"));
         for service in ["SAFENODE", "SECTOR8", "CHECKPOINT", "DECISIONNODE"] {
-            command.env(format!("{service}_API_KEY"), KEY).env(format!("{service}_BASE_URL"), "http://127.0.0.1:1");
+            command
+                .env(format!("{service}_API_KEY"), KEY)
+                .env(format!("{service}_BASE_URL"), "http://127.0.0.1:1");
         }
         command
             .args(arguments.split(' '))
@@ -70,5 +75,9 @@ fn finish(mut child: Child, input: &[u8]) -> Ran {
         child.wait_with_output().unwrap()
     });
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    Ran {
+        status: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }

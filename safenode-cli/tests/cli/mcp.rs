@@ -24,18 +24,37 @@ fn all_but_a_blocked_call_passes_byte_for_byte() {
         "[{\"method\":\"ping\",\"id\":1},{\"id\":2,\"result\":{}}]\n",
         "{\"id\":\"x\", \"method\":\"tools\\/call\", \"params\":{\"name\":\"get_a\", \"_meta\":{\"progressToken\":7}}}\n",
     );
-    assert_eq!(Scratch::new(POLICY).run("mcp --policy policy -- cat", input).out, input);
+    assert_eq!(
+        Scratch::new(POLICY)
+            .run("mcp --policy policy -- cat", input)
+            .out,
+        input
+    );
 }
 
 #[test]
 fn a_block_is_a_tool_error_that_says_why() {
     let answers = Scratch::new(POLICY)
-        .run("mcp --policy policy --action-type mcp_tool_call -- cat", call(1, "drop_a") + &call(2, "pay_b"))
+        .run(
+            "mcp --policy policy --action-type mcp_tool_call -- cat",
+            call(1, "drop_a") + &call(2, "pay_b"),
+        )
         .json();
     assert_eq!(answers.len(), 2);
-    for (answer, (id, expected)) in answers.iter().zip([(1, "deny list"), (2, "needs a person's approval")]) {
-        assert_eq!((&answer["id"], &answer["result"]["isError"]), (&json!(id), &json!(true)));
-        assert!(answer["result"]["content"][0]["text"].as_str().unwrap().contains(expected));
+    for (answer, (id, expected)) in answers
+        .iter()
+        .zip([(1, "deny list"), (2, "needs a person's approval")])
+    {
+        assert_eq!(
+            (&answer["id"], &answer["result"]["isError"]),
+            (&json!(id), &json!(true))
+        );
+        assert!(
+            answer["result"]["content"][0]["text"]
+                .as_str()
+                .unwrap()
+                .contains(expected)
+        );
     }
 }
 
@@ -53,8 +72,16 @@ fn a_line_that_a_server_might_read_otherwise_is_refused() {
         format!("{{\"a\":\r{}\r}}", call(1, "drop_a").trim()),
         format!("{{\"a\":\"{}\"}}", "x".repeat(16 << 20)),
     ];
-    let answers = Scratch::new(POLICY).run("mcp --policy policy -- cat", lines.join("\n")).json();
-    assert_eq!(answers.iter().map(|answer| answer["error"]["code"].is_i64()).collect::<Vec<_>>(), [true; 10]);
+    let answers = Scratch::new(POLICY)
+        .run("mcp --policy policy -- cat", lines.join("\n"))
+        .json();
+    assert_eq!(
+        answers
+            .iter()
+            .map(|answer| answer["error"]["code"].is_i64())
+            .collect::<Vec<_>>(),
+        [true; 10]
+    );
 }
 
 #[test]
@@ -66,9 +93,11 @@ fn a_waiting_call_holds_up_nothing_and_a_cancelled_one_never_arrives() {
         );
         then.delay(Duration::from_millis(500)).body(r#"{"decision":"allow"}"#);
     });
-    let others =
-        "{\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":1}}\n{\"id\":3,\"method\":\"ping\"}\n";
-    let arguments = format!("mcp --action-type mcp_tool_call --base-url {} -- cat", service.base_url());
+    let others = "{\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":1}}\n{\"id\":3,\"method\":\"ping\"}\n";
+    let arguments = format!(
+        "mcp --action-type mcp_tool_call --base-url {} -- cat",
+        service.base_url()
+    );
     let ran = Scratch::new(POLICY).run(&arguments, call(1, "get_a") + &call(2, "get_a") + others);
     assert_eq!(ran.out, others.to_owned() + &call(2, "get_a"));
 }
@@ -79,17 +108,33 @@ fn a_busy_server_does_not_make_the_policy_service_look_down() {
     for (tool, decision, delay) in [("get_a", "allow", 0), ("drop_a", "deny", 300)] {
         service.mock(|when, then| {
             when.body_includes(tool);
-            then.delay(Duration::from_millis(delay)).json_body(json!({ "decision": decision }));
+            then.delay(Duration::from_millis(delay))
+                .json_body(json!({ "decision": decision }));
         });
     }
-    let large = call(0, "get_a").replace("{}", &json!({ "text": "x ".repeat(100_000) }).to_string());
+    let large =
+        call(0, "get_a").replace("{}", &json!({ "text": "x ".repeat(100_000) }).to_string());
     let scratch = Scratch::new(POLICY);
-    let mut proxy =
-        scratch.command(&format!("mcp --fail-open --timeout 1500ms --base-url {} -- sh -c", service.base_url()));
+    let mut proxy = scratch.command(&format!(
+        "mcp --fail-open --timeout 1500ms --base-url {} -- sh -c",
+        service.base_url()
+    ));
     let mut proxy = proxy.arg("sleep 2.5; cat").spawn().unwrap();
-    proxy.stdin.as_mut().unwrap().write_all((large + &call(1, "drop_a")).as_bytes()).unwrap();
+    proxy
+        .stdin
+        .as_mut()
+        .unwrap()
+        .write_all((large + &call(1, "drop_a")).as_bytes())
+        .unwrap();
     let answers = finish(proxy, b"").json();
-    assert_eq!((answers.len(), &answers[0]["result"]["isError"], &answers[1]["id"]), (2, &json!(true), &json!(0)));
+    assert_eq!(
+        (
+            answers.len(),
+            &answers[0]["result"]["isError"],
+            &answers[1]["id"]
+        ),
+        (2, &json!(true), &json!(0))
+    );
 }
 
 #[test]
@@ -103,7 +148,10 @@ fn the_server_gets_no_keys_and_its_errors_and_status_pass_through() {
     // The proxy ends with its server, though its own input is still open.
     let _open = proxy.stdin.take();
     let output = proxy.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr.as_slice()), (Some(7), &b"[]\n"[..]));
+    assert_eq!(
+        (output.status.code(), output.stderr.as_slice()),
+        (Some(7), &b"[]\n"[..])
+    );
 }
 
 #[test]
@@ -114,9 +162,16 @@ fn a_server_that_will_not_leave_is_stopped_with_its_children() {
         .arg("trap '' TERM; sleep 600 & echo started; wait")
         .spawn()
         .unwrap();
-    BufReader::new(proxy.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    BufReader::new(proxy.stdout.as_mut().unwrap())
+        .read_line(&mut String::new())
+        .unwrap();
     drop(proxy.stdin.take());
     // Standard error ends only once every process that inherited it has.
-    proxy.stderr.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
+    proxy
+        .stderr
+        .take()
+        .unwrap()
+        .read_to_end(&mut Vec::new())
+        .unwrap();
     assert_eq!(proxy.wait().unwrap().code(), Some(137));
 }

@@ -8,7 +8,10 @@ fn calls(names: &[&str]) -> String {
     names
         .iter()
         .map(|name| {
-            format!("{}\n", json!({ "name": name, "context": { "session_id": format!("run-{}", name.len()) } }))
+            format!(
+                "{}\n",
+                json!({ "name": name, "context": { "session_id": format!("run-{}", name.len()) } })
+            )
         })
         .collect()
 }
@@ -17,34 +20,71 @@ fn calls(names: &[&str]) -> String {
 fn observe_read_the_log_make_an_allowlist_and_enforce() {
     let scratch = Scratch::new("");
     scratch.write("policy", &scratch.run("init", "").out);
-    let seen = calls(&["get_a", "get_a", "pay_b", "drop_c", "any_*", "\u{1b}[2J\u{9b}"]);
-    assert_eq!(scratch.run("check --policy policy --observe --log log", seen).status, 0);
+    let seen = calls(&[
+        "get_a",
+        "get_a",
+        "pay_b",
+        "drop_c",
+        "any_*",
+        "\u{1b}[2J\u{9b}",
+    ]);
+    assert_eq!(
+        scratch
+            .run("check --policy policy --observe --log log", seen)
+            .status,
+        0
+    );
 
-    let count = |filter: &str| scratch.run(&format!("log log --json {filter}"), "").json().len();
+    let count = |filter: &str| {
+        scratch
+            .run(&format!("log log --json {filter}"), "")
+            .json()
+            .len()
+    };
     let filters = [
-        "--decision deny,review", "--blocked", "--tool GET_*", "--run run-6", "--since 1h", "--until 2020-01-01",
+        "--decision deny,review",
+        "--blocked",
+        "--tool GET_*",
+        "--run run-6",
+        "--since 1h",
+        "--until 2020-01-01",
         "--trace-id x",
     ];
     assert_eq!(filters.map(count), [2, 2, 2, 2, 6, 0, 0]);
     let shown = scratch.run("log log", "").out + &scratch.run("log log --stats", "").out;
     assert!(
-        shown.contains("2 would have been blocked") && shown.contains('█') && !shown.contains(['\u{1b}', '\u{9b}']),
+        shown.contains("2 would have been blocked")
+            && shown.contains('█')
+            && !shown.contains(['\u{1b}', '\u{9b}']),
         "{shown}"
     );
 
     let made = scratch.run("init --from log", "");
     let policy: Value = serde_json::from_str(&made.out).unwrap();
-    assert_eq!((&policy["risk_tiers"]["get_a"], &policy["risk_tiers"]["pay_b"]), (&json!("read"), &json!("payment")));
+    assert_eq!(
+        (
+            &policy["risk_tiers"]["get_a"],
+            &policy["risk_tiers"]["pay_b"]
+        ),
+        (&json!("read"), &json!("payment"))
+    );
     assert!(
         made.err.contains("`drop_c`, which was always blocked")
             && made.err.contains("`any_*`, which would read as a glob")
     );
     scratch.write("allowlist", &made.out);
     assert_eq!(scratch.run("lint allowlist", "").status, 0);
-    let enforced =
-        scratch.run("check --json --policy policy --policy allowlist", calls(&["get_a", "pay_b", "get_new"])).json();
+    let enforced = scratch
+        .run(
+            "check --json --policy policy --policy allowlist",
+            calls(&["get_a", "pay_b", "get_new"]),
+        )
+        .json();
     assert_eq!(
-        enforced.iter().map(|line| line["decision"].clone()).collect::<Value>(),
+        enforced
+            .iter()
+            .map(|line| line["decision"].clone())
+            .collect::<Value>(),
         json!(["allow", "review", "deny"])
     );
 }
@@ -54,7 +94,12 @@ fn lint_tells_findings_from_a_file_that_does_not_load() {
     let statuses = ["{}", r#"{"deny":["a, b"]}"#, r#"{"denny":[]}"#]
         .map(|policy| Scratch::new(policy).run("lint policy", "").status);
     assert_eq!(statuses, [0, 1, 2]);
-    assert!(Scratch::new("{}").run("log policy", "").err.contains("not a decision log"));
+    assert!(
+        Scratch::new("{}")
+            .run("log policy", "")
+            .err
+            .contains("not a decision log")
+    );
 }
 
 #[test]
@@ -63,12 +108,21 @@ fn records_stay_whole_when_several_processes_append() {
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
-                finish(scratch.command("check --policy policy --log log").spawn().unwrap(), input.as_bytes())
+                finish(
+                    scratch
+                        .command("check --policy policy --log log")
+                        .spawn()
+                        .unwrap(),
+                    input.as_bytes(),
+                )
             });
         }
     });
     let ran = scratch.run("log log --stats --json", "");
-    assert_eq!((&ran.json()[0]["total"], ran.err.as_str()), (&json!(8000), ""));
+    assert_eq!(
+        (&ran.json()[0]["total"], ran.err.as_str()),
+        (&json!(8000), "")
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -80,7 +134,10 @@ fn an_action_that_cannot_be_logged_is_not_permitted() {
 
 #[test]
 fn no_command_prints_or_logs_a_planted_value() {
-    let (scratch, token) = (Scratch::new(r#"{"pii_egress":{}}"#), format!("ghp_{}", "q7Zm2XkD9".repeat(4)));
+    let (scratch, token) = (
+        Scratch::new(r#"{"pii_egress":{}}"#),
+        format!("ghp_{}", "q7Zm2XkD9".repeat(4)),
+    );
     let planted = format!("{token} planted@example.org");
     let arguments = json!({ "command": format!("sudo echo {planted}"), &planted: 1 });
     let call = json!({ "name": planted, "arguments": arguments });
@@ -89,10 +146,14 @@ fn no_command_prints_or_logs_a_planted_value() {
         ("check --policy policy --log log", call.to_string()),
         ("check --json --fail-open --log log", call.to_string()),
         ("check --dry-run", call.to_string()),
-        ("check --policy policy", format!("{{\"{planted}\":1,\"{planted}\":2}} {planted}")),
+        (
+            "check --policy policy",
+            format!("{{\"{planted}\":1,\"{planted}\":2}} {planted}"),
+        ),
         (
             "hook --policy policy --log log",
-            json!({ "tool_name": planted, "tool_input": arguments, "session_id": planted }).to_string(),
+            json!({ "tool_name": planted, "tool_input": arguments, "session_id": planted })
+                .to_string(),
         ),
         (
             "mcp --policy policy --log log -- sort",
@@ -102,8 +163,17 @@ fn no_command_prints_or_logs_a_planted_value() {
         ("init --from log", String::new()),
     ] {
         let ran = scratch.run(command, input);
-        assert!((ran.out.clone() + &ran.err).contains("[REDACTED:"), "{command}: {}", ran.err);
+        assert!(
+            (ran.out.clone() + &ran.err).contains("[REDACTED:"),
+            "{command}: {}",
+            ran.err
+        );
         shown += &(ran.out + &ran.err);
     }
-    assert!(![&token, "planted@", crate::KEY].iter().any(|value| shown.contains(value)), "{shown}");
+    assert!(
+        ![&token, "planted@", crate::KEY]
+            .iter()
+            .any(|value| shown.contains(value)),
+        "{shown}"
+    );
 }

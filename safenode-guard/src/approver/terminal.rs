@@ -26,7 +26,13 @@ impl TerminalApprover {
     /// text is not a person.
     pub fn new() -> Self {
         Self::with(
-            Arc::new(|line| if io::stdin().is_terminal() { io::stdin().read_line(line) } else { Ok(0) }),
+            Arc::new(|line| {
+                if io::stdin().is_terminal() {
+                    io::stdin().read_line(line)
+                } else {
+                    Ok(0)
+                }
+            }),
             io::stderr(),
         )
     }
@@ -34,11 +40,23 @@ impl TerminalApprover {
     /// Asks on `output` and reads `input`, such as `/dev/tty` when standard input carries a protocol.
     pub fn over(input: impl BufRead + Send + 'static, output: impl Write + Send + 'static) -> Self {
         let input = SyncMutex::new(input);
-        Self::with(Arc::new(move |line| input.lock().unwrap_or_else(PoisonError::into_inner).read_line(line)), output)
+        Self::with(
+            Arc::new(move |line| {
+                input
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .read_line(line)
+            }),
+            output,
+        )
     }
 
     fn with(read_line: ReadLine, output: impl Write + Send + 'static) -> Self {
-        Self(Mutex::new(Console { read_line, output: Box::new(output), abandoned: None }))
+        Self(Mutex::new(Console {
+            read_line,
+            output: Box::new(output),
+            abandoned: None,
+        }))
     }
 }
 
@@ -50,13 +68,21 @@ impl Default for TerminalApprover {
 
 impl Approver for TerminalApprover {
     async fn review(&self, review: Review) -> Approval {
-        self.0.lock().await.ask(&review).await.unwrap_or(Approval::Unanswered)
+        self.0
+            .lock()
+            .await
+            .ask(&review)
+            .await
+            .unwrap_or(Approval::Unanswered)
     }
 }
 
 impl Console {
     fn say(&mut self, text: &str) -> Option<()> {
-        self.output.write_all(text.as_bytes()).and_then(|()| self.output.flush()).ok()
+        self.output
+            .write_all(text.as_bytes())
+            .and_then(|()| self.output.flush())
+            .ok()
     }
 
     async fn line(&mut self) -> Option<String> {
@@ -64,7 +90,13 @@ impl Console {
             let ((sender, receiver), read_line) = (oneshot::channel(), Arc::clone(&self.read_line));
             let read = move || {
                 let mut line = String::new();
-                drop(sender.send(read_line(&mut line).is_ok_and(|len| len > 0).then_some(line)));
+                drop(
+                    sender.send(
+                        read_line(&mut line)
+                            .is_ok_and(|len| len > 0)
+                            .then_some(line),
+                    ),
+                );
             };
             std::thread::Builder::new().spawn(read).ok()?;
             self.abandoned = Some(receiver);
@@ -89,8 +121,12 @@ impl Console {
                 "y" | "yes" if rest.is_empty() => return Some(Approval::Approve),
                 "n" | "no" => return Some(Approval::Reject(rest.trim().into())),
                 "e" | "edit" => match json::parse(rest.as_bytes()) {
-                    Ok(arguments) if arguments.is_object() => return Some(Approval::Edit(arguments)),
-                    _ => self.say("Give the whole arguments as one JSON object, as in: e {\"amount\": 40}\n")?,
+                    Ok(arguments) if arguments.is_object() => {
+                        return Some(Approval::Edit(arguments));
+                    }
+                    _ => self.say(
+                        "Give the whole arguments as one JSON object, as in: e {\"amount\": 40}\n",
+                    )?,
                 },
                 _ => {}
             }
@@ -98,12 +134,28 @@ impl Console {
     }
 }
 
-fn describe(Review { action, reasons, .. }: &Review) -> Option<String> {
-    let personal = [Kind::Email, Kind::Phone, Kind::Iban, Kind::CreditCard, Kind::UsSsn];
-    let redactor = personal.into_iter().fold(Redactor::builder(), |builder, kind| builder.disable(kind)).build();
+fn describe(
+    Review {
+        action, reasons, ..
+    }: &Review,
+) -> Option<String> {
+    let personal = [
+        Kind::Email,
+        Kind::Phone,
+        Kind::Iban,
+        Kind::CreditCard,
+        Kind::UsSsn,
+    ];
+    let redactor = personal
+        .into_iter()
+        .fold(Redactor::builder(), |builder, kind| builder.disable(kind))
+        .build();
     let arguments = format!("{:#}", redactor.redact(action.get_payload()).ok()?.value);
-    let lines =
-        reasons.iter().map(String::as_str).chain(arguments.lines()).map(|line| format!("  {}\n", printable(line)));
+    let lines = reasons
+        .iter()
+        .map(String::as_str)
+        .chain(arguments.lines())
+        .map(|line| format!("  {}\n", printable(line)));
     Some(format!(
         "\n`{}` needs approval.\n{}",
         printable(&redactor.redact_text(action.tool_name()).value),

@@ -16,11 +16,17 @@ pub struct GuardedClient<S: Service<RoleClient>> {
 impl<S: Service<RoleClient>> GuardedClient<S> {
     /// Wraps a connected client in a [`Guard`](crate::Guard) or a [`Run`].
     pub fn new(client: RunningService<RoleClient, S>, run: impl Into<Run>) -> Self {
-        Self { client, run: run.into() }
+        Self {
+            client,
+            run: run.into(),
+        }
     }
 
     /// Calls the tool if that is permitted. A block comes back as a tool error for the model to read.
-    pub async fn call_tool(&self, mut request: CallToolRequestParams) -> Result<CallToolResult, ServiceError> {
+    pub async fn call_tool(
+        &self,
+        mut request: CallToolRequestParams,
+    ) -> Result<CallToolResult, ServiceError> {
         let call = match admit(&self.run, &mut request).await {
             Ok(call) => call,
             Err(blocked) => return Ok(refusal(&blocked)),
@@ -45,6 +51,8 @@ impl<S: Service<RoleClient>> GuardedClient<S> {
 
 impl<S: Service<RoleClient>> fmt::Debug for GuardedClient<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GuardedClient").field("run", &self.run).finish_non_exhaustive()
+        f.debug_struct("GuardedClient")
+            .field("run", &self.run)
+            .finish_non_exhaustive()
     }
 }

@@ -40,18 +40,34 @@ fn refusal(blocked: &Blocked) -> CallToolResult {
 async fn admit(run: &Run, request: &mut CallToolRequestParams) -> Result<ToolCall, Blocked> {
     let given = request.arguments.take();
     let had_arguments = given.is_some();
-    let call = run.admit(ToolCall::new(&*request.name, given.map_or(Value::Null, Value::Object))).await?;
-    request.arguments =
-        call.arguments().as_object().filter(|arguments| had_arguments || !arguments.is_empty()).cloned();
+    let call = run
+        .admit(ToolCall::new(
+            &*request.name,
+            given.map_or(Value::Null, Value::Object),
+        ))
+        .await?;
+    request.arguments = call
+        .arguments()
+        .as_object()
+        .filter(|arguments| had_arguments || !arguments.is_empty())
+        .cloned();
     Ok(call)
 }
 
 /// A protocol error's message reaches the model too, so the after hooks see it.
-fn finish(run: &Run, call: &ToolCall, answer: Result<CallToolResult, ErrorData>) -> Result<CallToolResult, ErrorData> {
+fn finish(
+    run: &Run,
+    call: &ToolCall,
+    answer: Result<CallToolResult, ErrorData>,
+) -> Result<CallToolResult, ErrorData> {
     let mut result = run
         .finish(call, answer.map_err(Json))
         .unwrap_or_else(|blocked| Ok(refusal(&blocked)))
         .map_err(|Json(error)| error)?;
-    result.content.extend(call.permit().and_then(|permit| permit.warning()).map(ContentBlock::text));
+    result.content.extend(
+        call.permit()
+            .and_then(|permit| permit.warning())
+            .map(ContentBlock::text),
+    );
     Ok(result)
 }

@@ -19,7 +19,10 @@ pub struct GuardedServer<S> {
 impl<S> GuardedServer<S> {
     /// Wraps `server` in a [`Guard`](crate::Guard) or a [`Run`].
     pub fn new(server: S, run: impl Into<Run>) -> Self {
-        Self { inner: server, run: run.into() }
+        Self {
+            inner: server,
+            run: run.into(),
+        }
     }
 }
 
@@ -42,13 +45,25 @@ macro_rules! forward {
 #[deny(clippy::missing_trait_methods)]
 #[allow(deprecated, reason = "the wrapped server may still use them")]
 impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
-    async fn call_tool(&self, mut request: CallToolRequestParams, context: Request) -> Answer<CallToolResponse> {
+    async fn call_tool(
+        &self,
+        mut request: CallToolRequestParams,
+        context: Request,
+    ) -> Answer<CallToolResponse> {
         // Cancelling only sets the token, and the handler would run on. It may also be set just as the verdict comes.
-        let admitted = context.ct.run_until_cancelled(admit(&self.run, &mut request)).await;
+        let admitted = context
+            .ct
+            .run_until_cancelled(admit(&self.run, &mut request))
+            .await;
         let call = match admitted.filter(|_| !context.ct.is_cancelled()) {
             Some(Ok(call)) => call,
             Some(Err(blocked)) => return Ok(refusal(&blocked).into()),
-            None => return Err(ErrorData::internal_error("the call was cancelled before it ran", None)),
+            None => {
+                return Err(ErrorData::internal_error(
+                    "the call was cancelled before it ran",
+                    None,
+                ));
+            }
         };
         let answer = match self.inner.call_tool(request, context).await {
             Ok(CallToolResponse::Complete(result)) => Ok(result),

@@ -78,17 +78,23 @@ fn lists(list: &[String], name: &str) -> bool {
 
 /// A scalar as text, so that the tenant `7` and the tenant `"7"` are one.
 pub(super) fn scalar(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from)
 }
 
 impl Actions {
     fn cover(&self, action: &Action) -> bool {
         let name = action.name().trim();
-        self.0.as_ref().is_none_or(|(names, globs)| lists(names, name) || globs.iter().any(|glob| glob.matches(name)))
+        self.0.as_ref().is_none_or(|(names, globs)| {
+            lists(names, name) || globs.iter().any(|glob| glob.matches(name))
+        })
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.as_ref().is_some_and(|(names, globs)| names.is_empty() && globs.is_empty())
+        self.0
+            .as_ref()
+            .is_some_and(|(names, globs)| names.is_empty() && globs.is_empty())
     }
 }
 
@@ -110,15 +116,36 @@ impl SensitiveData {
 
 impl Condition {
     /// Why the rule fires, if it does. The reason never quotes the action.
-    pub fn fires(&self, Facts { action, report, now }: &Facts<'_>) -> Option<String> {
-        let context = |key: &str| action.get_context().get(key).filter(|value| !value.is_null());
+    pub fn fires(
+        &self,
+        Facts {
+            action,
+            report,
+            now,
+        }: &Facts<'_>,
+    ) -> Option<String> {
+        let context = |key: &str| {
+            action
+                .get_context()
+                .get(key)
+                .filter(|value| !value.is_null())
+        };
         match self {
-            Self::ActionType(actions) => actions.cover(action).then(|| "This type of action is not allowed.".into()),
+            Self::ActionType(actions) => actions
+                .cover(action)
+                .then(|| "This type of action is not allowed.".into()),
             Self::ContextMatch { key, values } => {
                 let listed = context(key).is_some_and(|value| values.contains(&scalar(value)));
-                (!listed).then(|| format!("The context's `{key}` is missing or not among those allowed."))
+                (!listed).then(|| {
+                    format!("The context's `{key}` is missing or not among those allowed.")
+                })
             }
-            Self::Listed { what, keys, allowed, blocked } => {
+            Self::Listed {
+                what,
+                keys,
+                allowed,
+                blocked,
+            } => {
                 let fails = |value: &Value| {
                     let name = scalar(value);
                     // What is no name at all fires the rule, as a non-number does.
@@ -134,9 +161,14 @@ impl Condition {
                         .filter(|names| !names.is_empty())
                         .map_or(std::slice::from_ref(value), Vec::as_slice)
                 });
-                each.any(fails).then(|| format!("This {what} is not approved."))
+                each.any(fails)
+                    .then(|| format!("This {what} is not approved."))
             }
-            Self::Redactions { limits, modes, require_full } => {
+            Self::Redactions {
+                limits,
+                modes,
+                require_full,
+            } => {
                 let refused = |mode: &&str| {
                     *require_full && *mode != "full"
                         || !modes.is_empty() && !modes.iter().any(|listed| listed.name() == *mode)
@@ -145,7 +177,9 @@ impl Condition {
                     return Some("This payload mode is not allowed.".into());
                 }
                 let over = |(kind, most): &&(String, u64)| {
-                    report.counts.iter().any(|(found, count)| found.eq_ignore_ascii_case(kind) && *count > *most as f64)
+                    report.counts.iter().any(|(found, count)| {
+                        found.eq_ignore_ascii_case(kind) && *count > *most as f64
+                    })
                 };
                 limits.iter().find(over).map(|(kind, most)| match most {
                     0 => format!("The payload holds a value of the forbidden kind `{kind}`."),
@@ -156,22 +190,43 @@ impl Condition {
                 .is_in(action.get_payload(), data.field_names.is_empty())
                 .then(|| "The payload holds sensitive data.".into()),
             Self::Spend { most } => {
-                let over = action.costs().any(|cost| number(cost).is_none_or(|cost| cost > *most));
+                let over = action
+                    .costs()
+                    .any(|cost| number(cost).is_none_or(|cost| cost > *most));
                 over.then(|| format!("The cost is above the limit of {most}, or is not a number."))
             }
-            Self::Threshold { actions, key, gt, gte } => {
-                let passes =
-                    |value: f64| gt.is_some_and(|bound| value > bound) || gte.is_some_and(|bound| value >= bound);
+            Self::Threshold {
+                actions,
+                key,
+                gt,
+                gte,
+            } => {
+                let passes = |value: f64| {
+                    gt.is_some_and(|bound| value > bound) || gte.is_some_and(|bound| value >= bound)
+                };
                 let fires = actions.cover(action) && number(context(key)?).is_none_or(passes);
-                fires.then(|| format!("The context's `{key}` is past its threshold, or is not a number."))
+                fires.then(|| {
+                    format!("The context's `{key}` is past its threshold, or is not a number.")
+                })
             }
-            Self::OutsideHours { actions, zone, start, end, weekdays_only } => {
+            Self::OutsideHours {
+                actions,
+                zone,
+                start,
+                end,
+                weekdays_only,
+            } => {
                 let local = zone.to_datetime(actions.cover(action).then(now)?);
                 let hour = f64::from(local.hour()) + f64::from(local.minute()) / 60.0;
                 // A night shift's hours wrap around midnight.
-                let inside = if start <= end { *start <= hour && hour < *end } else { *start <= hour || hour < *end };
+                let inside = if start <= end {
+                    *start <= hour && hour < *end
+                } else {
+                    *start <= hour || hour < *end
+                };
                 let weekend = matches!(local.weekday(), Weekday::Saturday | Weekday::Sunday);
-                (!inside || *weekdays_only && weekend).then(|| "It is outside business hours.".into())
+                (!inside || *weekdays_only && weekend)
+                    .then(|| "It is outside business hours.".into())
             }
         }
     }

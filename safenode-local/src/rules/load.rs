@@ -31,43 +31,97 @@ const fn rule_type(
     params: &'static [&'static str],
     read: fn(&Node<'_>) -> Result<Condition, ConfigError>,
 ) -> RuleType {
-    RuleType { name, section, params, read }
+    RuleType {
+        name,
+        section,
+        params,
+        read,
+    }
 }
 
 const HARD: Option<Section> = Some(Section::Hard);
 const SOFT: Option<Section> = Some(Section::Soft);
 const TYPES: &[RuleType] = &[
-    rule_type("action_type_match", HARD, &["action_types", "patterns"], action_type_match),
-    rule_type("context_match", HARD, &["context_key", "values"], context_match),
+    rule_type(
+        "action_type_match",
+        HARD,
+        &["action_types", "patterns"],
+        action_type_match,
+    ),
+    rule_type(
+        "context_match",
+        HARD,
+        &["context_key", "values"],
+        context_match,
+    ),
     rule_type("blocked_vendor", HARD, &["blocked_slugs"], |params| {
         listed(params, "vendor", ["vendor_id", "vendor_slug"], "slugs")
     }),
-    rule_type("unapproved_region_geo", HARD, &["allowed_countries", "blocked_countries"], |params| {
-        listed(params, "country", ["geo_country", "country_code"], "countries")
-    }),
-    rule_type("unapproved_region_cloud", HARD, &["allowed_regions", "blocked_regions"], |params| {
-        listed(params, "region", ["region", "cloud_region"], "regions")
-    }),
+    rule_type(
+        "unapproved_region_geo",
+        HARD,
+        &["allowed_countries", "blocked_countries"],
+        |params| {
+            listed(
+                params,
+                "country",
+                ["geo_country", "country_code"],
+                "countries",
+            )
+        },
+    ),
+    rule_type(
+        "unapproved_region_cloud",
+        HARD,
+        &["allowed_regions", "blocked_regions"],
+        |params| listed(params, "region", ["region", "cloud_region"], "regions"),
+    ),
     rule_type(
         "redaction_metadata",
         HARD,
-        &["forbidden_types", "max_counts", "allowed_payload_modes", "require_full_payload"],
+        &[
+            "forbidden_types",
+            "max_counts",
+            "allowed_payload_modes",
+            "require_full_payload",
+        ],
         redactions,
     ),
-    rule_type("sensitive_data", None, &["patterns", "forbidden_keys", "field_names"], sensitive_data),
+    rule_type(
+        "sensitive_data",
+        None,
+        &["patterns", "forbidden_keys", "field_names"],
+        sensitive_data,
+    ),
     rule_type("spend_threshold", None, &["max_amount"], |params| {
-        Ok(Condition::Spend { most: params.require("max_amount")?.number()? })
+        Ok(Condition::Spend {
+            most: params.require("max_amount")?.number()?,
+        })
     }),
     rule_type(
         "action_type_context_threshold",
         SOFT,
-        &["action_types", "patterns", "context_key", "gt", "gte", "factor_scores"],
+        &[
+            "action_types",
+            "patterns",
+            "context_key",
+            "gt",
+            "gte",
+            "factor_scores",
+        ],
         threshold,
     ),
     rule_type(
         "action_type_business_hours",
         SOFT,
-        &["action_types", "patterns", "timezone", "start_hour", "end_hour", "weekdays_only"],
+        &[
+            "action_types",
+            "patterns",
+            "timezone",
+            "start_hour",
+            "end_hour",
+            "weekdays_only",
+        ],
         hours,
     ),
 ];
@@ -75,14 +129,20 @@ const TYPES: &[RuleType] = &[
 pub(super) fn rules(value: &Value) -> Result<Rules, ConfigError> {
     let root = Node::root(value);
     root.only(FIELDS)?.optional("version", Node::number)?;
-    let weights = root.optional("weights", |node| factors(node, f64::MAX))?.unwrap_or([25.0, 15.0, 20.0, 20.0, 20.0]);
-    let default = root.optional("default_decision", |node| node.one_of("decision", Decision::ALL, Decision::name))?;
+    let weights = root
+        .optional("weights", |node| factors(node, f64::MAX))?
+        .unwrap_or([25.0, 15.0, 20.0, 20.0, 20.0]);
+    let default = root.optional("default_decision", |node| {
+        node.one_of("decision", Decision::ALL, Decision::name)
+    })?;
     Ok(Rules {
         hard: root.list("hard_rules", |node| rule(node, Section::Hard))?,
         soft: root.list("soft_rules", |node| rule(node, Section::Soft))?,
         weights,
         default: default.unwrap_or(Decision::Allow),
-        bands: root.optional("decision_bands", bands)?.unwrap_or(DEFAULT_BANDS),
+        bands: root
+            .optional("decision_bands", bands)?
+            .unwrap_or(DEFAULT_BANDS),
     })
 }
 
@@ -92,35 +152,54 @@ fn bands(node: &Node<'_>) -> Result<[f64; 3], ConfigError> {
     let names = ["allow_max", "warn_max", "review_max"];
     let mut bands = DEFAULT_BANDS;
     for (band, name) in bands.iter_mut().zip(names) {
-        *band = node.only(&names)?.optional(name, |node| node.number_up_to(100.0))?.unwrap_or(*band);
+        *band = node
+            .only(&names)?
+            .optional(name, |node| node.number_up_to(100.0))?
+            .unwrap_or(*band);
     }
     if bands.is_sorted() {
         Ok(bands)
     } else {
-        Err(node.refuse(format_args!("the bands {bands:?} must rise from `allow_max` to `review_max`")))
+        Err(node.refuse(format_args!(
+            "the bands {bands:?} must rise from `allow_max` to `review_max`"
+        )))
     }
 }
 
 fn factors(node: &Node<'_>, most: f64) -> Result<[f64; 5], ConfigError> {
     let mut scores = [0.0; 5];
     for (score, name) in scores.iter_mut().zip(FACTORS) {
-        *score = node.only(&FACTORS)?.optional(name, |node| node.number_up_to(most))?.unwrap_or(0.0);
+        *score = node
+            .only(&FACTORS)?
+            .optional(name, |node| node.number_up_to(most))?
+            .unwrap_or(0.0);
     }
     Ok(scores)
 }
 
 fn rule(node: &Node<'_>, section: Section) -> Result<Rule, ConfigError> {
     node.only(&["id", "type", "params", "weight"])?;
-    let kind = node.require("type")?.one_of("rule type", TYPES, |kind| kind.name)?;
+    let kind = node
+        .require("type")?
+        .one_of("rule type", TYPES, |kind| kind.name)?;
     if kind.section.is_some_and(|only| only != section) {
-        let home = if section == Section::Hard { "soft_rules" } else { "hard_rules" };
-        return Err(node.refuse(format_args!("a rule of the type `{}` belongs in `{home}`", kind.name)));
+        let home = if section == Section::Hard {
+            "soft_rules"
+        } else {
+            "hard_rules"
+        };
+        return Err(node.refuse(format_args!(
+            "a rule of the type `{}` belongs in `{home}`",
+            kind.name
+        )));
     }
     let weight = match (section, node.get("weight")) {
         (Section::Soft, _) => node.require("weight")?.number_up_to(100.0)?,
         (Section::Hard, None) => 100.0,
         (Section::Hard, Some(weight)) => {
-            return Err(weight.refuse("a hard rule always denies; remove its weight, or move it to `soft_rules`"));
+            return Err(weight.refuse(
+                "a hard rule always denies; remove its weight, or move it to `soft_rules`",
+            ));
         }
     };
     let params = node.require("params")?;
@@ -134,16 +213,26 @@ fn rule(node: &Node<'_>, section: Section) -> Result<Rule, ConfigError> {
     Ok(Rule {
         id: node.require("id")?.name()?,
         place: node.place.clone(),
-        message: params.optional("message", Node::text)?.filter(|text| !text.trim().is_empty()).map(String::from),
-        factors: params.optional("factor_scores", |node| factors(node, 100.0))?.unwrap_or(own_factor),
+        message: params
+            .optional("message", Node::text)?
+            .filter(|text| !text.trim().is_empty())
+            .map(String::from),
+        factors: params
+            .optional("factor_scores", |node| factors(node, 100.0))?
+            .unwrap_or(own_factor),
         weight,
         condition,
     })
 }
 
 fn actions(params: &Node<'_>) -> Result<Actions, ConfigError> {
-    let lists = (params.list("action_types", Node::name)?, params.list("patterns", |node| node.name().map(Glob::new))?);
-    Ok(Actions((params.get("action_types").is_some() || params.get("patterns").is_some()).then_some(lists)))
+    let lists = (
+        params.list("action_types", Node::name)?,
+        params.list("patterns", |node| node.name().map(Glob::new))?,
+    );
+    Ok(Actions(
+        (params.get("action_types").is_some() || params.get("patterns").is_some()).then_some(lists),
+    ))
 }
 
 fn action_type_match(params: &Node<'_>) -> Result<Condition, ConfigError> {
@@ -154,8 +243,13 @@ fn action_type_match(params: &Node<'_>) -> Result<Condition, ConfigError> {
 }
 
 fn context_match(params: &Node<'_>) -> Result<Condition, ConfigError> {
-    let values = params.require("values")?.items(|node| Ok(scalar(node.value)))?;
-    Ok(Condition::ContextMatch { key: params.require("context_key")?.name()?, values })
+    let values = params
+        .require("values")?
+        .items(|node| Ok(scalar(node.value)))?;
+    Ok(Condition::ContextMatch {
+        key: params.require("context_key")?.name()?,
+        values,
+    })
 }
 
 fn listed(
@@ -165,7 +259,12 @@ fn listed(
     plural: &str,
 ) -> Result<Condition, ConfigError> {
     let list = |verb| params.list(&format!("{verb}_{plural}"), Node::name);
-    Ok(Condition::Listed { what, keys, allowed: list("allowed")?, blocked: list("blocked")? })
+    Ok(Condition::Listed {
+        what,
+        keys,
+        allowed: list("allowed")?,
+        blocked: list("blocked")?,
+    })
 }
 
 fn redactions(params: &Node<'_>) -> Result<Condition, ConfigError> {
@@ -175,12 +274,15 @@ fn redactions(params: &Node<'_>) -> Result<Condition, ConfigError> {
             limits.push((kind.into(), most.number_up_to(1e15)? as u64));
         }
     }
-    let modes = params
-        .list("allowed_payload_modes", |node| node.one_of("payload mode", PayloadMode::ALL, PayloadMode::name))?;
+    let modes = params.list("allowed_payload_modes", |node| {
+        node.one_of("payload mode", PayloadMode::ALL, PayloadMode::name)
+    })?;
     Ok(Condition::Redactions {
         limits,
         modes,
-        require_full: params.optional("require_full_payload", Node::flag)?.unwrap_or(false),
+        require_full: params
+            .optional("require_full_payload", Node::flag)?
+            .unwrap_or(false),
     })
 }
 
@@ -206,9 +308,14 @@ fn sensitive_data(params: &Node<'_>) -> Result<Condition, ConfigError> {
 
 /// The hosted service is written in PHP, where a pattern is `/body/flags`. Taken literally, it would never match.
 fn without_delimiters(pattern: &str) -> String {
-    match pattern.strip_prefix('/').and_then(|rest| rest.rsplit_once('/')) {
+    match pattern
+        .strip_prefix('/')
+        .and_then(|rest| rest.rsplit_once('/'))
+    {
         Some((body, "")) if !body.is_empty() => body.into(),
-        Some((body, flags)) if !body.is_empty() && flags.chars().all(|flag| "imsxu".contains(flag)) => {
+        Some((body, flags))
+            if !body.is_empty() && flags.chars().all(|flag| "imsxu".contains(flag)) =>
+        {
             format!("(?{flags}){body}")
         }
         _ => pattern.into(),
@@ -216,18 +323,28 @@ fn without_delimiters(pattern: &str) -> String {
 }
 
 fn threshold(params: &Node<'_>) -> Result<Condition, ConfigError> {
-    let (gt, gte) = (params.optional("gt", Node::number)?, params.optional("gte", Node::number)?);
+    let (gt, gte) = (
+        params.optional("gt", Node::number)?,
+        params.optional("gte", Node::number)?,
+    );
     if gt.or(gte).is_none() {
         return Err(params.refuse("give `gt` or `gte`"));
     }
-    Ok(Condition::Threshold { actions: actions(params)?, key: params.require("context_key")?.name()?, gt, gte })
+    Ok(Condition::Threshold {
+        actions: actions(params)?,
+        key: params.require("context_key")?.name()?,
+        gt,
+        gte,
+    })
 }
 
 fn hours(params: &Node<'_>) -> Result<Condition, ConfigError> {
     let zone = params.optional("timezone", |node| {
         let name = node.name()?;
         TimeZone::get(&name).map_err(|_| {
-            node.refuse(format_args!("the time zone `{name}` is unknown; use a name such as `Europe/Paris`"))
+            node.refuse(format_args!(
+                "the time zone `{name}` is unknown; use a name such as `Europe/Paris`"
+            ))
         })
     })?;
     Ok(Condition::OutsideHours {
@@ -235,6 +352,8 @@ fn hours(params: &Node<'_>) -> Result<Condition, ConfigError> {
         zone: zone.unwrap_or(TimeZone::UTC),
         start: params.require("start_hour")?.number_up_to(24.0)?,
         end: params.require("end_hour")?.number_up_to(24.0)?,
-        weekdays_only: params.optional("weekdays_only", Node::flag)?.unwrap_or(false),
+        weekdays_only: params
+            .optional("weekdays_only", Node::flag)?
+            .unwrap_or(false),
     })
 }

@@ -16,8 +16,14 @@ pub(crate) use self::condition::Report;
 use self::condition::{Condition, Facts};
 use crate::{Lint, node};
 
-pub(crate) const FIELDS: &[&str] =
-    &["version", "hard_rules", "soft_rules", "weights", "default_decision", "decision_bands"];
+pub(crate) const FIELDS: &[&str] = &[
+    "version",
+    "hard_rules",
+    "soft_rules",
+    "weights",
+    "default_decision",
+    "decision_bands",
+];
 const FACTORS: [&str; 5] = ["privacy", "carbon", "cost", "trust", "policy_fit"];
 const PRIVACY: usize = 0;
 const COST: usize = 2;
@@ -76,13 +82,20 @@ impl RulePolicy {
     }
 
     pub(crate) fn from_value(value: &Value) -> Result<Self, ConfigError> {
-        Ok(Self { rules: Arc::new(load::rules(value)?), clock: Arc::new(Timestamp::now), redactor: Redactor::new() })
+        Ok(Self {
+            rules: Arc::new(load::rules(value)?),
+            clock: Arc::new(Timestamp::now),
+            redactor: Redactor::new(),
+        })
     }
 
     /// Takes the time for business-hours rules from `clock`.
     #[must_use]
     pub fn clock(self, clock: impl Fn() -> std::time::SystemTime + Send + Sync + 'static) -> Self {
-        Self { clock: Arc::new(move || Timestamp::try_from(clock()).unwrap_or(Timestamp::MAX)), ..self }
+        Self {
+            clock: Arc::new(move || Timestamp::try_from(clock()).unwrap_or(Timestamp::MAX)),
+            ..self
+        }
     }
 
     /// The scanner whose findings `redaction_metadata` rules count.
@@ -100,25 +113,60 @@ impl RulePolicy {
     pub fn evaluate(&self, action: &Action) -> Result<Verdict, Error> {
         action.validate()?;
         let mut counts = Counts::default();
-        if self.rules.hard.iter().any(|rule| matches!(rule.condition, Condition::Redactions { .. })) {
-            self.redactor.for_each(action.get_payload(), |kind, _| counts.add(kind, 1))?;
+        if self
+            .rules
+            .hard
+            .iter()
+            .any(|rule| matches!(rule.condition, Condition::Redactions { .. }))
+        {
+            self.redactor
+                .for_each(action.get_payload(), |kind, _| counts.add(kind, 1))?;
         }
-        let counts = counts.iter().map(|(kind, count)| (kind.name().into(), count as f64)).collect();
+        let counts = counts
+            .iter()
+            .map(|(kind, count)| (kind.name().into(), count as f64))
+            .collect();
         Ok(self.evaluate_reported(action, &Report { mode: None, counts }))
     }
 
     pub(crate) fn evaluate_reported(&self, action: &Action, report: &Report) -> Verdict {
-        let (rules, facts) = (&*self.rules, Facts { action, report, now: &*self.clock });
+        let (rules, facts) = (
+            &*self.rules,
+            Facts {
+                action,
+                report,
+                now: &*self.clock,
+            },
+        );
         let hard = fired(&rules.hard, &facts);
-        let soft = if hard.is_empty() { fired(&rules.soft, &facts) } else { Vec::new() };
+        let soft = if hard.is_empty() {
+            fired(&rules.soft, &facts)
+        } else {
+            Vec::new()
+        };
         let (all, reasons): (Vec<_>, Vec<_>) = hard.iter().chain(&soft).cloned().unzip();
         let verdict = match rules.default {
             _ if !all.is_empty() => {
-                let scores =
-                    if hard.is_empty() { rules.scores(&all) } else { Scores { risk: 100.0, ..rules.scores(&all) } };
-                let decision = if hard.is_empty() { rules.band(scores) } else { Decision::Deny };
-                let alternatives: Vec<_> = all.iter().filter_map(|rule| alternative(&rule.condition)).collect();
-                let verdict = reasons.iter().fold(Verdict::new(decision), Verdict::with_reason);
+                let scores = if hard.is_empty() {
+                    rules.scores(&all)
+                } else {
+                    Scores {
+                        risk: 100.0,
+                        ..rules.scores(&all)
+                    }
+                };
+                let decision = if hard.is_empty() {
+                    rules.band(scores)
+                } else {
+                    Decision::Deny
+                };
+                let alternatives: Vec<_> = all
+                    .iter()
+                    .filter_map(|rule| alternative(&rule.condition))
+                    .collect();
+                let verdict = reasons
+                    .iter()
+                    .fold(Verdict::new(decision), Verdict::with_reason);
                 alternatives.iter().map(|(_, text)| text).fold(verdict, Verdict::with_suggestion).with_evidence(json!({
                     "risk_score": scores.risk,
                     "impact_score": scores.impact,
@@ -127,30 +175,41 @@ impl RulePolicy {
                 }))
             }
             Decision::Allow => Verdict::allow(),
-            default => {
-                Verdict::new(default).with_reason(format!("No rule fired, and the policy's default is {default}."))
-            }
+            default => Verdict::new(default).with_reason(format!(
+                "No rule fired, and the policy's default is {default}."
+            )),
         };
         verdict.with_source("rule_policy")
     }
 }
 
 fn fired<'a>(rules: &'a [Rule], facts: &Facts<'_>) -> Vec<(&'a Rule, String)> {
-    let reason = |rule: &Rule| rule.condition.fires(facts).map(|why| rule.message.clone().unwrap_or(why));
-    rules.iter().filter_map(|rule| Some((rule, reason(rule)?))).collect()
+    let reason = |rule: &Rule| {
+        rule.condition
+            .fires(facts)
+            .map(|why| rule.message.clone().unwrap_or(why))
+    };
+    rules
+        .iter()
+        .filter_map(|rule| Some((rule, reason(rule)?)))
+        .collect()
 }
 
 fn alternative(condition: &Condition) -> Option<(&'static str, String)> {
     Some(match condition {
         Condition::Listed { what: "vendor", .. } => ("vendor", "Use another vendor.".into()),
-        Condition::Listed { what, allowed, .. } if allowed.is_empty() => ("region", format!("Use another {what}.")),
-        Condition::Listed { what, allowed, .. } => {
-            ("region", format!("Use an approved {what}: {}.", allowed.join(", ")))
+        Condition::Listed { what, allowed, .. } if allowed.is_empty() => {
+            ("region", format!("Use another {what}."))
         }
+        Condition::Listed { what, allowed, .. } => (
+            "region",
+            format!("Use an approved {what}: {}.", allowed.join(", ")),
+        ),
         Condition::Spend { most } => ("cost", format!("Keep the cost at {most} or less.")),
-        Condition::SensitiveData(_) | Condition::Redactions { .. } => {
-            ("sensitive_data", "Take the sensitive data out of the payload.".into())
-        }
+        Condition::SensitiveData(_) | Condition::Redactions { .. } => (
+            "sensitive_data",
+            "Take the sensitive data out of the payload.".into(),
+        ),
         _ => return None,
     })
 }
@@ -159,14 +218,26 @@ impl Rules {
     /// The vendor does not publish its scoring. This one gives the outcomes that its starter policy describes.
     fn scores(&self, fired: &[&Rule]) -> Scores {
         let highest = |factor: usize| {
-            fired.iter().filter_map(|rule| rule.factors.get(factor)).fold(0.0, |most, score| score.max(most))
+            fired
+                .iter()
+                .filter_map(|rule| rule.factors.get(factor))
+                .fold(0.0, |most, score| score.max(most))
         };
-        let weighted: f64 = self.weights.iter().enumerate().map(|(factor, weight)| weight * highest(factor)).sum();
+        let weighted: f64 = self
+            .weights
+            .iter()
+            .enumerate()
+            .map(|(factor, weight)| weight * highest(factor))
+            .sum();
         let total: f64 = self.weights.iter().sum();
         let rounded = |score: f64| (score.min(100.0) * 100.0).round() / 100.0;
         Scores {
             risk: rounded(0.75 * fired.iter().map(|rule| rule.weight).sum::<f64>()),
-            impact: if total > 0.0 { rounded(weighted / total) } else { 0.0 },
+            impact: if total > 0.0 {
+                rounded(weighted / total)
+            } else {
+                0.0
+            },
         }
     }
 

@@ -43,15 +43,25 @@ impl Policy for Hosted {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
         let verdict = match &self.0 {
             PolicyFile::Rules(policy) => policy.evaluate_reported(action, &request::report(action)),
-            PolicyFile::Tools(policy) => policy.evaluate_reported(action, &request::report(action))?,
+            PolicyFile::Tools(policy) => {
+                policy.evaluate_reported(action, &request::report(action))?
+            }
         };
-        Ok(verdict
-            .with_trace_id(uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()))
+        Ok(verdict.with_trace_id(
+            uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes())
+                .into_uuid()
+                .to_string(),
+        ))
     }
 }
 
 pub(super) fn reply(status: StatusCode, body: &Value) -> Response {
-    (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+    (
+        status,
+        [(header::CONTENT_TYPE, "application/json")],
+        body.to_string(),
+    )
+        .into_response()
 }
 
 fn refusal(status: StatusCode, message: &str) -> Refusal {
@@ -68,17 +78,37 @@ pub(super) async fn evaluate(State(shared): State<Arc<Shared>>, request: Request
     response
 }
 
-async fn answer(shared: &Shared, request: Request, headers: &mut HeaderMap) -> Result<Response, Refusal> {
+async fn answer(
+    shared: &Shared,
+    request: Request,
+    headers: &mut HeaderMap,
+) -> Result<Response, Refusal> {
     let (parts, body) = request.into_parts();
     // Read first: a refusal sent while the client still writes would reach it as a reset, which is an outage.
-    let body = match tokio::time::timeout(shared.read_timeout, axum::body::to_bytes(body, LARGEST_BODY)).await {
-        Ok(body) => {
-            body.map_err(|_| refusal(StatusCode::PAYLOAD_TOO_LARGE, "The body is over 4 MiB, or was cut short."))?
+    let body = match tokio::time::timeout(
+        shared.read_timeout,
+        axum::body::to_bytes(body, LARGEST_BODY),
+    )
+    .await
+    {
+        Ok(body) => body.map_err(|_| {
+            refusal(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "The body is over 4 MiB, or was cut short.",
+            )
+        })?,
+        Err(_) => {
+            return Err(refusal(
+                StatusCode::REQUEST_TIMEOUT,
+                "The body took too long to arrive.",
+            ));
         }
-        Err(_) => return Err(refusal(StatusCode::REQUEST_TIMEOUT, "The body took too long to arrive.")),
     };
     if !is_authorized(&parts.headers, &shared.key) {
-        return Err(refusal(StatusCode::UNAUTHORIZED, "The API key is missing or invalid."));
+        return Err(refusal(
+            StatusCode::UNAUTHORIZED,
+            "The API key is missing or invalid.",
+        ));
     }
     let fault = lock(&shared.faults).pop_front();
     if let Some(fault) = fault
@@ -94,7 +124,10 @@ async fn answer(shared: &Shared, request: Request, headers: &mut HeaderMap) -> R
             headers.insert(header::RETRY_AFTER, seconds.into());
             headers.insert(
                 "x-ratelimit-reset",
-                jiff::Timestamp::now().as_second().saturating_add_unsigned(seconds).into(),
+                jiff::Timestamp::now()
+                    .as_second()
+                    .saturating_add_unsigned(seconds)
+                    .into(),
             );
             return Err(refusal(StatusCode::TOO_MANY_REQUESTS, "Too many requests."));
         }
@@ -102,7 +135,10 @@ async fn answer(shared: &Shared, request: Request, headers: &mut HeaderMap) -> R
     let action = request::action(&body)?;
     lock(&shared.limits).spend().map_err(|cap| {
         let message = format!("All {cap} of this month's evaluations are used.");
-        (StatusCode::TOO_MANY_REQUESTS, json!({ "message": message, "evaluations_used": cap, "evaluations_cap": cap }))
+        (
+            StatusCode::TOO_MANY_REQUESTS,
+            json!({ "message": message, "evaluations_used": cap, "evaluations_cap": cap }),
+        )
     })?;
     match shared.gate.check(&action).await {
         Ok(permit) => evaluation(&permit),
@@ -115,8 +151,17 @@ fn is_authorized(headers: &HeaderMap, key: &SecretString) -> bool {
     let bearer = text("authorization")
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let mut offered = bearer.map(|(_, token)| token).into_iter().chain(text("x-api-key"));
-    offered.any(|token| token.trim().as_bytes().ct_eq(key.expose_secret().as_bytes()).into())
+    let mut offered = bearer
+        .map(|(_, token)| token)
+        .into_iter()
+        .chain(text("x-api-key"));
+    offered.any(|token| {
+        token
+            .trim()
+            .as_bytes()
+            .ct_eq(key.expose_secret().as_bytes())
+            .into()
+    })
 }
 
 async fn act_out(fault: Fault) -> Option<Response> {
@@ -141,12 +186,18 @@ async fn act_out(fault: Fault) -> Option<Response> {
 }
 
 fn evaluation(outcome: &Outcome) -> Result<Response, Refusal> {
-    let verdict = outcome
-        .verdicts()
-        .first()
-        .ok_or_else(|| refusal(StatusCode::UNPROCESSABLE_ENTITY, "The action cannot be judged."))?;
+    let verdict = outcome.verdicts().first().ok_or_else(|| {
+        refusal(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            "The action cannot be judged.",
+        )
+    })?;
     let evidence = |field: &str| {
-        verdict.evidence().get(field).filter(|value| value.as_array().is_none_or(|items| !items.is_empty())).cloned()
+        verdict
+            .evidence()
+            .get(field)
+            .filter(|value| value.as_array().is_none_or(|items| !items.is_empty()))
+            .cloned()
     };
     let general = if verdict.decision() == Decision::Allow {
         "Nothing needs to change."

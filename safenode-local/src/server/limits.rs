@@ -26,10 +26,15 @@ impl Limits {
     /// Counts a request. As in Laravel, a window starts with its first request.
     pub fn hit(&mut self) -> Option<Rate> {
         let (limit, length) = self.rate?;
-        let (started, hits) =
-            self.window.filter(|(started, _)| started.elapsed() < length).unwrap_or((Instant::now(), 0));
+        let (started, hits) = self
+            .window
+            .filter(|(started, _)| started.elapsed() < length)
+            .unwrap_or((Instant::now(), 0));
         self.window = Some((started, limit.min(hits + 1)));
-        let left = length.saturating_sub(started.elapsed()).as_secs_f64().ceil() as u64;
+        let left = length
+            .saturating_sub(started.elapsed())
+            .as_secs_f64()
+            .ceil() as u64;
         Some(Rate {
             limit,
             remaining: limit.saturating_sub(hits + 1),

@@ -89,7 +89,10 @@ impl ServerBuilder {
 
     /// The key that requests must carry. By default a random one; see [`Server::api_key`].
     pub fn api_key(self, key: impl AsRef<str>) -> Self {
-        Self { key: Some(key.as_ref().trim().into()), ..self }
+        Self {
+            key: Some(key.as_ref().trim().into()),
+            ..self
+        }
     }
 
     /// Throttles after `limit` requests in each `window`. The hosted service allows 60 a minute.
@@ -106,12 +109,18 @@ impl ServerBuilder {
 
     /// How long a request's body may take to arrive. 10 s by default.
     pub fn read_timeout(self, read_timeout: Duration) -> Self {
-        Self { read_timeout, ..self }
+        Self {
+            read_timeout,
+            ..self
+        }
     }
 
     /// Shows each evaluation to `observer`, such as a decision log.
     pub fn observer(self, observer: impl Observer) -> Self {
-        Self { gate: self.gate.observer(observer), ..self }
+        Self {
+            gate: self.gate.observer(observer),
+            ..self
+        }
     }
 
     /// Binds the address and serves in the background.
@@ -122,17 +131,28 @@ impl ServerBuilder {
             }
             Some(key) => key,
             None => {
-                let random = || getrandom::u64().map_err(|error| io::Error::other(error.to_string()));
+                let random =
+                    || getrandom::u64().map_err(|error| io::Error::other(error.to_string()));
                 format!("sn_{:016x}{:016x}", random()?, random()?).into()
             }
         };
-        let socket = if self.address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        let socket = if self.address.is_ipv4() {
+            TcpSocket::new_v4()
+        } else {
+            TcpSocket::new_v6()
+        }?;
         socket.set_reuseaddr(cfg!(unix))?;
         socket.set_nodelay(true)?;
         socket.bind(self.address)?;
         let listener = socket.listen(1024)?;
         let (limits, faults) = (Mutex::new(self.limits), Mutex::default());
-        let shared = Arc::new(Shared { gate: self.gate.build(), key, read_timeout: self.read_timeout, limits, faults });
+        let shared = Arc::new(Shared {
+            gate: self.gate.build(),
+            key,
+            read_timeout: self.read_timeout,
+            limits,
+            faults,
+        });
         let lost = || async {
             handler::reply(
                 StatusCode::NOT_FOUND,
@@ -143,7 +163,11 @@ impl ServerBuilder {
             .route("/api/v1/evaluate", post(handler::evaluate))
             .fallback(lost)
             .with_state(Arc::clone(&shared));
-        Ok(Server { address: listener.local_addr()?, shared, task: tokio::spawn(serve(listener, app)) })
+        Ok(Server {
+            address: listener.local_addr()?,
+            shared,
+            task: tokio::spawn(serve(listener, app)),
+        })
     }
 }
 
@@ -164,11 +188,16 @@ async fn serve(listener: tokio::net::TcpListener, app: Router) {
             let response = app.call(request);
             async move {
                 let Ok(response) = response.await;
-                if response.extensions().get::<HangUp>().is_some() { Err("a scripted fault") } else { Ok(response) }
+                if response.extensions().get::<HangUp>().is_some() {
+                    Err("a scripted fault")
+                } else {
+                    Ok(response)
+                }
             }
         });
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT);
+        http.timer(TokioTimer::new())
+            .header_read_timeout(IDLE_TIMEOUT);
         connections.spawn(http.serve_connection(TokioIo::new(stream), service));
     }
 }
@@ -197,7 +226,9 @@ impl Server {
 
     /// A client's builder with this server's URL and key.
     pub fn client(&self) -> ClientBuilder<SafeNode> {
-        Client::builder().base_url(self.url()).api_key(self.api_key())
+        Client::builder()
+            .base_url(self.url())
+            .api_key(self.api_key())
     }
 
     /// Makes the next requests go wrong, one fault each.
@@ -219,6 +250,8 @@ impl Drop for Server {
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("address", &self.address).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("address", &self.address)
+            .finish_non_exhaustive()
     }
 }

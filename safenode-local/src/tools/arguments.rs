@@ -41,8 +41,8 @@ pub(super) enum Seen {
 
 fn tool_kind(name: &str) -> Tool {
     let kinds = lower_words(name).filter_map(|(_, word)| match &*word {
-        "shell" | "bash" | "sh" | "zsh" | "terminal" | "cmd" | "command" | "powershell" | "ssh" | "subprocess"
-        | "spawn" | "tmux" | "stdin" => Some((3, Tool::Shell)),
+        "shell" | "bash" | "sh" | "zsh" | "terminal" | "cmd" | "command" | "powershell" | "ssh"
+        | "subprocess" | "spawn" | "tmux" | "stdin" => Some((3, Tool::Shell)),
         "exec" | "execute" | "run" | "eval" | "python" | "interpreter" | "repl" | "process" => {
             Some((2, Tool::RunsCode))
         }
@@ -51,34 +51,48 @@ fn tool_kind(name: &str) -> Tool {
         "grep" | "search" => Some((0, Tool::Program("grep"))),
         _ => None,
     });
-    kinds.max_by_key(|(rank, _)| *rank).map_or(Tool::Other, |(_, kind)| kind)
+    kinds
+        .max_by_key(|(rank, _)| *rank)
+        .map_or(Tool::Other, |(_, kind)| kind)
 }
 
 /// The last word that means anything decides: `command_description` is content, and `script_path` a path.
 fn role(field: &str) -> Role {
     let roles = lower_words(field).filter_map(|(_, word)| match &*word {
-        "command" | "cmd" | "cmdline" | "commandline" | "shell" | "bash" | "sh" | "exec" | "run" | "entrypoint"
-        | "argv" | "program" | "executable" => Some(Role::Command),
+        "command" | "cmd" | "cmdline" | "commandline" | "shell" | "bash" | "sh" | "exec"
+        | "run" | "entrypoint" | "argv" | "program" | "executable" => Some(Role::Command),
         "commands" | "cmds" | "script" | "scripts" => Some(Role::Commands),
         "args" | "arguments" => Some(Role::Args),
         "code" | "snippet" | "cell" => Some(Role::Code),
-        "path" | "paths" | "file" | "files" | "filename" | "filenames" | "filepath" | "dir" | "directory"
-        | "dirname" | "folder" | "cwd" | "workdir" | "src" | "dst" | "dest" | "destination" => Some(Role::Path),
-        "content" | "contents" | "body" | "text" | "message" | "description" | "explanation" | "reason"
-        | "justification" | "title" | "subject" | "comment" | "note" | "notes" | "summary" | "prompt" | "query"
-        | "pattern" | "regex" | "string" | "str" | "diff" | "patch" | "replacement" | "html" | "markdown" => {
-            Some(Role::Content)
-        }
+        "path" | "paths" | "file" | "files" | "filename" | "filenames" | "filepath" | "dir"
+        | "directory" | "dirname" | "folder" | "cwd" | "workdir" | "src" | "dst" | "dest"
+        | "destination" => Some(Role::Path),
+        "content" | "contents" | "body" | "text" | "message" | "description" | "explanation"
+        | "reason" | "justification" | "title" | "subject" | "comment" | "note" | "notes"
+        | "summary" | "prompt" | "query" | "pattern" | "regex" | "string" | "str" | "diff"
+        | "patch" | "replacement" | "html" | "markdown" => Some(Role::Content),
         _ => None,
     });
     roles.last().unwrap_or(Role::Other)
 }
 
-pub(super) fn inspect(tool: &str, arguments: &Value, finds_people: bool, seen: &mut dyn FnMut(Seen, &Path<'_>)) {
+pub(super) fn inspect(
+    tool: &str,
+    arguments: &Value,
+    finds_people: bool,
+    seen: &mut dyn FnMut(Seen, &Path<'_>),
+) {
     // A payload given as JSON text arrives wrapped.
-    let text = arguments.get("value").and_then(Value::as_str).filter(|text| text.starts_with('{'));
+    let text = arguments
+        .get("value")
+        .and_then(Value::as_str)
+        .filter(|text| text.starts_with('{'));
     let parsed = text.and_then(|text| json::parse(text.as_bytes()).ok());
-    let mut inspector = Inspector { tool: tool_kind(tool), finds_people, seen };
+    let mut inspector = Inspector {
+        tool: tool_kind(tool),
+        finds_people,
+        seen,
+    };
     std::iter::once(arguments)
         .chain(&parsed)
         .for_each(|arguments| inspector.value(arguments, Role::Other, &Path::Root));
@@ -96,7 +110,9 @@ fn strings(items: &[Value]) -> Vec<&str> {
 
 impl Inspector<'_> {
     fn report(&mut self, dangers: impl IntoIterator<Item = Danger>, path: &Path<'_>) {
-        dangers.into_iter().for_each(|danger| (self.seen)(Seen::Danger(danger), path));
+        dangers
+            .into_iter()
+            .for_each(|danger| (self.seen)(Seen::Danger(danger), path));
     }
 
     fn value(&mut self, value: &Value, role: Role, path: &Path<'_>) {
@@ -104,7 +120,10 @@ impl Inspector<'_> {
             Value::Object(object) => self.object(object, path),
             Value::Array(items) => {
                 // `["git", "commit", "-m", "…"]` is one command, and `["cd x", "make"]` is two.
-                let is_program = items.first().and_then(Value::as_str).is_some_and(|first| !first.trim().contains(' '));
+                let is_program = items
+                    .first()
+                    .and_then(Value::as_str)
+                    .is_some_and(|first| !first.trim().contains(' '));
                 let is_argv = is_program && matches!(role, Role::Command | Role::Args);
                 if is_argv || is_program && role == Role::Commands {
                     let mut argv = strings(items);
@@ -113,7 +132,11 @@ impl Inspector<'_> {
                     }
                     self.report(shell::in_argv(&argv), path);
                 }
-                for (index, item) in items.iter().enumerate().filter(|(_, item)| !(is_argv && item.is_string())) {
+                for (index, item) in items
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, item)| !(is_argv && item.is_string()))
+                {
                     self.value(item, role, &Path::Index(path, index));
                 }
             }
@@ -124,8 +147,9 @@ impl Inspector<'_> {
 
     fn object(&mut self, object: &Map<String, Value>, path: &Path<'_>) {
         let (mut program, mut args) = (None, None);
-        for (key, member) in
-            object.iter().filter(|(_, member)| member.is_string() || member.is_array() || member.is_object())
+        for (key, member) in object
+            .iter()
+            .filter(|(_, member)| member.is_string() || member.is_array() || member.is_object())
         {
             let place = Path::Key(path, key);
             if self.finds_people
@@ -161,9 +185,14 @@ impl Inspector<'_> {
         let Some((key, args)) = args else { return };
         let place = Path::Key(path, key);
         match (program, args) {
-            (Some(program), Value::String(args)) => self.report(shell::in_script(&format!("{program} {args}")), &place),
+            (Some(program), Value::String(args)) => {
+                self.report(shell::in_script(&format!("{program} {args}")), &place)
+            }
             (Some(program), Value::Array(args)) => {
-                self.report(shell::in_argv(&[program.split_whitespace().collect(), strings(args)].concat()), &place);
+                self.report(
+                    shell::in_argv(&[program.split_whitespace().collect(), strings(args)].concat()),
+                    &place,
+                );
             }
             _ => self.value(args, Role::Args, &place),
         }
@@ -172,7 +201,9 @@ impl Inspector<'_> {
     fn text(&mut self, text: &str, role: Role, path: &Path<'_>) {
         match (role, self.tool) {
             (Role::Commands, Tool::WritesFiles) | (Role::Content, _) => {}
-            (Role::Commands, Tool::RunsCode) => self.report(&shell::in_script(text) | &shell::in_code(text), path),
+            (Role::Commands, Tool::RunsCode) => {
+                self.report(&shell::in_script(text) | &shell::in_code(text), path)
+            }
             (Role::Command | Role::Commands, _)
             | (Role::Args | Role::Code | Role::Other, Tool::Shell)
             | (Role::Args | Role::Other, Tool::RunsCode) => {

@@ -15,7 +15,8 @@ fn texts(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<It
 impl ToolPolicyBuilder {
     /// Lets only the tools that match run.
     pub fn allow_only(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.set("mode", "allowlist").extend("allow", texts(patterns))
+        self.set("mode", "allowlist")
+            .extend("allow", texts(patterns))
     }
 
     /// Forbids the tools that match, whatever else allows them.
@@ -40,7 +41,11 @@ impl ToolPolicyBuilder {
 
     /// Lets the tools that match receive these entities, such as `EMAIL_ADDRESS`. Once this is called, a tool that no
     /// pattern matches may receive none.
-    pub fn pii_egress<'a>(self, pattern: impl Into<String>, entities: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn pii_egress<'a>(
+        self,
+        pattern: impl Into<String>,
+        entities: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         self.insert("pii_egress", pattern.into(), texts(entities).collect())
     }
 

@@ -7,8 +7,15 @@ use super::name::lower_words;
 pub(super) const PERSON: &str = "PERSON";
 pub(super) const IP_ADDRESS: &str = "IP_ADDRESS";
 /// The entities that are found in process.
-pub(super) const DETECTED: &[&str] =
-    &["EMAIL_ADDRESS", "PHONE_NUMBER", "CREDIT_CARD", "IBAN_CODE", "US_SSN", IP_ADDRESS, PERSON];
+pub(super) const DETECTED: &[&str] = &[
+    "EMAIL_ADDRESS",
+    "PHONE_NUMBER",
+    "CREDIT_CARD",
+    "IBAN_CODE",
+    "US_SSN",
+    IP_ADDRESS,
+    PERSON,
+];
 /// Presidio's other entities, which load so that one file serves here and hosted.
 pub(super) const UNDETECTED: &[&str] = &[
     "CRYPTO",
@@ -70,9 +77,13 @@ impl Egress {
 
     /// The most specific pattern decides, and of equally specific ones all must agree. With none, nothing is allowed.
     pub fn allows<'a>(&self, names: impl Iterator<Item = &'a str> + Clone, entity: &str) -> bool {
-        let mut matching = self.0.iter().filter(|(glob, _)| names.clone().any(|name| glob.matches(name)));
+        let mut matching = self
+            .0
+            .iter()
+            .filter(|(glob, _)| names.clone().any(|name| glob.matches(name)));
         matching.next().is_some_and(|(best, entities)| {
-            let mut tied = matching.take_while(|(glob, _)| glob.specificity() == best.specificity());
+            let mut tied =
+                matching.take_while(|(glob, _)| glob.specificity() == best.specificity());
             entities.contains(&entity) && tied.all(|(_, entities)| entities.contains(&entity))
         })
     }
@@ -120,7 +131,16 @@ pub(super) fn names_a_person(field: &str) -> bool {
                     | "beneficiary"
             ),
             word => {
-                matches!(word, "surname" | "forename" | "firstname" | "lastname" | "fullname" | "cardholder" | "person")
+                matches!(
+                    word,
+                    "surname"
+                        | "forename"
+                        | "firstname"
+                        | "lastname"
+                        | "fullname"
+                        | "cardholder"
+                        | "person"
+                )
             }
         };
         previous = word;

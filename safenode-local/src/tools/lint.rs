@@ -7,7 +7,10 @@ use crate::Lint;
 pub(super) fn check(rules: &Rules) -> Vec<Lint> {
     let mut lints = Vec::new();
     if !rules.is_allowlist && !rules.allow.is_empty() {
-        lints.push(Lint::new("allow", r#"it does nothing in denylist mode; set "mode": "allowlist""#));
+        lints.push(Lint::new(
+            "allow",
+            r#"it does nothing in denylist mode; set "mode": "allowlist""#,
+        ));
     }
     for (index, glob) in rules.allow.iter().enumerate() {
         let (name, place) = (glob.as_str(), format!("allow[{index}]"));
@@ -17,7 +20,13 @@ pub(super) fn check(rules: &Rules) -> Vec<Lint> {
             || matches!(placed.by, super::tier::Evidence::Word(_))
                 && !rules.pinned.keys().any(|pinned| glob.matches(pinned));
         if let Some(denied) = rules.deny.iter().find(|denied| denied.matches(name)) {
-            lints.push(Lint::new(place, format!("`{name}` can never run, because `deny` has `{}`", denied.as_str())));
+            lints.push(Lint::new(
+                place,
+                format!(
+                    "`{name}` can never run, because `deny` has `{}`",
+                    denied.as_str()
+                ),
+            ));
         } else if let Some(why) = rules.escalation(name, placed).filter(|_| is_sure) {
             lints.push(Lint::new(place, format!("`{name}` can never run. {why}")));
         }
@@ -25,7 +34,9 @@ pub(super) fn check(rules: &Rules) -> Vec<Lint> {
     for (list, globs) in [("allow", &rules.allow), ("deny", &rules.deny)] {
         for (index, pattern) in globs.iter().map(|glob| glob.as_str()).enumerate() {
             if pattern.contains([',', '|', '^', '$']) || pattern.contains("_.*") {
-                let message = format!("`{pattern}` looks like a list or a regular expression, and is read as one glob");
+                let message = format!(
+                    "`{pattern}` looks like a list or a regular expression, and is read as one glob"
+                );
                 lints.push(Lint::new(format!("{list}[{index}]"), message));
             }
         }

@@ -98,7 +98,11 @@ impl ToolPolicy {
     }
 
     /// `report` stands in for the values that a client took out before sending.
-    pub(crate) fn evaluate_reported(&self, action: &Action, report: &Report) -> Result<Verdict, Error> {
+    pub(crate) fn evaluate_reported(
+        &self,
+        action: &Action,
+        report: &Report,
+    ) -> Result<Verdict, Error> {
         action.validate()?;
         self.0.load().judge(action, report)
     }
@@ -146,7 +150,11 @@ impl Tally {
             Some(pointer) => format!("`{pointer}` {}", reason()),
         };
         if !self.listed.iter().any(|found| found.reason == reason) {
-            self.listed.push(Found { kind, pointer, reason });
+            self.listed.push(Found {
+                kind,
+                pointer,
+                reason,
+            });
         }
     }
 }
@@ -154,20 +162,38 @@ impl Tally {
 impl Rules {
     fn judge(&self, action: &Action, report: &Report) -> Result<Verdict, Error> {
         let (tool, names) = (action.tool_name(), action.tool_names().map(str::trim));
-        let mut tally = Tally { decision: Decision::Allow, listed: Vec::new(), unlisted: 0, seen: 0 };
-        if let Some(glob) = names.clone().find_map(|name| self.deny.iter().find(|glob| glob.matches(name))) {
+        let mut tally = Tally {
+            decision: Decision::Allow,
+            listed: Vec::new(),
+            unlisted: 0,
+            seen: 0,
+        };
+        if let Some(glob) = names
+            .clone()
+            .find_map(|name| self.deny.iter().find(|glob| glob.matches(name)))
+        {
             tally.add(Decision::Deny, "denied_tool", None, || {
                 format!("`{tool}` matches `{}` in the deny list.", glob.as_str())
             });
-        } else if self.is_allowlist && !names.clone().any(|name| self.allow.iter().any(|glob| glob.matches(name))) {
-            tally.add(Decision::Deny, "unlisted_tool", None, || format!("`{tool}` is not in the allowlist."));
+        } else if self.is_allowlist
+            && !names
+                .clone()
+                .any(|name| self.allow.iter().any(|glob| glob.matches(name)))
+        {
+            tally.add(Decision::Deny, "unlisted_tool", None, || {
+                format!("`{tool}` is not in the allowlist.")
+            });
         }
         let placed = self.place(names.clone());
         if let Some(why) = self.escalation(tool, placed) {
             tally.add(Decision::Deny, "escalation", None, || why);
         }
 
-        let forbids = |entity| self.egress.as_ref().is_some_and(|egress| !egress.allows(names.clone(), entity));
+        let forbids = |entity| {
+            self.egress
+                .as_ref()
+                .is_some_and(|egress| !egress.allows(names.clone(), entity))
+        };
         let leak = |tally: &mut Tally, entity, place: &Path<'_>| {
             tally.add(Decision::Deny, "pii_egress", Some(place), || {
                 format!("holds {entity}, which `{tool}` may not receive.")
@@ -176,30 +202,58 @@ impl Rules {
         let mut found = |kind: &str, place: &Path<'_>| match egress::entity(kind) {
             Some(entity) if forbids(entity) => leak(&mut tally, entity, place),
             _ if matches!(kind, "api_key" | "private_key") => {
-                tally.add(Decision::Deny, "secret", Some(place), || format!("holds a raw {}.", kind.replace('_', " ")));
+                tally.add(Decision::Deny, "secret", Some(place), || {
+                    format!("holds a raw {}.", kind.replace('_', " "))
+                });
             }
             _ => {}
         };
-        self.scanner.for_each(action.get_payload(), |kind, place| found(kind.name(), place))?;
-        report.counts.iter().filter(|(_, count)| *count > 0.0).for_each(|(kind, _)| found(kind, &Path::Root));
+        self.scanner.for_each(action.get_payload(), |kind, place| {
+            found(kind.name(), place)
+        })?;
+        report
+            .counts
+            .iter()
+            .filter(|(_, count)| *count > 0.0)
+            .for_each(|(kind, _)| found(kind, &Path::Root));
         if report.mode.as_deref() == Some("metadata_only") {
             tally.add(Decision::Deny, "unreadable_arguments", None, || {
                 "A tool policy cannot judge hashed arguments.".into()
             });
         }
-        arguments::inspect(tool, action.get_payload(), self.egress.is_some(), &mut |seen, place| match seen {
-            Seen::PersonsName if forbids(egress::PERSON) => leak(&mut tally, egress::PERSON, place),
-            Seen::PersonsName => {}
-            Seen::Danger(danger) => {
-                let decision = if danger == Danger::Unreadable { Decision::Review } else { self.destructive };
-                let (kind, reason) = describe(danger);
-                tally.add(decision, kind, Some(place), || reason.into());
-            }
-        });
+        arguments::inspect(
+            tool,
+            action.get_payload(),
+            self.egress.is_some(),
+            &mut |seen, place| match seen {
+                Seen::PersonsName if forbids(egress::PERSON) => {
+                    leak(&mut tally, egress::PERSON, place)
+                }
+                Seen::PersonsName => {}
+                Seen::Danger(danger) => {
+                    let decision = if danger == Danger::Unreadable {
+                        Decision::Review
+                    } else {
+                        self.destructive
+                    };
+                    let (kind, reason) = describe(danger);
+                    tally.add(decision, kind, Some(place), || reason.into());
+                }
+            },
+        );
 
-        let mut verdict = Verdict::new(tally.decision).with_source("tool_policy").with_tier(placed.tier);
-        for Found { kind, pointer, reason } in tally.listed {
-            verdict = verdict.with_violation(kind, pointer.as_deref()).with_reason(reason);
+        let mut verdict = Verdict::new(tally.decision)
+            .with_source("tool_policy")
+            .with_tier(placed.tier);
+        for Found {
+            kind,
+            pointer,
+            reason,
+        } in tally.listed
+        {
+            verdict = verdict
+                .with_violation(kind, pointer.as_deref())
+                .with_reason(reason);
         }
         if tally.unlisted > 0 {
             verdict = verdict.with_reason(format!("There are {} more violations.", tally.unlisted));
@@ -215,8 +269,14 @@ impl Rules {
     /// A pin wins, that of the longest spelling first. Otherwise the tool's own name decides.
     fn place<'a>(&self, mut names: impl Iterator<Item = &'a str> + Clone) -> Placed<'a> {
         let pins = names.clone().filter(|_| !self.pinned.is_empty());
-        match pins.filter_map(|name| Some((name.len(), *self.pinned.get(&name.to_ascii_lowercase())?))).max() {
-            Some((_, tier)) => Placed { tier, by: Evidence::Pinned },
+        match pins
+            .filter_map(|name| Some((name.len(), *self.pinned.get(&name.to_ascii_lowercase())?)))
+            .max()
+        {
+            Some((_, tier)) => Placed {
+                tier,
+                by: Evidence::Pinned,
+            },
             None if self.table_only => tier::by_table(names.next().unwrap_or_default()),
             None => tier::by_words(names.next().unwrap_or_default()),
         }
@@ -224,13 +284,16 @@ impl Rules {
 
     fn escalation(&self, tool: &str, Placed { tier, by }: Placed<'_>) -> Option<String> {
         let ceiling = self.ceiling.filter(|ceiling| tier > *ceiling)?;
-        let pin = format!(r#"If that is wrong, pin it with "risk_tiers": {{"{tool}": "{ceiling}"}}."#);
+        let pin =
+            format!(r#"If that is wrong, pin it with "risk_tiers": {{"{tool}": "{ceiling}"}}."#);
         let why = match by {
             Evidence::Pinned => "`risk_tiers` puts it there.".into(),
             Evidence::Word(word) => format!("The `{word}` in its name puts it there. {pin}"),
             Evidence::Silence => format!("Nothing in its name says that it only reads. {pin}"),
         };
-        Some(format!("`{tool}` is in the {tier} tier, above the authorized tier of {ceiling}. {why}"))
+        Some(format!(
+            "`{tool}` is in the {tier} tier, above the authorized tier of {ceiling}. {why}"
+        ))
     }
 }
 
@@ -239,7 +302,13 @@ fn describe(danger: Danger) -> (&'static str, &'static str) {
         Danger::RecursiveDelete => ("recursive_delete", "deletes recursively and by force."),
         Danger::Sudo => ("sudo", "runs a command as another user."),
         Danger::PipedInstaller => ("piped_installer", "runs code straight from a download."),
-        Danger::Traversal => ("path_traversal", "has a path that climbs out of its folder."),
-        Danger::Unreadable => ("unreadable_command", "names a risky program, and cannot be read for certain."),
+        Danger::Traversal => (
+            "path_traversal",
+            "has a path that climbs out of its folder.",
+        ),
+        Danger::Unreadable => (
+            "unreadable_command",
+            "names a risky program, and cannot be read for certain.",
+        ),
     }
 }

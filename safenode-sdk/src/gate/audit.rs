@@ -25,7 +25,10 @@ pub struct AuditLimits {
 
 impl Default for AuditLimits {
     fn default() -> Self {
-        Self { items: 10_000, bytes: 32 << 20 }
+        Self {
+            items: 10_000,
+            bytes: 32 << 20,
+        }
     }
 }
 
@@ -89,28 +92,49 @@ impl Auditor {
 
     /// [`new`](Self::new) with another size of queue.
     pub fn with_limits(gate: &Gate, limits: AuditLimits) -> Result<Self, ConfigError> {
-        let runtime = tokio::runtime::Handle::try_current()
-            .map_err(|_| ConfigError::new("an `Auditor` sends in the background; create it inside a tokio runtime"))?;
+        let runtime = tokio::runtime::Handle::try_current().map_err(|_| {
+            ConfigError::new(
+                "an `Auditor` sends in the background; create it inside a tokio runtime",
+            )
+        })?;
         let mut gate = gate.to_builder().observe();
-        gate.0.policies.iter_mut().for_each(|policy| *policy = Arc::new(Paced(Arc::clone(policy))));
+        gate.0
+            .policies
+            .iter_mut()
+            .for_each(|policy| *policy = Arc::new(Paced(Arc::clone(policy))));
         let gate = gate.build();
         let (queue, mut waiting) = mpsc::unbounded_channel::<Item>();
         runtime.spawn(async move {
             while let Some(mut item) = waiting.recv().await {
-                let recorded = gate.check(&item.action).await.is_ok_and(|permit| permit.error().is_none());
-                item.count = if recorded { |stats| &mut stats.recorded } else { |stats| &mut stats.failed };
+                let recorded = gate
+                    .check(&item.action)
+                    .await
+                    .is_ok_and(|permit| permit.error().is_none());
+                item.count = if recorded {
+                    |stats| &mut stats.recorded
+                } else {
+                    |stats| &mut stats.failed
+                };
             }
         });
-        Ok(Self { queue, state: Arc::default(), limits })
+        Ok(Self {
+            queue,
+            state: Arc::default(),
+            limits,
+        })
     }
 
     /// Queues `action` and returns at once. A full queue drops it, and counts that.
     pub fn record(&self, action: Action) {
-        let context = action.get_context().iter().map(|(key, value)| key.len() + weight(value));
+        let context = action
+            .get_context()
+            .iter()
+            .map(|(key, value)| key.len() + weight(value));
         let bytes = action.name().len() + weight(action.get_payload()) + context.sum::<usize>();
         let mut accepted = false;
         self.state.send_modify(|state| {
-            accepted = state.stats.pending < self.limits.items && state.bytes + bytes <= self.limits.bytes;
+            accepted =
+                state.stats.pending < self.limits.items && state.bytes + bytes <= self.limits.bytes;
             if accepted {
                 state.stats.pending += 1;
                 state.bytes += bytes;
@@ -153,9 +177,10 @@ fn weight(value: &Value) -> usize {
         + match value {
             Value::String(text) => text.len(),
             Value::Array(items) => items.iter().map(weight).sum(),
-            Value::Object(object) => {
-                object.iter().map(|(key, value)| size_of::<String>() + key.len() + weight(value)).sum()
-            }
+            Value::Object(object) => object
+                .iter()
+                .map(|(key, value)| size_of::<String>() + key.len() + weight(value))
+                .sum(),
             _ => 0,
         }
 }

@@ -22,7 +22,8 @@ impl Blocked {
     /// Whether the same action, unchanged, may pass later.
     pub fn can_retry(&self) -> bool {
         let passing = |error: &Error| error.is_outage() || matches!(error, Error::RateLimited(_));
-        self.cause() == Cause::Unanswered || self.cause() == Cause::NoVerdict && self.error().is_some_and(passing)
+        self.cause() == Cause::Unanswered
+            || self.cause() == Cause::NoVerdict && self.error().is_some_and(passing)
     }
 
     /// The payload that the approver wants instead, to check with [`Gate::check_edited`](crate::Gate::check_edited).
@@ -36,17 +37,27 @@ impl Blocked {
         let mut message = format!("`{}` {what}", self.action());
         match self.error().filter(|_| self.cause() == Cause::NoVerdict) {
             // The others are about keys, URLs and plans, which are the operator's business.
-            Some(error @ (Error::InvalidAction(_) | Error::PayloadTooLarge(_) | Error::Validation(_))) => {
+            Some(
+                error
+                @ (Error::InvalidAction(_) | Error::PayloadTooLarge(_) | Error::Validation(_)),
+            ) => {
                 message += &format!("\nProblem: {error}.");
             }
             Some(_) => {}
             None => {
                 message.extend(self.reasons().map(|reason| format!("\nReason: {reason}")));
-                message.extend(self.suggestions().map(|suggestion| format!("\nSuggestion: {suggestion}")));
+                message.extend(
+                    self.suggestions()
+                        .map(|suggestion| format!("\nSuggestion: {suggestion}")),
+                );
             }
         }
         message = format!("{message}\n{advice}");
-        if let Some(wait) = self.error().and_then(Error::retry_after).filter(|_| self.can_retry()) {
+        if let Some(wait) = self
+            .error()
+            .and_then(Error::retry_after)
+            .filter(|_| self.can_retry())
+        {
             message += &format!(" Wait {} s first.", wait.as_secs_f64().ceil());
         }
         message.extend(self.trace_id().map(|id| format!("\nTrace id: {id}")));
@@ -62,19 +73,37 @@ impl Blocked {
             (Cause::Warned, _) => ("drew a policy warning and did not run.", FINAL),
             (Cause::NeedsApproval, _) => ("needs a person's approval and did not run.", ASK),
             (Cause::Rejected, _) => ("was rejected by the approver and did not run.", FINAL),
-            (Cause::Unanswered, _) => ("needs a person's approval, got no answer and did not run.", LATER),
-            (Cause::Edited, _) => ("did not run, because the approver wants other arguments.", ASK),
-            (Cause::Withheld, _) => ("ran, but its result was withheld.", "Do not call it again to see the result."),
-            (Cause::NoVerdict, Some(Error::RateLimited(_))) => {
-                ("did not run, because policy checks are being throttled.", LATER)
-            }
-            (Cause::NoVerdict, Some(Error::Timeout(_) | Error::Unavailable(_))) => {
-                ("did not run, because the policy service could not be reached. Nothing is wrong with the call.", LATER)
-            }
-            (Cause::NoVerdict, Some(Error::InvalidAction(_) | Error::PayloadTooLarge(_) | Error::Validation(_))) => {
-                ("could not be checked and did not run.", "Correct the call, then try again.")
-            }
-            (Cause::NoVerdict, _) => ("did not run, because policy checks are not working and need an operator.", ASK),
+            (Cause::Unanswered, _) => (
+                "needs a person's approval, got no answer and did not run.",
+                LATER,
+            ),
+            (Cause::Edited, _) => (
+                "did not run, because the approver wants other arguments.",
+                ASK,
+            ),
+            (Cause::Withheld, _) => (
+                "ran, but its result was withheld.",
+                "Do not call it again to see the result.",
+            ),
+            (Cause::NoVerdict, Some(Error::RateLimited(_))) => (
+                "did not run, because policy checks are being throttled.",
+                LATER,
+            ),
+            (Cause::NoVerdict, Some(Error::Timeout(_) | Error::Unavailable(_))) => (
+                "did not run, because the policy service could not be reached. Nothing is wrong with the call.",
+                LATER,
+            ),
+            (
+                Cause::NoVerdict,
+                Some(Error::InvalidAction(_) | Error::PayloadTooLarge(_) | Error::Validation(_)),
+            ) => (
+                "could not be checked and did not run.",
+                "Correct the call, then try again.",
+            ),
+            (Cause::NoVerdict, _) => (
+                "did not run, because policy checks are not working and need an operator.",
+                ASK,
+            ),
         }
     }
 }
@@ -93,8 +122,10 @@ impl fmt::Display for Blocked {
             return write!(f, "`{}` did not run: {error}", self.action());
         }
         write!(f, "`{}` {}", self.action(), self.explain().0)?;
-        self.reasons().try_for_each(|reason| write!(f, " {reason}"))?;
-        self.trace_id().map_or(Ok(()), |id| write!(f, " (trace {id})"))
+        self.reasons()
+            .try_for_each(|reason| write!(f, " {reason}"))?;
+        self.trace_id()
+            .map_or(Ok(()), |id| write!(f, " (trace {id})"))
     }
 }
 

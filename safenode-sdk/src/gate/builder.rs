@@ -29,8 +29,14 @@ impl Settings {
     /// Whether the owner chose to run `action` despite `error`.
     pub fn tolerates(&self, action: &Action, error: &Error) -> bool {
         let limited = matches!(error, Error::RateLimited(_) | Error::QuotaExceeded(_));
-        let listed = |globs: &[Glob]| globs.iter().any(|glob| action.tool_names().any(|name| glob.matches(name)));
-        (error.is_outage() || limited && self.open_when_limited) && listed(&self.open_for) && !listed(&self.closed_for)
+        let listed = |globs: &[Glob]| {
+            globs
+                .iter()
+                .any(|glob| action.tool_names().any(|name| glob.matches(name)))
+        };
+        (error.is_outage() || limited && self.open_when_limited)
+            && listed(&self.open_for)
+            && !listed(&self.closed_for)
     }
 }
 
@@ -43,7 +49,11 @@ pub struct GateBuilder(pub(super) Settings);
 
 impl GateBuilder {
     pub(super) fn new(policy: impl Policy) -> Self {
-        Self(Settings { approval_timeout: Duration::from_secs(300), ..Settings::default() }).then(policy)
+        Self(Settings {
+            approval_timeout: Duration::from_secs(300),
+            ..Settings::default()
+        })
+        .then(policy)
     }
 
     /// Asks `policy` after those already added. The strictest outcome wins, and a deny ends the chain.
@@ -76,8 +86,13 @@ impl GateBuilder {
     }
 
     /// Fails closed for the names that match, whatever else would fail open.
-    pub fn fail_closed_for(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.0.closed_for.extend(patterns.into_iter().map(Glob::new));
+    pub fn fail_closed_for(
+        mut self,
+        patterns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.0
+            .closed_for
+            .extend(patterns.into_iter().map(Glob::new));
         self
     }
 
@@ -127,7 +142,10 @@ impl GateBuilder {
     /// Adds a context value to every action that does not set `key` itself.
     pub fn context(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         let key = key.into();
-        self.0.context.fixed.retain(|(existing, _)| *existing != key);
+        self.0
+            .context
+            .fixed
+            .retain(|(existing, _)| *existing != key);
         self.0.context.fixed.push((key, value.into()));
         self
     }
@@ -141,7 +159,11 @@ impl GateBuilder {
         key: impl Into<String>,
         pointer: impl Into<String>,
     ) -> Self {
-        self.0.context.mapped.push(Mapping { tools: Glob::new(pattern), key: key.into(), pointer: pointer.into() });
+        self.0.context.mapped.push(Mapping {
+            tools: Glob::new(pattern),
+            key: key.into(),
+            pointer: pointer.into(),
+        });
         self
     }
 

@@ -24,24 +24,43 @@ impl ContextRules {
     /// Applying the rules twice changes nothing, and costs no second copy.
     pub fn apply<'a>(&self, action: &'a Action) -> Cow<'a, Action> {
         let mut result = Cow::Borrowed(action);
-        for Mapping { tools, key, pointer } in &self.mapped {
+        for Mapping {
+            tools,
+            key,
+            pointer,
+        } in &self.mapped
+        {
             if !action.tool_names().any(|name| tools.matches(name)) {
                 continue;
             }
             // A slip here must not switch a spend rule off in silence.
             if !pointer.is_empty() && !pointer.starts_with('/') {
-                let why =
-                    format!("the gate maps `{key}` from `{pointer}`, which is no JSON pointer; write `/{pointer}`");
+                let why = format!(
+                    "the gate maps `{key}` from `{pointer}`, which is no JSON pointer; write `/{pointer}`"
+                );
                 return Cow::Owned(result.into_owned().invalid(why));
             }
-            let found = action.get_payload().pointer(pointer).filter(|value| !value.is_null());
+            let found = action
+                .get_payload()
+                .pointer(pointer)
+                .filter(|value| !value.is_null());
             // A list of recipients maps to a count.
-            let counted = found.and_then(Value::as_array).filter(|_| key == "count").map(|items| items.len().into());
-            if let Some(value) = counted.as_ref().or(found).filter(|value| result.get_context().get(key) != Some(value))
+            let counted = found
+                .and_then(Value::as_array)
+                .filter(|_| key == "count")
+                .map(|items| items.len().into());
+            if let Some(value) = counted
+                .as_ref()
+                .or(found)
+                .filter(|value| result.get_context().get(key) != Some(value))
             {
                 let mut changed = result.into_owned().context_json(key, value.clone());
-                let field = pointer.rsplit('/').find(|segment| segment.parse::<usize>().is_err());
-                changed.copied.push((key.clone(), field.unwrap_or_default().into()));
+                let field = pointer
+                    .rsplit('/')
+                    .find(|segment| segment.parse::<usize>().is_err());
+                changed
+                    .copied
+                    .push((key.clone(), field.unwrap_or_default().into()));
                 result = Cow::Owned(changed);
             }
         }

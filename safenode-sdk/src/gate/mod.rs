@@ -78,7 +78,8 @@ impl Gate {
 
     /// Records an adapter's own denial of `action` without asking any policy. Only observe mode gives a permit.
     pub async fn deny(&self, action: &Action, why: Verdict) -> Result<Permit, Blocked> {
-        self.decide(action, Given::Denial(why.at_least(Decision::Deny))).await
+        self.decide(action, Given::Denial(why.at_least(Decision::Deny)))
+            .await
     }
 
     /// Records and blocks an action that has nothing to run with, such as a call whose arguments are not JSON. Even
@@ -86,9 +87,14 @@ impl Gate {
     pub fn refuse(&self, action: &Action, why: &str) -> Blocked {
         let mut check = self.begin(action);
         check.outcome.observed = false;
-        (check.outcome.cause, check.outcome.error) =
-            (Some(Cause::NoVerdict), Some(Error::InvalidAction(Detail::new(why))));
-        Blocked { outcome: Box::new(self.finish(&self.with_context(action), check)), edit: None }
+        (check.outcome.cause, check.outcome.error) = (
+            Some(Cause::NoVerdict),
+            Some(Error::InvalidAction(Detail::new(why))),
+        );
+        Blocked {
+            outcome: Box::new(self.finish(&self.with_context(action), check)),
+            edit: None,
+        }
     }
 
     /// `action` as the policies will see it, with this gate's fixed and mapped context.
@@ -108,15 +114,21 @@ impl Gate {
             check.outcome.cause = self.cause(&action, &check.outcome);
             let mut edit = None;
             if check.outcome.cause == Some(Cause::NeedsApproval) && !self.0.observe {
-                let approval =
-                    if approved_already { Some(Approval::Approve) } else { self.ask(&action, &check.outcome).await };
+                let approval = if approved_already {
+                    Some(Approval::Approve)
+                } else {
+                    self.ask(&action, &check.outcome).await
+                };
                 edit = approval.and_then(|approval| check.outcome.settle(&action, approval));
             }
             let outcome = self.finish(&action, check);
             if outcome.is_permitted() {
                 Ok(Permit(Arc::new(outcome)))
             } else {
-                Err(Blocked { outcome: Box::new(outcome), edit })
+                Err(Blocked {
+                    outcome: Box::new(outcome),
+                    edit,
+                })
             }
         }
         .instrument(span)
@@ -124,7 +136,11 @@ impl Gate {
     }
 
     fn begin(&self, action: &Action) -> Check {
-        let outcome = Outcome { action: scrub(action.name()), observed: self.0.observe, ..Outcome::default() };
+        let outcome = Outcome {
+            action: scrub(action.name()),
+            observed: self.0.observe,
+            ..Outcome::default()
+        };
         let span = tracing::info_span!(
             "safenode.check",
             action = outcome.action,
@@ -133,7 +149,11 @@ impl Gate {
             error = Empty,
             trace_id = Empty
         );
-        Check { outcome, span, started: (!self.0.observers.is_empty()).then(Instant::now) }
+        Check {
+            outcome,
+            span,
+            started: (!self.0.observers.is_empty()).then(Instant::now),
+        }
     }
 
     /// Asks each policy until one denies. Of several errors, one that blocks is kept over one that is tolerated.
@@ -149,7 +169,12 @@ impl Gate {
                     return outcome.verdicts.push(verdict);
                 }
                 Ok(verdict) => outcome.verdicts.push(verdict),
-                Err(error) if outcome.error.as_ref().is_none_or(|kept| self.0.tolerates(action, kept)) => {
+                Err(error)
+                    if outcome
+                        .error
+                        .as_ref()
+                        .is_none_or(|kept| self.0.tolerates(action, kept)) =>
+                {
                     outcome.error = Some(error);
                 }
                 Err(_) => {}
@@ -172,12 +197,25 @@ impl Gate {
     async fn ask(&self, action: &Action, outcome: &Outcome) -> Option<Approval> {
         let approver = self.0.approver.as_ref()?;
         let reasons = outcome.reasons().map(String::from).collect();
-        let review = Review { action: action.clone(), reasons, trace_id: outcome.trace_id().map(String::from) };
-        let answer = tokio::time::timeout(self.0.approval_timeout, approver.review_boxed(review)).await;
+        let review = Review {
+            action: action.clone(),
+            reasons,
+            trace_id: outcome.trace_id().map(String::from),
+        };
+        let answer =
+            tokio::time::timeout(self.0.approval_timeout, approver.review_boxed(review)).await;
         Some(answer.unwrap_or(Approval::Unanswered))
     }
 
-    fn finish(&self, action: &Action, Check { outcome, span, started }: Check) -> Outcome {
+    fn finish(
+        &self,
+        action: &Action,
+        Check {
+            outcome,
+            span,
+            started,
+        }: Check,
+    ) -> Outcome {
         if !span.is_disabled() {
             span.record("permitted", outcome.is_permitted());
             span.record("decision", outcome.decision().map(Decision::name));
@@ -188,8 +226,15 @@ impl Gate {
             tracing::warn!(action = outcome.action, %error, "running without a verdict, because the gate fails open");
         }
         if let Some(started) = started {
-            let event = Event { action, outcome: &outcome, elapsed: started.elapsed() };
-            self.0.observers.iter().for_each(|observer| observer.observe(&event));
+            let event = Event {
+                action,
+                outcome: &outcome,
+                elapsed: started.elapsed(),
+            };
+            self.0
+                .observers
+                .iter()
+                .for_each(|observer| observer.observe(&event));
         }
         outcome
     }
@@ -208,13 +253,18 @@ impl Outcome {
         match approval {
             Approval::Approve => (self.cause, self.approved) = (None, true),
             Approval::Reject(message) => {
-                (self.cause, self.remark) =
-                    (Some(Cause::Rejected), Some(scrub(&message)).filter(|text| !text.is_empty()));
+                (self.cause, self.remark) = (
+                    Some(Cause::Rejected),
+                    Some(scrub(&message)).filter(|text| !text.is_empty()),
+                );
             }
             Approval::Unanswered => self.cause = Some(Cause::Unanswered),
             Approval::Edit(payload) => {
                 self.cause = Some(Cause::Edited);
-                return Some(Box::new(Edit { tool: action.tool_name().into(), payload }));
+                return Some(Box::new(Edit {
+                    tool: action.tool_name().into(),
+                    payload,
+                }));
             }
         }
         None

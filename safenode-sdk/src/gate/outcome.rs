@@ -78,18 +78,28 @@ impl Outcome {
 
     /// The id under which a service recorded the decision. `None` whenever [`decision`](Self::decision) is.
     pub fn trace_id(&self) -> Option<&str> {
-        let traced = self.verdicts.iter().filter(|verdict| verdict.trace_id().is_some() && !self.is_undecided());
+        let traced = self
+            .verdicts
+            .iter()
+            .filter(|verdict| verdict.trace_id().is_some() && !self.is_undecided());
         traced.max_by_key(|verdict| verdict.decision())?.trace_id()
     }
 
     /// Every policy's reasons, then the approver's message.
     pub fn reasons(&self) -> impl Iterator<Item = &str> {
-        self.verdicts.iter().flat_map(Verdict::reasons).chain(&self.remark).map(String::as_str)
+        self.verdicts
+            .iter()
+            .flat_map(Verdict::reasons)
+            .chain(&self.remark)
+            .map(String::as_str)
     }
 
     /// What the policies suggest instead.
     pub fn suggestions(&self) -> impl Iterator<Item = &str> {
-        self.verdicts.iter().flat_map(Verdict::suggestions).map(String::as_str)
+        self.verdicts
+            .iter()
+            .flat_map(Verdict::suggestions)
+            .map(String::as_str)
     }
 
     /// What the policies found wrong, and where.
@@ -140,12 +150,18 @@ pub struct Permit(pub(super) Arc<Outcome>);
 impl Permit {
     /// The policies' warnings as one line for a model, if there were any.
     pub fn warning(&self) -> Option<String> {
-        let mut warned = self.verdicts.iter().filter(|verdict| verdict.decision() == Decision::Warn).peekable();
+        let mut warned = self
+            .verdicts
+            .iter()
+            .filter(|verdict| verdict.decision() == Decision::Warn)
+            .peekable();
         warned.peek()?;
         Some(
             warned
                 .flat_map(Verdict::reasons)
-                .fold("Policy warning.".into(), |message: String, reason| message + " " + reason),
+                .fold("Policy warning.".into(), |message: String, reason| {
+                    message + " " + reason
+                }),
         )
     }
 
@@ -157,7 +173,10 @@ impl Permit {
             observed: false,
             ..Arc::unwrap_or_clone(self.0)
         };
-        Blocked { outcome: Box::new(outcome), edit: None }
+        Blocked {
+            outcome: Box::new(outcome),
+            edit: None,
+        }
     }
 }
 

@@ -35,14 +35,24 @@ pub struct Reader<R> {
 impl<R: BufRead> Reader<R> {
     /// Reads from `source`.
     pub fn new(source: R) -> Self {
-        Self { source, line: Vec::new(), number: 0, rescued: None }
+        Self {
+            source,
+            line: Vec::new(),
+            number: 0,
+            rescued: None,
+        }
     }
 
     fn read(&mut self) -> Result<Option<Record>, ReadError> {
         loop {
             self.line.clear();
             self.number += 1;
-            match self.source.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut self.line)? as u64 {
+            match self
+                .source
+                .by_ref()
+                .take(LONGEST_LINE)
+                .read_until(b'\n', &mut self.line)? as u64
+            {
                 0 => return Ok(None),
                 LONGEST_LINE if !self.line.ends_with(b"\n") => {
                     self.source.skip_until(b'\n')?;
@@ -66,8 +76,8 @@ impl<R: BufRead> Reader<R> {
         record(&self.line).ok_or_else(|| match serde_json::from_slice(&self.line) {
             Ok(Versioned { v }) if v > FORMAT_VERSION => ReadError::Newer(self.number),
             _ => {
-                self.rescued =
-                    memchr::memmem::rfind(&self.line, RECORD_START).and_then(|at| record(self.line.get(at..)?));
+                self.rescued = memchr::memmem::rfind(&self.line, RECORD_START)
+                    .and_then(|at| record(self.line.get(at..)?));
                 ReadError::Damaged(self.number)
             }
         })
@@ -78,6 +88,9 @@ impl<R: BufRead> Iterator for Reader<R> {
     type Item = Result<Record, ReadError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.rescued.take().map(Ok).or_else(|| self.read().transpose())
+        self.rescued
+            .take()
+            .map(Ok)
+            .or_else(|| self.read().transpose())
     }
 }

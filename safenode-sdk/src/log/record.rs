@@ -55,14 +55,23 @@ pub struct Record {
 impl Record {
     /// The record of `event`, timed now. Its texts go through `redactor`.
     pub fn new(event: &Event<'_>, redactor: &Redactor) -> Self {
-        let Event { action, outcome, elapsed } = event;
+        let Event {
+            action,
+            outcome,
+            elapsed,
+        } = event;
         let clean = |text: &str| redactor.redact_text(text).value.into_owned();
-        let run = action.get_context().get("session_id").map(|id| match id.as_str() {
-            Some(id) => scrub(&clean(id)),
-            None => scrub(&clean(&id.to_string())),
-        });
-        let violation =
-            |found: &Violation| Violation { kind: found.kind.clone(), pointer: found.pointer.as_deref().map(clean) };
+        let run = action
+            .get_context()
+            .get("session_id")
+            .map(|id| match id.as_str() {
+                Some(id) => scrub(&clean(id)),
+                None => scrub(&clean(&id.to_string())),
+            });
+        let violation = |found: &Violation| Violation {
+            kind: found.kind.clone(),
+            pointer: found.pointer.as_deref().map(clean),
+        };
         Self {
             v: FORMAT_VERSION,
             time: format!("{:.3}", Timestamp::now()),

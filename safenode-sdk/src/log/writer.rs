@@ -31,26 +31,46 @@ impl DecisionLog {
     /// Opens or creates the log. On Unix it is made private to its owner.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
-        let named =
-            |error: io::Error| io::Error::new(error.kind(), format!("cannot open the log {}: {error}", path.display()));
+        let named = |error: io::Error| {
+            io::Error::new(
+                error.kind(),
+                format!("cannot open the log {}: {error}", path.display()),
+            )
+        };
         let mut options = OpenOptions::new();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.read(true).append(true).create(true).open(path).map_err(named)?;
+        let mut file = options
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)
+            .map_err(named)?;
         let mut last = [b'\n'];
         let metadata = file.metadata().map_err(named)?;
         #[cfg(unix)]
         if metadata.is_file() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0 {
-            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)).map_err(named)?;
+            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))
+                .map_err(named)?;
         }
         if metadata.len() > 0 {
-            file.seek(SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last)).map_err(named)?;
+            file.seek(SeekFrom::End(-1))
+                .and_then(|_| file.read_exact(&mut last))
+                .map_err(named)?;
         }
-        let shared = Arc::new(Shared { file, torn: AtomicBool::new(last != [b'\n']), failures: AtomicU64::new(0) });
+        let shared = Arc::new(Shared {
+            file,
+            torn: AtomicBool::new(last != [b'\n']),
+            failures: AtomicU64::new(0),
+        });
         let on_error = Arc::new(|error: &io::Error| {
             let _ = writeln!(io::stderr(), "safenode: a decision was not logged: {error}");
         });
-        Ok(Self { shared, redactor: Redactor::new(), on_error })
+        Ok(Self {
+            shared,
+            redactor: Redactor::new(),
+            on_error,
+        })
     }
 
     /// Also takes out what this redactor's own rules find.
@@ -62,7 +82,10 @@ impl DecisionLog {
     /// Calls `report` when a record cannot be written, in place of a line on standard error.
     #[must_use]
     pub fn on_error(self, report: impl Fn(&io::Error) + Send + Sync + 'static) -> Self {
-        Self { on_error: Arc::new(report), ..self }
+        Self {
+            on_error: Arc::new(report),
+            ..self
+        }
     }
 
     /// How many records could not be written.
@@ -80,7 +103,9 @@ impl DecisionLog {
         // Not `write_all`: its second write could land after another process's record.
         match (&self.shared.file).write(&line)? {
             written if written == line.len() => Ok(()),
-            _ => Err(io::Error::other("only part of the record was written; the disk may be full")),
+            _ => Err(io::Error::other(
+                "only part of the record was written; the disk may be full",
+            )),
         }
     }
 }
@@ -98,6 +123,8 @@ impl Observer for DecisionLog {
 
 impl fmt::Debug for DecisionLog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DecisionLog").field("file", &self.shared.file).finish_non_exhaustive()
+        f.debug_struct("DecisionLog")
+            .field("file", &self.shared.file)
+            .finish_non_exhaustive()
     }
 }

@@ -24,7 +24,13 @@ pub(super) struct Finder<'a, F> {
 }
 
 impl<F: FnMut(Kind, &Path<'_>)> Finder<'_, F> {
-    pub fn value(&mut self, value: &Value, scope: Scope, path: &Path<'_>, depth: usize) -> Result<(), TooDeep> {
+    pub fn value(
+        &mut self,
+        value: &Value,
+        scope: Scope,
+        path: &Path<'_>,
+        depth: usize,
+    ) -> Result<(), TooDeep> {
         match value {
             _ if scope == Scope::Stripped => (self.found)(Kind::Stripped, path),
             Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => return Err(TooDeep),
@@ -32,17 +38,29 @@ impl<F: FnMut(Kind, &Path<'_>)> Finder<'_, F> {
                 for (key, member) in object {
                     let path = Path::Key(path, key);
                     self.string(key, scope.keys(), &path);
-                    self.value(member, scope.member(self.config, key, object), &path, depth + 1)?;
+                    self.value(
+                        member,
+                        scope.member(self.config, key, object),
+                        &path,
+                        depth + 1,
+                    )?;
                 }
             }
             Value::Array(items) => {
                 for (index, item) in items.iter().enumerate() {
-                    self.value(item, scope.item(items, index), &Path::Index(path, index), depth + 1)?;
+                    self.value(
+                        item,
+                        scope.item(items, index),
+                        &Path::Index(path, index),
+                        depth + 1,
+                    )?;
                 }
             }
             Value::String(text) => self.string(text, scope, path),
             Value::Number(number) => {
-                scan_number(self.config, number, scope).into_iter().for_each(|kind| (self.found)(kind, path));
+                scan_number(self.config, number, scope)
+                    .into_iter()
+                    .for_each(|kind| (self.found)(kind, path));
             }
             Value::Bool(_) | Value::Null => {}
         }
@@ -51,7 +69,9 @@ impl<F: FnMut(Kind, &Path<'_>)> Finder<'_, F> {
 
     fn string(&mut self, text: &str, scope: Scope, path: &Path<'_>) {
         if scope != Scope::Plain || !self.config.rules.is_empty() || !is_inert(text) {
-            scan(self.config, text, scope, &mut |span| (self.found)(span.kind, path));
+            scan(self.config, text, scope, &mut |span| {
+                (self.found)(span.kind, path)
+            });
         }
     }
 }

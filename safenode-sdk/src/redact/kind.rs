@@ -55,7 +55,10 @@ impl Kind {
 
     /// Whether the value grants access to something, as opposed to describing a person.
     pub fn is_credential(self) -> bool {
-        matches!(self, Self::PrivateKey | Self::ApiKey | Self::BearerToken | Self::Password)
+        matches!(
+            self,
+            Self::PrivateKey | Self::ApiKey | Self::BearerToken | Self::Password
+        )
     }
 
     pub(super) fn placeholder(self) -> [&'static str; 3] {
@@ -68,13 +71,18 @@ pub(super) const PLACEHOLDER_START: &str = "[REDACTED:";
 /// The length of the placeholder that `text` starts with.
 pub(super) fn placeholder_len(text: &[u8]) -> Option<usize> {
     let name = text.strip_prefix(PLACEHOLDER_START.as_bytes())?;
-    let len = name.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+    let len = name
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
+        .count();
     (name.get(len) == Some(&b']')).then_some(PLACEHOLDER_START.len() + len + 1)
 }
 
 /// Where `text` already has placeholders.
 pub(super) fn placeholders(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let starts = text.match_indices(PLACEHOLDER_START).map(|(start, _)| start);
+    let starts = text
+        .match_indices(PLACEHOLDER_START)
+        .map(|(start, _)| start);
     starts.filter_map(|start| Some(start..start + placeholder_len(text.as_bytes().get(start..)?)?))
 }
 
@@ -91,7 +99,9 @@ pub struct Counts(Vec<(Kind, u64)>);
 impl Counts {
     /// The count for one kind.
     pub fn get(&self, kind: Kind) -> u64 {
-        self.iter().find(|(found, _)| *found == kind).map_or(0, |(_, count)| count)
+        self.iter()
+            .find(|(found, _)| *found == kind)
+            .map_or(0, |(_, count)| count)
     }
 
     /// Whether nothing was found.
@@ -106,9 +116,17 @@ impl Counts {
 
     /// Adds to the count for one kind.
     pub fn add(&mut self, kind: Kind, count: u64) {
-        match self.0.iter_mut().find(|(found, _)| found.name() == kind.name()) {
+        match self
+            .0
+            .iter_mut()
+            .find(|(found, _)| found.name() == kind.name())
+        {
             Some((_, total)) => *total += count,
-            None => self.0.insert(self.0.partition_point(|(found, _)| found.name() < kind.name()), (kind, count)),
+            None => self.0.insert(
+                self.0
+                    .partition_point(|(found, _)| found.name() < kind.name()),
+                (kind, count),
+            ),
         }
     }
 }

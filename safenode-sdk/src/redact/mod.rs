@@ -40,8 +40,22 @@ use crate::support::json::{self, MAX_DEPTH, Path};
 
 /// Context keys that rules compare or that tie records together. They lose credentials and nothing else.
 const IDENTIFIERS: &[&str] = &[
-    "vendor_id", "vendor_slug", "cost_estimate", "spend", "cost_usd", "region", "cloud_region", "geo_country",
-    "country_code", "org_id", "correlation_id", "session_id", "agent_id", "server_name", "caller_id", "object_id",
+    "vendor_id",
+    "vendor_slug",
+    "cost_estimate",
+    "spend",
+    "cost_usd",
+    "region",
+    "cloud_region",
+    "geo_country",
+    "country_code",
+    "org_id",
+    "correlation_id",
+    "session_id",
+    "agent_id",
+    "server_name",
+    "caller_id",
+    "object_id",
     "owned_objects",
 ];
 
@@ -53,7 +67,12 @@ struct Config {
     stripped: Vec<String>,
 }
 
-static DEFAULT: Config = Config { rules: Vec::new(), disabled: Vec::new(), kept: Vec::new(), stripped: Vec::new() };
+static DEFAULT: Config = Config {
+    rules: Vec::new(),
+    disabled: Vec::new(),
+    kept: Vec::new(),
+    stripped: Vec::new(),
+};
 
 /// The scanner. Cheap to make and to clone.
 #[derive(Clone, Debug, Default)]
@@ -114,7 +133,11 @@ impl Redactor {
                 copied = span.range.end;
             });
         }
-        let value = if copied == 0 { text.into() } else { (out + text.get(copied..).unwrap_or_default()).into() };
+        let value = if copied == 0 {
+            text.into()
+        } else {
+            (out + text.get(copied..).unwrap_or_default()).into()
+        };
         Redacted { value, counts }
     }
 
@@ -123,7 +146,10 @@ impl Redactor {
         let mut out = Vec::new();
         let counts = self.write_json(value, &mut out)?;
         // The writer's output is valid and has no duplicate keys, so only depth could be refused.
-        Ok(Redacted { value: json::parse(&out).map_err(|_| TooDeep)?, counts })
+        Ok(Redacted {
+            value: json::parse(&out).map_err(|_| TooDeep)?,
+            counts,
+        })
     }
 
     /// Appends the redacted JSON to `out`. This is the fast way: it builds no second tree.
@@ -139,7 +165,12 @@ impl Redactor {
     ) -> Result<Counts, TooDeep> {
         // Enough that a small payload is written without growing.
         out.reserve(2048);
-        let mut writer = Writer { config: self.config(), out, counts: Counts::default(), hasher };
+        let mut writer = Writer {
+            config: self.config(),
+            out,
+            counts: Counts::default(),
+            hasher,
+        };
         writer.value(value, Scope::Plain, 0)?;
         Ok(writer.counts)
     }
@@ -151,38 +182,56 @@ impl Redactor {
         copied: &[(String, String)],
         out: &mut Vec<u8>,
     ) -> Result<(), TooDeep> {
-        let scope_of = |writer: &Writer<'_>, key: &str| match Scope::Plain.member(writer.config, key, context) {
-            Scope::Plain if let Some((_, field)) = copied.iter().rfind(|(to, _)| to == key) => {
-                Scope::Plain.member(writer.config, field, context)
-            }
-            Scope::Plain if IDENTIFIERS.contains(&key) => Scope::Identifier,
-            scope => scope,
-        };
-        Writer { config: self.config(), out, counts: Counts::default(), hasher: None }.object(
-            context,
-            0,
-            scope_of,
-            Scope::Plain,
-        )
+        let scope_of =
+            |writer: &Writer<'_>, key: &str| match Scope::Plain.member(writer.config, key, context)
+            {
+                Scope::Plain if let Some((_, field)) = copied.iter().rfind(|(to, _)| to == key) => {
+                    Scope::Plain.member(writer.config, field, context)
+                }
+                Scope::Plain if IDENTIFIERS.contains(&key) => Scope::Identifier,
+                scope => scope,
+            };
+        Writer {
+            config: self.config(),
+            out,
+            counts: Counts::default(),
+            hasher: None,
+        }
+        .object(context, 0, scope_of, Scope::Plain)
     }
 
     /// What `text` holds, in order and without overlap.
     pub fn scan_text(&self, text: &str) -> Vec<Span> {
         let mut spans = Vec::new();
-        scan::scan(self.config(), text, Scope::Plain, &mut |span| spans.push(span));
+        scan::scan(self.config(), text, Scope::Plain, &mut |span| {
+            spans.push(span)
+        });
         spans
     }
 
     /// What `value` holds, in its strings, numbers and keys.
     pub fn scan(&self, value: &Value) -> Result<Vec<Finding>, TooDeep> {
         let mut findings = Vec::new();
-        self.for_each(value, |kind, path| findings.push(Finding { kind, pointer: path.pointer(self) }))?;
+        self.for_each(value, |kind, path| {
+            findings.push(Finding {
+                kind,
+                pointer: path.pointer(self),
+            })
+        })?;
         Ok(findings)
     }
 
     /// [`scan`](Self::scan) without the list, for a caller that wants few of the places spelt out.
-    pub fn for_each(&self, value: &Value, found: impl FnMut(Kind, &Path<'_>)) -> Result<(), TooDeep> {
-        Finder { config: self.config(), found }.value(value, Scope::Plain, &Path::Root, 0)
+    pub fn for_each(
+        &self,
+        value: &Value,
+        found: impl FnMut(Kind, &Path<'_>),
+    ) -> Result<(), TooDeep> {
+        Finder {
+            config: self.config(),
+            found,
+        }
+        .value(value, Scope::Plain, &Path::Root, 0)
     }
 }
 
@@ -220,12 +269,16 @@ impl RedactorBuilder {
 
     /// Always replaces these fields' whole values with `[REDACTED:key]`, even under a kept field.
     pub fn strip_fields(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.config.stripped.extend(names.into_iter().map(Into::into));
+        self.config
+            .stripped
+            .extend(names.into_iter().map(Into::into));
         self
     }
 
     /// The finished scanner.
     pub fn build(self) -> Redactor {
-        Redactor { custom: Some(Arc::new(self.config)) }
+        Redactor {
+            custom: Some(Arc::new(self.config)),
+        }
     }
 }

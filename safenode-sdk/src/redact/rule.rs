@@ -30,11 +30,22 @@ impl Rule {
     /// A rule in the syntax of the `regex` crate. If the pattern has a group named `secret`, only that is replaced.
     pub fn new(kind: Kind, pattern: &str) -> Result<Self, ConfigError> {
         let name = kind.name();
-        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-            return Err(ConfigError::new(format!("name the kind {name:?} with ASCII letters, digits and `_` only")));
+        if name.is_empty()
+            || !name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        {
+            return Err(ConfigError::new(format!(
+                "name the kind {name:?} with ASCII letters, digits and `_` only"
+            )));
         }
-        let pattern = Regex::new(pattern).map_err(|error| ConfigError::new(format!("rule `{name}`: {error}")))?;
-        Ok(Self { kind, pattern, validator: None })
+        let pattern = Regex::new(pattern)
+            .map_err(|error| ConfigError::new(format!("rule `{name}`: {error}")))?;
+        Ok(Self {
+            kind,
+            pattern,
+            validator: None,
+        })
     }
 
     /// Keeps only the matches that `validator` accepts, such as those with a right checksum.
@@ -47,9 +58,15 @@ impl Rule {
     pub(super) fn ip_addresses() -> impl Iterator<Item = Self> {
         let v4 = Self::new(Kind::IpAddress, r"(?-u:\b)[0-9]+(?:\.[0-9]+){3,}(?-u:\b)")
             .map(|rule| rule.validate(|found| found.parse::<Ipv4Addr>().is_ok()));
-        let v6 = Self::new(Kind::IpAddress, r"[0-9A-Za-z]*(?::[0-9A-Za-z]*)+:[0-9A-Za-z]*(?:\.[0-9]+)*").map(|rule| {
+        let v6 = Self::new(
+            Kind::IpAddress,
+            r"[0-9A-Za-z]*(?::[0-9A-Za-z]*)+:[0-9A-Za-z]*(?:\.[0-9]+)*",
+        )
+        .map(|rule| {
             // Without a digit, `a::b` is a path in some programming language.
-            rule.validate(|found| found.contains(|c: char| c.is_ascii_digit()) && found.parse::<Ipv6Addr>().is_ok())
+            rule.validate(|found| {
+                found.contains(|c: char| c.is_ascii_digit()) && found.parse::<Ipv6Addr>().is_ok()
+            })
         });
         [v4, v6].into_iter().flatten()
     }
@@ -58,7 +75,11 @@ impl Rule {
         self.pattern
             .captures_iter(text)
             .filter_map(|groups| groups.name("secret").or_else(|| groups.get(0)))
-            .filter(|found| self.validator.as_ref().is_none_or(|accepts| accepts(found.as_str())))
+            .filter(|found| {
+                self.validator
+                    .as_ref()
+                    .is_none_or(|accepts| accepts(found.as_str()))
+            })
             .map(|found| self.kind.at(found.range()))
     }
 }
@@ -66,6 +87,8 @@ impl Rule {
 impl fmt::Debug for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // The pattern may be a secret written out.
-        f.debug_struct("Rule").field("kind", &self.kind).finish_non_exhaustive()
+        f.debug_struct("Rule")
+            .field("kind", &self.kind)
+            .finish_non_exhaustive()
     }
 }

@@ -42,8 +42,15 @@ impl Span {
 
 /// Calls `emit` with the findings in `source`, in order and without overlap.
 pub(super) fn scan(config: &Config, source: &str, scope: Scope, emit: &mut dyn FnMut(Span)) {
-    let mut scanner =
-        Scanner { config, scope, text: Text::new(source), spans: Vec::new(), resume: 0, named_until: 0, host_at: None };
+    let mut scanner = Scanner {
+        config,
+        scope,
+        text: Text::new(source),
+        spans: Vec::new(),
+        resume: 0,
+        named_until: 0,
+        host_at: None,
+    };
     if scope == Scope::Kept {
         return;
     }
@@ -55,7 +62,9 @@ pub(super) fn scan(config: &Config, source: &str, scope: Scope, emit: &mut dyn F
             scanner.visit(position, trigger);
             // Settled findings leave at once, so that memory does not grow with their number.
             if scanner.spans.len() > 256 && config.rules.is_empty() {
-                let settled = scanner.spans.partition_point(|span| span.range.end + REACH_BACK < position);
+                let settled = scanner
+                    .spans
+                    .partition_point(|span| span.range.end + REACH_BACK < position);
                 scanner.spans.drain(..settled).for_each(&mut *emit);
             }
         }
@@ -85,7 +94,9 @@ impl Scanner<'_> {
         match (trigger, text.at(at)) {
             (Trigger::Word, _) => self.word(at),
             (_, b'@') if self.host_at == Some(at) => {}
-            (_, b'@') => self.found(url::dsn_password(text, at).or_else(|| email::around(text, at..at + 1))),
+            (_, b'@') => {
+                self.found(url::dsn_password(text, at).or_else(|| email::around(text, at..at + 1)))
+            }
             (_, b':') if text.has(at, "://") => self.url(at + 3),
             (_, b':' | b'=' | b'>') => self.named(at, |text| assignment::around(text, at..at + 1)),
             (_, b'-') => match pem::block(text, at) {
@@ -103,10 +114,17 @@ impl Scanner<'_> {
     fn word(&mut self, at: usize) {
         let text = self.text;
         if text.at(at).is_ascii_digit() {
-            let field = self.scope.field().filter(|field| matches!(field, Field::Card | Field::Ssn | Field::Phone));
+            let field = self
+                .scope
+                .field()
+                .filter(|field| matches!(field, Field::Card | Field::Ssn | Field::Phone));
             number::find(text, at, field, |span| self.found(Some(span)));
         } else {
-            self.found(key::at(text, at).or_else(|| token::at(text, at)).or_else(|| iban::at(text, at)));
+            self.found(
+                key::at(text, at)
+                    .or_else(|| token::at(text, at))
+                    .or_else(|| iban::at(text, at)),
+            );
         }
         self.named(at, |text| phrase::after_name(text, at));
     }
@@ -114,7 +132,9 @@ impl Scanner<'_> {
     /// An escape can stand for a mark, and it hides the start of the next word from the first pass.
     fn escape(&mut self, at: usize) {
         let text = self.text;
-        let Some(len) = text.escape_len(at) else { return };
+        let Some(len) = text.escape_len(at) else {
+            return;
+        };
         let escape = at..at + len;
         match text.bytes(escape.clone()) {
             b"%40" | b"\\u0040" => self.found(email::around(text, escape.clone())),
@@ -155,7 +175,8 @@ impl Scanner<'_> {
     }
 
     fn wants(&self, kind: Kind) -> bool {
-        !self.config.disabled.contains(&kind) && (self.scope != Scope::Identifier || kind.is_credential())
+        !self.config.disabled.contains(&kind)
+            && (self.scope != Scope::Identifier || kind.is_credential())
     }
 
     fn push(&mut self, mut span: Span) {
@@ -166,9 +187,16 @@ impl Scanner<'_> {
             return;
         }
         // A detector that looks ahead can leave later spans in the list already.
-        let first = self.spans.partition_point(|other| other.range.end <= span.range.start);
-        let last = self.spans.partition_point(|other| other.range.start < span.range.end).max(first);
-        self.spans.drain(first..last).for_each(|other| span.absorb(&other));
+        let first = self
+            .spans
+            .partition_point(|other| other.range.end <= span.range.start);
+        let last = self
+            .spans
+            .partition_point(|other| other.range.start < span.range.end)
+            .max(first);
+        self.spans
+            .drain(first..last)
+            .for_each(|other| span.absorb(&other));
         self.spans.insert(first, span);
     }
 
@@ -177,8 +205,11 @@ impl Scanner<'_> {
         let placeholders: Vec<_> = placeholders(source).collect();
         for rule in &self.config.rules {
             all.extend(rule.find(source).filter(|span| {
-                let next = placeholders.partition_point(|placeholder| placeholder.end < span.range.end);
-                placeholders.get(next).is_none_or(|placeholder| placeholder.start > span.range.start)
+                let next =
+                    placeholders.partition_point(|placeholder| placeholder.end < span.range.end);
+                placeholders
+                    .get(next)
+                    .is_none_or(|placeholder| placeholder.start > span.range.start)
             }));
         }
         all.sort_by_key(|span| span.range.start);
@@ -201,6 +232,8 @@ pub(super) fn scan_number(config: &Config, number: &Number, scope: Scope) -> Opt
         return None;
     }
     let mut kind = None;
-    scan(config, &number.to_string(), scope, &mut |span| kind = Some(span.kind));
+    scan(config, &number.to_string(), scope, &mut |span| {
+        kind = Some(span.kind)
+    });
     kind
 }

@@ -27,7 +27,11 @@ pub(super) enum Scope {
 
 impl Scope {
     pub fn field(self) -> Option<Field> {
-        if let Self::Named(field) = self { Some(field) } else { None }
+        if let Self::Named(field) = self {
+            Some(field)
+        } else {
+            None
+        }
     }
 
     fn is_secret(self) -> bool {
@@ -44,8 +48,12 @@ impl Scope {
             Self::Kept
         } else if self.is_secret() {
             self
-        } else if matches!(key, "value" | "Value" | "ParameterValue" | "text") && object.len() <= 8 {
-            object.iter().find_map(|(label_key, label)| self.labelled(label_key, label.as_str()?)).unwrap_or(self)
+        } else if matches!(key, "value" | "Value" | "ParameterValue" | "text") && object.len() <= 8
+        {
+            object
+                .iter()
+                .find_map(|(label_key, label)| self.labelled(label_key, label.as_str()?))
+                .unwrap_or(self)
         } else {
             self.named(key)
         }
@@ -54,7 +62,9 @@ impl Scope {
     /// Headers and environments often come as `{"name": …, "value": …}`, and a browser's typing as a target and a text.
     fn labelled(self, key: &str, label: &str) -> Option<Self> {
         match key {
-            "name" | "key" | "Name" | "Key" | "ParameterKey" if label.len() <= 128 => Some(self.named(label)),
+            "name" | "key" | "Name" | "Key" | "ParameterKey" if label.len() <= 128 => {
+                Some(self.named(label))
+            }
             "selector" | "element" | "label" if label.to_ascii_lowercase().contains("password") => {
                 Some(Self::Named(Field::Password))
             }
@@ -78,7 +88,9 @@ impl Scope {
     #[inline]
     pub fn item(self, items: &[Value], index: usize) -> Self {
         let word = |index: usize| items.get(index).and_then(Value::as_str);
-        let Some(previous) = word(index.wrapping_sub(1)).filter(|_| self != Self::Kept && !self.is_secret()) else {
+        let Some(previous) =
+            word(index.wrapping_sub(1)).filter(|_| self != Self::Kept && !self.is_secret())
+        else {
             return self;
         };
         let earlier = || (index.saturating_sub(24)..index).filter_map(word);
@@ -100,7 +112,11 @@ impl Scope {
 
     /// The scope in which an object's keys are scanned.
     pub fn keys(self) -> Self {
-        if self == Self::Kept { self } else { Self::Plain }
+        if self == Self::Kept {
+            self
+        } else {
+            Self::Plain
+        }
     }
 
     /// The part of `text` that is secret for no other reason than this scope.
@@ -112,7 +128,9 @@ impl Scope {
             Self::Login => text.find(':')? + 1,
             Self::Named(Field::QueryToken) if looks_generated(bytes) => 0,
             Self::Named(Field::Code) if text.len() < 3 => return None,
-            Self::Named(Field::Token | Field::Cookie) if harmless::is_version(bytes) => return None,
+            Self::Named(Field::Token | Field::Cookie) if harmless::is_version(bytes) => {
+                return None;
+            }
             Self::Named(Field::Token) => value::scheme_len(bytes),
             Self::Named(field) if field.is_secret() => 0,
             _ => return None,
@@ -123,6 +141,13 @@ impl Scope {
 
 /// A list of two words is more often a list of names than a pair, so only headers count.
 fn is_header_name(name: &str) -> bool {
-    is_one_of(name.as_bytes(), &["authorization", "proxy-authorization", "cookie", "set-cookie"])
-        || name.contains('-') && !name.contains(' ') && names::classify(name) == Some(Field::Token)
+    is_one_of(
+        name.as_bytes(),
+        &[
+            "authorization",
+            "proxy-authorization",
+            "cookie",
+            "set-cookie",
+        ],
+    ) || name.contains('-') && !name.contains(' ') && names::classify(name) == Some(Field::Token)
 }

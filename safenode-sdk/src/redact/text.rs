@@ -52,35 +52,53 @@ impl<'a> Text<'a> {
     }
 
     pub fn has_in_any_case(self, start: usize, expected: &str) -> bool {
-        self.ahead(start, expected.len()).eq_ignore_ascii_case(expected.as_bytes())
+        self.ahead(start, expected.len())
+            .eq_ignore_ascii_case(expected.as_bytes())
     }
 
     /// Where the run of matching bytes from `start` ends. A detector that may still say no passes a small `limit`,
     /// which is what keeps scanning linear.
     pub fn run(self, start: usize, limit: usize, matches: impl Fn(u8) -> bool) -> usize {
-        start + self.ahead(start, limit).iter().take_while(|&&byte| matches(byte)).count()
+        start
+            + self
+                .ahead(start, limit)
+                .iter()
+                .take_while(|&&byte| matches(byte))
+                .count()
     }
 
     /// Where the run of matching bytes that stops at `end` starts.
     pub fn run_back(self, end: usize, limit: usize, matches: impl Fn(u8) -> bool) -> usize {
-        end - self.behind(end, limit).iter().rev().take_while(|&&byte| matches(byte)).count()
+        end - self
+            .behind(end, limit)
+            .iter()
+            .rev()
+            .take_while(|&&byte| matches(byte))
+            .count()
     }
 
     /// The length of the escape at `start`, if `\n`, `\u0022`, `%20`, a terminal colour or the like is there.
     pub fn escape_len(self, start: usize) -> Option<usize> {
-        let hex = |from: usize, count: usize| self.run(from, count, |b| b.is_ascii_hexdigit()) == from + count;
+        let hex = |from: usize, count: usize| {
+            self.run(from, count, |b| b.is_ascii_hexdigit()) == from + count
+        };
         match (self.at(start), self.at(start + 1)) {
             (b'\\', b'n' | b'r' | b't') => Some(2),
             (b'\\', b'u') if hex(start + 2, 4) => Some(6),
             (b'%', _) if hex(start + 1, 2) => Some(3),
-            (0x1b, b'[') => Some(self.run(start + 2, 12, |b| b.is_ascii_digit() || b == b';') + 1 - start),
+            (0x1b, b'[') => {
+                Some(self.run(start + 2, 12, |b| b.is_ascii_digit() || b == b';') + 1 - start)
+            }
             _ => None,
         }
     }
 
     /// Moves `start` past the tail of an escape whose first byte is just before it.
     pub fn past_escape(self, start: usize) -> usize {
-        start.checked_sub(1).and_then(|first| Some(first + self.escape_len(first)?)).unwrap_or(start)
+        start
+            .checked_sub(1)
+            .and_then(|first| Some(first + self.escape_len(first)?))
+            .unwrap_or(start)
     }
 
     /// Whether no letter or digit is glued to the front of `start`. The last letter of an escape does not count.
@@ -130,19 +148,27 @@ pub(super) fn is_base64(byte: u8) -> bool {
 #[inline]
 pub(super) fn is_one_of(word: &[u8], list: &[&str]) -> bool {
     let first = word.first().map(u8::to_ascii_lowercase);
-    let is =
-        |entry: &[u8]| entry.len() == word.len() && entry.first().copied() == first && entry.eq_ignore_ascii_case(word);
+    let is = |entry: &[u8]| {
+        entry.len() == word.len()
+            && entry.first().copied() == first
+            && entry.eq_ignore_ascii_case(word)
+    };
     list.iter().any(|entry| is(entry.as_bytes()))
 }
 
 /// Whether a machine, and not a person naming something, is likely to have made `value`.
 pub(super) fn looks_generated(value: &[u8]) -> bool {
-    value.split(|byte| matches!(byte, b'-' | b'_' | b'.' | b'/')).any(|part| {
-        let count = |class: fn(&u8) -> bool| part.iter().filter(|byte| class(byte)).count();
-        let (digits, upper, lower) =
-            (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase), count(u8::is_ascii_lowercase));
-        let evenly_cased = upper * 4 > part.len() && lower * 5 > part.len();
-        part.len() >= 16 && !value.contains(&b'.') && (upper == 0 || lower == 0)
-            || part.len() >= 8 && (digits >= 2 || (digits == 1 && upper > 0) || evenly_cased)
-    })
+    value
+        .split(|byte| matches!(byte, b'-' | b'_' | b'.' | b'/'))
+        .any(|part| {
+            let count = |class: fn(&u8) -> bool| part.iter().filter(|byte| class(byte)).count();
+            let (digits, upper, lower) = (
+                count(u8::is_ascii_digit),
+                count(u8::is_ascii_uppercase),
+                count(u8::is_ascii_lowercase),
+            );
+            let evenly_cased = upper * 4 > part.len() && lower * 5 > part.len();
+            part.len() >= 16 && !value.contains(&b'.') && (upper == 0 || lower == 0)
+                || part.len() >= 8 && (digits >= 2 || (digits == 1 && upper > 0) || evenly_cased)
+        })
 }

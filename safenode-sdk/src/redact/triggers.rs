@@ -38,14 +38,23 @@ impl Masks {
     #[inline(always)]
     fn advance(&mut self, bytes: &[u8; READ]) {
         for mask in [
-            &mut self.digit, &mut self.letter, &mut self.dash, &mut self.joiner, &mut self.colon, &mut self.slash,
+            &mut self.digit,
+            &mut self.letter,
+            &mut self.dash,
+            &mut self.joiner,
+            &mut self.colon,
+            &mut self.slash,
             &mut self.mark,
         ] {
             *mask >>= STRIDE;
         }
         for offset in [0, LANE, 2 * LANE] {
             let load = |skip: usize| -> i8x16 {
-                let lane = bytes.get(offset + skip..).and_then(<[u8]>::first_chunk).copied().unwrap_or_default();
+                let lane = bytes
+                    .get(offset + skip..)
+                    .and_then(<[u8]>::first_chunk)
+                    .copied()
+                    .unwrap_or_default();
                 u8x16::from_array(lane).cast_signed()
             };
             let splat = |byte: u8| i8x16::splat(byte.cast_signed());
@@ -56,12 +65,20 @@ impl Masks {
             let bits = |lane: i8x16| u64::from(lane.to_bitmask()) << (LANE + offset);
 
             let raw = load(0);
-            let (first, second, third) = (raw | splat(0x20), load(1) | splat(0x20), load(2) | splat(0x20));
+            let (first, second, third) = (
+                raw | splat(0x20),
+                load(1) | splat(0x20),
+                load(2) | splat(0x20),
+            );
             let keyword = is(first, b's') & is(second, b'w')
                 | is(first, b'r') & is(second, b'e') & is(third, b'r')
                 | is(first, b'b') & is(second, b'y') & is(third, b' ')
                 | is(first, b'h') & is(second, b'o') & is(third, b'o');
-            let sign = within(raw, b'=', 2) | is(raw, b'@') | is(raw, b'%') | is(raw, b'\\') | is(raw, 0x1b);
+            let sign = within(raw, b'=', 2)
+                | is(raw, b'@')
+                | is(raw, b'%')
+                | is(raw, b'\\')
+                | is(raw, 0x1b);
             self.digit |= bits(within(raw, b'0', 10));
             self.letter |= bits(within(first, b'a', 26));
             self.dash |= bits(is(raw, b'-'));
@@ -74,7 +91,14 @@ impl Masks {
 
     #[inline(always)]
     fn marks(&self) -> u64 {
-        let Self { digit, letter, dash, colon, mark, .. } = *self;
+        let Self {
+            digit,
+            letter,
+            dash,
+            colon,
+            mark,
+            ..
+        } = *self;
         let clock = digit << 1 & digit >> 1;
         let flag = dash & !(dash << 1) & (dash >> 1 | !((digit | letter) << 1) & letter >> 1);
         mark | colon & !clock | flag
@@ -82,7 +106,13 @@ impl Masks {
 
     #[inline(always)]
     fn words(&self) -> u64 {
-        let Self { digit, letter, dash, joiner, .. } = *self;
+        let Self {
+            digit,
+            letter,
+            dash,
+            joiner,
+            ..
+        } = *self;
         let start = (digit | letter) & !((digit | letter) << 1);
         let two = (digit | letter | dash | joiner) & (digit | letter | dash | joiner) >> 1;
         let four = two & two >> 2;
@@ -97,10 +127,19 @@ impl Masks {
 
     #[inline(always)]
     fn numbers(&self) -> u64 {
-        let Self { digit, letter, dash, joiner, colon, slash, .. } = *self;
+        let Self {
+            digit,
+            letter,
+            dash,
+            joiner,
+            colon,
+            slash,
+            ..
+        } = *self;
         let gap = !(digit | letter | colon);
         // A separator takes up to three bytes: `) `, a no-break space, an en dash.
-        let gap_then = |next: u64| gap & (next >> 1 | gap >> 1 & (next >> 2 | gap >> 2 & next >> 3));
+        let gap_then =
+            |next: u64| gap & (next >> 1 | gap >> 1 & (next >> 2 | gap >> 2 & next >> 3));
         let two = digit & digit >> 1;
         let three = two & digit >> 2;
         let four = two & two >> 2;
@@ -114,8 +153,10 @@ impl Masks {
         let date = four & dash >> 4 & two >> 5 & dash >> 7 & two >> 8 & !(digit >> 10);
         let address = three & joiner >> 3 & joiner >> 5;
         // Any other number counts only after a cue word or a plus, so not within a word, a path or a longer number.
-        let head =
-            !((letter | slash) << 1 | digit << 2 & gap << 1) & chain_of_four & chain_of_four >> 3 & !(date | address);
+        let head = !((letter | slash) << 1 | digit << 2 & gap << 1)
+            & chain_of_four
+            & chain_of_four >> 3
+            & !(date | address);
 
         digit & !(digit << 1) & (card | ssn_or_phone | head)
     }
@@ -155,7 +196,10 @@ fn fill(batch: &mut [(u64, u64)], carried: &mut Masks, mut text: &[u8]) {
     for window in batch {
         masks.advance(text.first_chunk().unwrap_or_else(|| {
             padded = [0; READ];
-            padded.iter_mut().zip(text).for_each(|(slot, byte)| *slot = *byte);
+            padded
+                .iter_mut()
+                .zip(text)
+                .for_each(|(slot, byte)| *slot = *byte);
             &padded
         }));
         *window = (masks.marks(), masks.words());
@@ -194,7 +238,14 @@ pub(super) fn is_inert(text: &str) -> bool {
     if text.len() > 16 {
         return false;
     }
-    let sum: u32 = text.bytes().map(|byte| WEIGHTS.get(usize::from(byte)).copied().unwrap_or(OTHER)).sum();
+    let sum: u32 = text
+        .bytes()
+        .map(|byte| WEIGHTS.get(usize::from(byte)).copied().unwrap_or(OTHER))
+        .sum();
     // One word with too few digits for a phone, or several words with neither a digit nor a flag.
-    if sum < SPACE { sum % DASH < 7 } else { sum < OTHER && sum.is_multiple_of(SPACE) }
+    if sum < SPACE {
+        sum % DASH < 7
+    } else {
+        sum < OTHER && sum.is_multiple_of(SPACE)
+    }
 }

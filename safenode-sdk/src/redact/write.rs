@@ -29,7 +29,12 @@ impl Writer<'_> {
             _ if scope == Scope::Stripped => self.whole(Kind::Stripped),
             Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => return Err(TooDeep),
             Value::Object(object) => {
-                self.object(object, depth, |writer, key| scope.member(writer.config, key, object), scope.keys())?;
+                self.object(
+                    object,
+                    depth,
+                    |writer, key| scope.member(writer.config, key, object),
+                    scope.keys(),
+                )?;
             }
             Value::Array(items) => {
                 self.out.push(b'[');
@@ -77,7 +82,13 @@ impl Writer<'_> {
     }
 
     /// Two emails as keys would both become the same placeholder, and a reader would keep only one's value.
-    fn make_key_unique(&mut self, start: usize, index: usize, object: &Map<String, Value>, used: &mut HashSet<String>) {
+    fn make_key_unique(
+        &mut self,
+        start: usize,
+        index: usize,
+        object: &Map<String, Value>,
+        used: &mut HashSet<String>,
+    ) {
         let written = self.out.split_off(start);
         let mut key: String = serde_json::from_slice(&written).unwrap_or_default();
         while object.contains_key(&key) || used.contains(&key) {
@@ -95,11 +106,19 @@ impl Writer<'_> {
         if scope == Scope::Plain && self.config.rules.is_empty() && is_inert(text) {
             self.out.extend_from_slice(text.as_bytes());
         } else {
-            let Self { config, out, counts, .. } = self;
+            let Self {
+                config,
+                out,
+                counts,
+                ..
+            } = self;
             out.reserve(text.len() + text.len() / 8);
             scan(config, text, scope, &mut |span| {
                 append_escaped(out, text.get(copied..span.range.start).unwrap_or_default());
-                span.kind.placeholder().iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+                span.kind
+                    .placeholder()
+                    .iter()
+                    .for_each(|part| out.extend_from_slice(part.as_bytes()));
                 counts.add(span.kind, 1);
                 copied = span.range.end;
             });
@@ -126,9 +145,9 @@ impl Writer<'_> {
         let Self { config, counts, .. } = self;
         match leaf {
             Value::String(text) => scan(config, text, scope, &mut |span| counts.add(span.kind, 1)),
-            Value::Number(number) => {
-                scan_number(config, number, scope).into_iter().for_each(|kind| counts.add(kind, 1))
-            }
+            Value::Number(number) => scan_number(config, number, scope)
+                .into_iter()
+                .for_each(|kind| counts.add(kind, 1)),
             _ => {}
         }
         match leaf {

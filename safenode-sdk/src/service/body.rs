@@ -38,10 +38,13 @@ pub(crate) struct Privacy {
 pub(crate) fn hasher(key: Option<&[u8]>) -> Result<Hasher, ConfigError> {
     let mut random = [0; 32];
     if key.is_none() {
-        getrandom::fill(&mut random).map_err(|error| ConfigError::new(format_args!("no random hash key: {error}")))?;
+        getrandom::fill(&mut random)
+            .map_err(|error| ConfigError::new(format_args!("no random hash key: {error}")))?;
     }
     if key.is_some_and(|key| key.len() < 16) {
-        return Err(ConfigError::new("the hash key is short enough to guess; give at least 16 random bytes"));
+        return Err(ConfigError::new(
+            "the hash key is short enough to guess; give at least 16 random bytes",
+        ));
     }
     Hasher::new_from_slice(key.unwrap_or(&random)).map_err(ConfigError::new)
 }
@@ -55,7 +58,11 @@ pub(crate) struct Body<'a> {
 
 impl<'a> Body<'a> {
     pub fn new(privacy: &'a Privacy, mode: PayloadMode) -> Self {
-        Self { out: Vec::with_capacity(2560), privacy, mode }
+        Self {
+            out: Vec::with_capacity(2560),
+            privacy,
+            mode,
+        }
     }
 
     pub fn into_text(self) -> String {
@@ -69,46 +76,69 @@ impl<'a> Body<'a> {
     }
 
     pub fn json(&mut self, value: &impl Serialize) -> Result<&mut Self, Error> {
-        serde_json::to_writer(&mut self.out, value).map_err(|error| Error::InvalidAction(Detail::new(error)))?;
+        serde_json::to_writer(&mut self.out, value)
+            .map_err(|error| Error::InvalidAction(Detail::new(error)))?;
         Ok(self)
     }
 
     pub fn name(&mut self, name: &str) -> &mut Self {
-        let name =
-            if self.mode == PayloadMode::Full { name.into() } else { self.privacy.redactor.redact_text(name).value };
+        let name = if self.mode == PayloadMode::Full {
+            name.into()
+        } else {
+            self.privacy.redactor.redact_text(name).value
+        };
         write_string(&mut self.out, &name);
         self
     }
 
     pub fn id(&mut self, id: &str) -> &mut Self {
-        let id = if self.mode == PayloadMode::Full { id.into() } else { self.privacy.redactor.redact_id(id) };
+        let id = if self.mode == PayloadMode::Full {
+            id.into()
+        } else {
+            self.privacy.redactor.redact_id(id)
+        };
         write_string(&mut self.out, &id);
         self
     }
 
     pub fn payload(&mut self, payload: &Value) -> Result<Counts, Error> {
-        let Privacy { redactor, hasher, .. } = self.privacy;
+        let Privacy {
+            redactor, hasher, ..
+        } = self.privacy;
         self.limited("payload", |body| match body.mode {
             PayloadMode::Full => body.json(payload).map(|_| Counts::default()),
             PayloadMode::Redacted => Ok(redactor.write_payload(payload, None, &mut body.out)?),
-            PayloadMode::MetadataOnly => Ok(redactor.write_payload(payload, Some(hasher), &mut body.out)?),
+            PayloadMode::MetadataOnly => {
+                Ok(redactor.write_payload(payload, Some(hasher), &mut body.out)?)
+            }
         })
     }
 
     pub fn context(&mut self, context: &Map<String, Value>, of: &Action) -> Result<(), Error> {
         self.limited("context", |body| match body.mode {
             PayloadMode::Full => body.json(context).map(drop),
-            _ => Ok(body.privacy.redactor.write_context(context, &of.copied, &mut body.out)?),
+            _ => Ok(body
+                .privacy
+                .redactor
+                .write_context(context, &of.copied, &mut body.out)?),
         })
     }
 
     /// Adds members to the object just written.
     pub fn reopen(&mut self) -> &mut Self {
         self.out.pop();
-        if self.out.last() == Some(&b'{') { self } else { self.raw(",") }
+        if self.out.last() == Some(&b'{') {
+            self
+        } else {
+            self.raw(",")
+        }
     }
 
-    pub fn limited<T>(&mut self, part: &str, write: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+    pub fn limited<T>(
+        &mut self,
+        part: &str,
+        write: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let start = self.out.len();
         let result = write(self)?;
         match self.out.len() - start {

@@ -37,7 +37,9 @@ pub struct ClientBuilder<S> {
 
 /// A variable that is set and not blank.
 pub(super) fn env(name: &str) -> Option<String> {
-    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()).filter(|value| !value.trim().is_empty())
+    std::env::var_os(name)
+        .map(|value| value.to_string_lossy().into_owned())
+        .filter(|value| !value.trim().is_empty())
 }
 
 impl<S: Service> ClientBuilder<S> {
@@ -49,7 +51,11 @@ impl<S: Service> ClientBuilder<S> {
             base_url: None,
             plain_http: PlainHttp::LoopbackOnly,
             connect_timeout: S::TIMEOUT / 4,
-            patience: Patience { timeout: S::TIMEOUT, retries: 2, for_capacity: Duration::ZERO },
+            patience: Patience {
+                timeout: S::TIMEOUT,
+                retries: 2,
+                for_capacity: Duration::ZERO,
+            },
             health: HealthSettings {
                 failures_to_open: 5,
                 cooldown: Duration::from_secs(5),
@@ -66,25 +72,38 @@ impl<S: Service> ClientBuilder<S> {
     /// Takes the key and the base URL from the service's variables, such as `SAFENODE_API_KEY` and
     /// `SAFENODE_BASE_URL`, unless they are set on this builder.
     pub fn env(mut self) -> Self {
-        self.key = self.key.or_else(|| env(&format!("{}_API_KEY", S::ENV_PREFIX)).map(Into::into));
-        self.base_url = self.base_url.or_else(|| env(&format!("{}_BASE_URL", S::ENV_PREFIX)));
+        self.key = self
+            .key
+            .or_else(|| env(&format!("{}_API_KEY", S::ENV_PREFIX)).map(Into::into));
+        self.base_url = self
+            .base_url
+            .or_else(|| env(&format!("{}_BASE_URL", S::ENV_PREFIX)));
         self.service.read_env();
         self
     }
 
     /// The API key. Whitespace around it is dropped.
     pub fn api_key(self, key: impl Into<String>) -> Self {
-        Self { key: Some(key.into().into()), ..self }
+        Self {
+            key: Some(key.into().into()),
+            ..self
+        }
     }
 
     /// Where the service is. It must be https, or http on loopback.
     pub fn base_url(self, url: impl Into<String>) -> Self {
-        Self { base_url: Some(url.into()), ..self }
+        Self {
+            base_url: Some(url.into()),
+            ..self
+        }
     }
 
     /// Accepts an http base URL off loopback, as behind a service mesh. The key and the payloads then travel in clear.
     pub fn allow_plain_http(self) -> Self {
-        Self { plain_http: PlainHttp::Anywhere, ..self }
+        Self {
+            plain_http: PlainHttp::Anywhere,
+            ..self
+        }
     }
 
     /// One deadline for every attempt, sleep and body byte of a call. 2 s by default, and 10 s for Sector8 and
@@ -96,7 +115,10 @@ impl<S: Service> ClientBuilder<S> {
 
     /// How long connecting may take: by default a quarter of the service's default deadline, so 500 ms for SafeNode.
     pub fn connect_timeout(self, connect_timeout: Duration) -> Self {
-        Self { connect_timeout, ..self }
+        Self {
+            connect_timeout,
+            ..self
+        }
     }
 
     /// How often a 5xx or a throttle is tried again. 2 by default. A timeout or a reset never is.
@@ -138,12 +160,18 @@ impl<S: Service> ClientBuilder<S> {
     /// The key, of 16 bytes or more, for [`PayloadMode::MetadataOnly`]'s hashes. Clients with the same key give equal
     /// values equal hashes. By default each client has a random one.
     pub fn hash_key(self, key: impl Into<Vec<u8>>) -> Self {
-        Self { hash_key: Some(key.into().into()), ..self }
+        Self {
+            hash_key: Some(key.into().into()),
+            ..self
+        }
     }
 
     /// Adds a context value to every action that does not set `key` itself.
     pub fn context(self, key: impl Into<String>, value: impl Serialize) -> Self {
-        Self { context: self.context.context(key, value), ..self }
+        Self {
+            context: self.context.context(key, value),
+            ..self
+        }
     }
 
     /// Adjusts the underlying HTTP client, for a proxy, a private certificate authority or mTLS.
@@ -158,7 +186,9 @@ impl<S: Service> ClientBuilder<S> {
     }
 
     /// A function from an action to the exact body that a client from this builder would send. It needs no key.
-    pub fn previewer(self) -> Result<impl Fn(&Action) -> Result<String, Error> + Send + Sync, ConfigError> {
+    pub fn previewer(
+        self,
+    ) -> Result<impl Fn(&Action) -> Result<String, Error> + Send + Sync, ConfigError> {
         let privacy = self.privacy()?;
         let (service, mode) = (self.service, self.mode);
         Ok(move |action: &Action| {
@@ -172,7 +202,9 @@ impl<S: Service> ClientBuilder<S> {
     pub fn build(mut self) -> Result<ServiceClient<S>, ConfigError> {
         let (privacy, key) = (self.privacy()?, self.key()?);
         if self.patience.timeout.is_zero() || self.connect_timeout.is_zero() {
-            return Err(ConfigError::new("a timeout of zero would make every call an outage; give a longer one"));
+            return Err(ConfigError::new(
+                "a timeout of zero would make every call an outage; give a longer one",
+            ));
         }
         let base = self.base_url.as_deref().or(S::BASE_URL).ok_or_else(|| {
             ConfigError::new(format_args!(
@@ -182,16 +214,30 @@ impl<S: Service> ClientBuilder<S> {
         })?;
         let url = url::endpoint(base, S::PATH, self.plain_http)?;
         let (headers, http) = (self.headers(&key)?, self.http_client(&url)?);
-        let transport = Transport::new(http, url, headers, key, self.patience, self.health, S::interpret);
+        let transport = Transport::new(
+            http,
+            url,
+            headers,
+            key,
+            self.patience,
+            self.health,
+            S::interpret,
+        );
         Ok(ServiceClient {
-            shared: Arc::new(Shared { service: self.service, privacy, transport }),
+            shared: Arc::new(Shared {
+                service: self.service,
+                privacy,
+                transport,
+            }),
             mode: self.mode,
             timeout: None,
         })
     }
 
     fn privacy(&self) -> Result<Privacy, ConfigError> {
-        self.context.validate().map_err(|error| ConfigError::new(format_args!("in the static context, {error}")))?;
+        self.context
+            .validate()
+            .map_err(|error| ConfigError::new(format_args!("in the static context, {error}")))?;
         Ok(Privacy {
             redactor: self.redactor.clone(),
             hasher: body::hasher(self.hash_key.as_ref().map(ExposeSecret::expose_secret))?,
@@ -201,9 +247,14 @@ impl<S: Service> ClientBuilder<S> {
     }
 
     fn key(&self) -> Result<SecretString, ConfigError> {
-        let key = self.key.as_ref().map_or("", |key| key.expose_secret().trim_start_matches('\u{feff}').trim());
+        let key = self.key.as_ref().map_or("", |key| {
+            key.expose_secret().trim_start_matches('\u{feff}').trim()
+        });
         if key.is_empty() {
-            return Err(ConfigError::new(format_args!("no API key; set {}_API_KEY", S::ENV_PREFIX)));
+            return Err(ConfigError::new(format_args!(
+                "no API key; set {}_API_KEY",
+                S::ENV_PREFIX
+            )));
         }
         if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(ConfigError::new(
@@ -217,10 +268,14 @@ impl<S: Service> ClientBuilder<S> {
         let mut headers = HeaderMap::new();
         headers.insert("content-type", HeaderValue::from_static("application/json"));
         headers.insert("accept", HeaderValue::from_static("application/json"));
-        headers.insert("user-agent", HeaderValue::from_static(concat!("safenode-rust/", env!("CARGO_PKG_VERSION"))));
+        headers.insert(
+            "user-agent",
+            HeaderValue::from_static(concat!("safenode-rust/", env!("CARGO_PKG_VERSION"))),
+        );
         for (name, value) in self.service.headers(key.expose_secret())? {
-            let mut value = HeaderValue::try_from(value)
-                .map_err(|_| ConfigError::new(format_args!("`{name}` has a control character in it")))?;
+            let mut value = HeaderValue::try_from(value).map_err(|_| {
+                ConfigError::new(format_args!("`{name}` has a control character in it"))
+            })?;
             value.set_sensitive(true);
             headers.insert(name, value);
         }
@@ -236,14 +291,20 @@ impl<S: Service> ClientBuilder<S> {
             // Reading the system's certificates takes longer than many calls, and nothing here would use them.
             builder = builder.tls_certs_only([]);
         }
-        builder = self.adjust.drain(..).fold(builder, |builder, adjust| adjust(builder));
+        builder = self
+            .adjust
+            .drain(..)
+            .fold(builder, |builder, adjust| adjust(builder));
         // A redirect would carry the key and the body elsewhere, and a retry would be recorded twice.
-        builder = builder.redirect(reqwest::redirect::Policy::none()).retry(reqwest::retry::never());
+        builder = builder
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never());
         if url::is_loopback(url) {
             builder = builder.no_proxy();
         }
         builder.build().map_err(|error| {
-            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
+            let cause = std::error::Error::source(&error)
+                .map_or_else(|| error.to_string(), ToString::to_string);
             ConfigError::new(format_args!("the HTTP client cannot be built: {cause}"))
         })
     }

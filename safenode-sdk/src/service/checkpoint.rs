@@ -58,16 +58,24 @@ impl Wire for Checkpoint {
             .raw(r#","arguments":"#)
             .payload(action.get_payload())?;
         body.raw("}");
-        let session = action.get_context().get("session_id").or_else(|| privacy.context.get("session_id"));
+        let session = action
+            .get_context()
+            .get("session_id")
+            .or_else(|| privacy.context.get("session_id"));
         if let Some(session) = session.filter(|session| !session.is_null()) {
-            let session = session.as_str().map_or_else(|| session.to_string(), String::from);
+            let session = session
+                .as_str()
+                .map_or_else(|| session.to_string(), String::from);
             // Proxies log headers, so this one loses credentials in every mode.
             let session = privacy.redactor.redact_id(&session);
             let header = HeaderValue::from_str(&session)
                 .ok()
                 .filter(|_| session.is_ascii() && session.len() <= LONGEST_SESSION_ID);
             let why = "its `session_id` goes into a header, so it must be printable ASCII of at most 1,024 characters";
-            headers.insert("x-guardrails-session-id", header.ok_or_else(|| Error::InvalidAction(Detail::new(why)))?);
+            headers.insert(
+                "x-guardrails-session-id",
+                header.ok_or_else(|| Error::InvalidAction(Detail::new(why)))?,
+            );
             body.raw(r#","session_id":"#).json(&session)?;
         }
         body.raw("}");
@@ -83,9 +91,16 @@ impl Service for Checkpoint {
             Some("allow") => Decision::Allow,
             Some("require_approval") => Decision::Review,
             Some("deny") => Decision::Deny,
-            _ => return Err(unreadable("its `decision` is not allow, require_approval or deny")),
+            _ => {
+                return Err(unreadable(
+                    "its `decision` is not allow, require_approval or deny",
+                ));
+            }
         };
-        Ok(Evaluation { decision, raw: reply.body })
+        Ok(Evaluation {
+            decision,
+            raw: reply.body,
+        })
     }
 }
 
@@ -132,14 +147,21 @@ impl From<Evaluation> for Verdict {
         // Only their kinds are repeated: the rest may quote the arguments.
         let kinds: Vec<&str> = match evaluation.violations() {
             Value::Object(kinds) => kinds.keys().map(String::as_str).collect(),
-            Value::Array(items) => {
-                items.iter().filter_map(|item| item.get("type").or(item.get("kind")).unwrap_or(item).as_str()).collect()
-            }
+            Value::Array(items) => items
+                .iter()
+                .filter_map(|item| {
+                    item.get("type")
+                        .or(item.get("kind"))
+                        .unwrap_or(item)
+                        .as_str()
+                })
+                .collect(),
             _ => Vec::new(),
         };
         for kind in kinds.into_iter().take(64) {
-            verdict =
-                verdict.with_violation(kind, None).with_reason(format!("The checkpoint found a violation: {kind}."));
+            verdict = verdict
+                .with_violation(kind, None)
+                .with_reason(format!("The checkpoint found a violation: {kind}."));
         }
         if let (Decision::Review, Some(tier)) = (evaluation.decision, evaluation.tier()) {
             verdict = verdict.with_reason(format!("Calls in the {tier} tier need approval."));
@@ -150,6 +172,8 @@ impl From<Evaluation> for Verdict {
 
 impl fmt::Debug for Evaluation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Evaluation").field(&Verdict::from(self.clone())).finish()
+        f.debug_tuple("Evaluation")
+            .field(&Verdict::from(self.clone()))
+            .finish()
     }
 }

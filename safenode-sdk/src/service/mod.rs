@@ -71,7 +71,11 @@ fn bearer(key: &str) -> (&'static str, String) {
     ("authorization", format!("Bearer {key}"))
 }
 
-fn write_request(service: &impl Wire, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
+fn write_request(
+    service: &impl Wire,
+    action: &Action,
+    body: &mut Body<'_>,
+) -> Result<HeaderMap, Error> {
     action.validate()?;
     service.request(action, body)
 }
@@ -96,7 +100,9 @@ impl<S: Service> ServiceClient<S> {
     pub async fn evaluate(&self, action: &Action) -> Result<S::Answer, Error> {
         let mut body = self.body();
         let headers = write_request(&self.shared.service, action, &mut body)?;
-        self.shared.service.answer(Answered(self.post(body.out, headers).await?))
+        self.shared
+            .service
+            .answer(Answered(self.post(body.out, headers).await?))
     }
 
     /// The exact body that [`evaluate`](Self::evaluate) would send. Nothing is sent.
@@ -109,13 +115,19 @@ impl<S: Service> ServiceClient<S> {
     /// A cheap clone with another deadline, for one call or many: `client.with_timeout(t).evaluate(&action)`.
     #[must_use]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
-        Self { timeout: Some(timeout), ..self.clone() }
+        Self {
+            timeout: Some(timeout),
+            ..self.clone()
+        }
     }
 
     /// A cheap clone with another payload mode.
     #[must_use]
     pub fn with_payload_mode(&self, mode: PayloadMode) -> Self {
-        Self { mode, ..self.clone() }
+        Self {
+            mode,
+            ..self.clone()
+        }
     }
 
     fn body(&self) -> Body<'_> {
@@ -123,7 +135,14 @@ impl<S: Service> ServiceClient<S> {
     }
 
     async fn post(&self, body: Vec<u8>, headers: HeaderMap) -> Result<Reply, Error> {
-        self.shared.transport.post(Call { body: body.into(), headers, timeout: self.timeout }).await
+        self.shared
+            .transport
+            .post(Call {
+                body: body.into(),
+                headers,
+                timeout: self.timeout,
+            })
+            .await
     }
 }
 
@@ -139,14 +158,20 @@ impl<S: Service> Policy for ServiceClient<S> {
 
 impl<S> Clone for ServiceClient<S> {
     fn clone(&self) -> Self {
-        Self { shared: Arc::clone(&self.shared), ..*self }
+        Self {
+            shared: Arc::clone(&self.shared),
+            ..*self
+        }
     }
 }
 
 impl<S> fmt::Debug for ServiceClient<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ServiceClient")
-            .field("host", &self.shared.transport.url.host_str().unwrap_or_default())
+            .field(
+                "host",
+                &self.shared.transport.url.host_str().unwrap_or_default(),
+            )
             .field("mode", &self.mode)
             .finish_non_exhaustive()
     }

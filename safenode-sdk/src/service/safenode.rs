@@ -40,7 +40,12 @@ pub type Client = ServiceClient<SafeNode>;
 impl Client {
     /// Starts a client with the defaults.
     pub fn builder() -> ClientBuilder<SafeNode> {
-        ClientBuilder::new(SafeNode { key_in_own_header: false }, PayloadMode::Redacted)
+        ClientBuilder::new(
+            SafeNode {
+                key_in_own_header: false,
+            },
+            PayloadMode::Redacted,
+        )
     }
 
     /// A client with the defaults, from `SAFENODE_API_KEY` and, if it is set, `SAFENODE_BASE_URL`.
@@ -70,21 +75,34 @@ impl Wire for SafeNode {
     const TIMEOUT: Duration = Duration::from_secs(2);
 
     fn headers(&self, key: &str) -> Result<Vec<(&'static str, String)>, ConfigError> {
-        Ok(vec![if self.key_in_own_header { ("x-api-key", key.into()) } else { bearer(key) }])
+        Ok(vec![if self.key_in_own_header {
+            ("x-api-key", key.into())
+        } else {
+            bearer(key)
+        }])
     }
 
     fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
         let (privacy, mode) = (body.privacy, body.mode);
         let mut context = privacy.context_of(action);
         if REPORT_KEYS.iter().any(|key| context.contains_key(*key)) {
-            context.to_mut().retain(|key, _| !REPORT_KEYS.contains(&key.as_str()));
+            context
+                .to_mut()
+                .retain(|key, _| !REPORT_KEYS.contains(&key.as_str()));
         }
-        let counts =
-            body.raw(r#"{"action_type":"#).name(action.name()).raw(r#","payload":"#).payload(action.get_payload())?;
+        let counts = body
+            .raw(r#"{"action_type":"#)
+            .name(action.name())
+            .raw(r#","payload":"#)
+            .payload(action.get_payload())?;
         body.raw(r#","context":"#).limited("context", |body| {
             body.context(&context, action)?;
-            body.reopen().raw(r#""safenode_payload_mode":""#).raw(mode.name());
-            body.raw(r#"","safenode_redactions":"#).json(&counts)?.raw("}");
+            body.reopen()
+                .raw(r#""safenode_payload_mode":""#)
+                .raw(mode.name());
+            body.raw(r#"","safenode_redactions":"#)
+                .json(&counts)?
+                .raw("}");
             Ok(())
         })?;
         if let Some(agent_id) = action.get_agent_id().or(privacy.agent_id.as_deref()) {
@@ -96,7 +114,10 @@ impl Wire for SafeNode {
 
     fn interpret(reply: &Reply) -> Result<(), Error> {
         let count = |field| {
-            reply.body.get(field).and_then(|count: &Value| count.as_u64().or_else(|| count.as_str()?.parse().ok()))
+            reply
+                .body
+                .get(field)
+                .and_then(|count: &Value| count.as_u64().or_else(|| count.as_str()?.parse().ok()))
         };
         Err(match reply.status {
             // The key's organization is gone.
@@ -116,8 +137,13 @@ impl Service for SafeNode {
 
     fn answer(&self, Answered(reply): Answered) -> Result<Evaluation, Error> {
         let decision = reply.text("decision").and_then(Decision::from_name);
-        let decision = decision.ok_or_else(|| unreadable("its `decision` is not allow, warn, review or deny"))?;
-        Ok(Evaluation { decision, rate_limit: reply.rate_limit(), raw: reply.body })
+        let decision = decision
+            .ok_or_else(|| unreadable("its `decision` is not allow, warn, review or deny"))?;
+        Ok(Evaluation {
+            decision,
+            rate_limit: reply.rate_limit(),
+            raw: reply.body,
+        })
     }
 }
 
@@ -165,24 +191,41 @@ impl Evaluation {
 
     /// Why, with anything sensitive that the service quoted redacted.
     pub fn reasons(&self) -> Vec<String> {
-        self.raw.get("reasons").into_iter().flat_map(texts_in).map(scrub).collect()
+        self.raw
+            .get("reasons")
+            .into_iter()
+            .flat_map(texts_in)
+            .map(scrub)
+            .collect()
     }
 
     /// The ids of the soft rules that matched. A hard rule's denial has none.
     pub fn matched_rules(&self) -> Vec<&str> {
-        self.list("matched_policies").filter_map(|matched| matched.get("rule_id")?.as_str()).collect()
+        self.list("matched_policies")
+            .filter_map(|matched| matched.get("rule_id")?.as_str())
+            .collect()
     }
 
     /// Safer things to do.
     pub fn alternatives(&self) -> Vec<Alternative> {
         let read = |item: &Value| {
             Some(Alternative {
-                kind: scrub(item.get("type").and_then(Value::as_str).unwrap_or("general")),
+                kind: scrub(
+                    item.get("type")
+                        .and_then(Value::as_str)
+                        .unwrap_or("general"),
+                ),
                 description: scrub(item.get("description")?.as_str()?),
-                payload_snippet: item.get("payload_snippet").filter(|snippet| !snippet.is_null()).cloned(),
+                payload_snippet: item
+                    .get("payload_snippet")
+                    .filter(|snippet| !snippet.is_null())
+                    .cloned(),
             })
         };
-        self.list("alternatives").take(64).filter_map(read).collect()
+        self.list("alternatives")
+            .take(64)
+            .filter_map(read)
+            .collect()
     }
 
     /// What the reply's headers said of the rate limit.
@@ -196,7 +239,11 @@ impl Evaluation {
     }
 
     fn list(&self, field: &str) -> impl Iterator<Item = &Value> {
-        self.raw.get(field).and_then(Value::as_array).into_iter().flatten()
+        self.raw
+            .get(field)
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
     }
 }
 
@@ -204,11 +251,19 @@ impl From<Evaluation> for Verdict {
     fn from(evaluation: Evaluation) -> Self {
         let mut verdict = Self::new(evaluation.decision).with_source("safenode");
         verdict = verdict.with_trace_id(evaluation.trace_id().unwrap_or_default());
-        verdict = evaluation.raw.get("reasons").into_iter().flat_map(texts_in).fold(verdict, Self::with_reason);
+        verdict = evaluation
+            .raw
+            .get("reasons")
+            .into_iter()
+            .flat_map(texts_in)
+            .fold(verdict, Self::with_reason);
         // An allow comes with a stock suggestion that means nothing.
         if evaluation.decision != Decision::Allow {
-            verdict =
-                evaluation.alternatives().iter().map(|other| &other.description).fold(verdict, Self::with_suggestion);
+            verdict = evaluation
+                .alternatives()
+                .iter()
+                .map(|other| &other.description)
+                .fold(verdict, Self::with_suggestion);
         }
         verdict.with_evidence(evaluation.raw)
     }
@@ -216,7 +271,9 @@ impl From<Evaluation> for Verdict {
 
 impl fmt::Debug for Evaluation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Evaluation").field(&Verdict::from(self.clone())).finish()
+        f.debug_tuple("Evaluation")
+            .field(&Verdict::from(self.clone()))
+            .finish()
     }
 }
 

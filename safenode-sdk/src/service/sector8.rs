@@ -24,7 +24,15 @@ use crate::transport::{Reply, unreadable};
 use crate::{Action, ConfigError, Decision, Error, Verdict};
 
 /// The context keys that Sector8 has request fields for. It has no place for any other.
-const FIELDS: [&str; 7] = ["caller_id", "role", "session_id", "owned_objects", "object_id", "operation", "capability"];
+const FIELDS: [&str; 7] = [
+    "caller_id",
+    "role",
+    "session_id",
+    "owned_objects",
+    "object_id",
+    "operation",
+    "capability",
+];
 
 /// The Sector8 service, as the type parameter of [`Client`].
 #[derive(Debug)]
@@ -62,9 +70,17 @@ impl Wire for Sector8 {
     const TIMEOUT: Duration = Duration::from_secs(10);
 
     fn headers(&self, key: &str) -> Result<Vec<(&'static str, String)>, ConfigError> {
-        let client_id = self.client_id.as_deref().map(str::trim).filter(|id| !id.is_empty());
-        let client_id = client_id.ok_or_else(|| ConfigError::new("no client id; set SECTOR8_CLIENT_ID"))?;
-        Ok(vec![("x-api-key", key.into()), ("x-client-id", client_id.into())])
+        let client_id = self
+            .client_id
+            .as_deref()
+            .map(str::trim)
+            .filter(|id| !id.is_empty());
+        let client_id =
+            client_id.ok_or_else(|| ConfigError::new("no client id; set SECTOR8_CLIENT_ID"))?;
+        Ok(vec![
+            ("x-api-key", key.into()),
+            ("x-client-id", client_id.into()),
+        ])
     }
 
     fn read_env(&mut self) {
@@ -73,9 +89,13 @@ impl Wire for Sector8 {
 
     fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
         let context = body.privacy.context_of(action);
-        let is_sent = |(key, value): &(&String, &Value)| FIELDS.contains(&key.as_str()) && !value.is_null();
-        let fields: Map<_, _> =
-            context.iter().filter(is_sent).map(|(key, value)| (key.clone(), value.clone())).collect();
+        let is_sent =
+            |(key, value): &(&String, &Value)| FIELDS.contains(&key.as_str()) && !value.is_null();
+        let fields: Map<_, _> = context
+            .iter()
+            .filter(is_sent)
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect();
         body.context(&fields, action)?;
         body.reopen()
             .raw(r#""tool_name":"#)
@@ -88,7 +108,11 @@ impl Wire for Sector8 {
 
     fn interpret(reply: &Reply) -> Result<(), Error> {
         // A 403 is a key without the scope.
-        Err(if reply.status == 403 { Error::Auth(reply.detail()) } else { reply.error() })
+        Err(if reply.status == 403 {
+            Error::Auth(reply.detail())
+        } else {
+            reply.error()
+        })
     }
 }
 
@@ -102,11 +126,21 @@ impl Service for Sector8 {
             .filter_map(|field| reply.body.get(field))
             .filter(|value| !value.is_null());
         let read = |value: &Value| {
-            Decision::from_name(&value.as_str()?.to_ascii_lowercase()).filter(|decision| *decision != Decision::Warn)
+            Decision::from_name(&value.as_str()?.to_ascii_lowercase())
+                .filter(|decision| *decision != Decision::Warn)
         };
-        match given.map(read).reduce(|first, second| first.filter(|_| first == second)).flatten() {
-            Some(decision) => Ok(Evaluation { decision, raw: reply.body }),
-            None => Err(unreadable("its decision is missing, conflicting, or not ALLOW, DENY or REVIEW")),
+        match given
+            .map(read)
+            .reduce(|first, second| first.filter(|_| first == second))
+            .flatten()
+        {
+            Some(decision) => Ok(Evaluation {
+                decision,
+                raw: reply.body,
+            }),
+            None => Err(unreadable(
+                "its decision is missing, conflicting, or not ALLOW, DENY or REVIEW",
+            )),
         }
     }
 }
@@ -156,7 +190,10 @@ impl Evaluation {
     }
 
     fn text(&self, field: &str) -> Option<&str> {
-        self.raw.get(field)?.as_str().filter(|text| !text.is_empty())
+        self.raw
+            .get(field)?
+            .as_str()
+            .filter(|text| !text.is_empty())
     }
 }
 
@@ -165,13 +202,19 @@ impl From<Evaluation> for Verdict {
         let verdict = Self::new(evaluation.decision)
             .with_source("sector8")
             .with_trace_id(evaluation.trace_id().unwrap_or_default());
-        let code = evaluation.reason_code().filter(|_| evaluation.decision != Decision::Allow);
-        code.into_iter().fold(verdict, Self::with_reason).with_evidence(evaluation.raw)
+        let code = evaluation
+            .reason_code()
+            .filter(|_| evaluation.decision != Decision::Allow);
+        code.into_iter()
+            .fold(verdict, Self::with_reason)
+            .with_evidence(evaluation.raw)
     }
 }
 
 impl fmt::Debug for Evaluation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Evaluation").field(&Verdict::from(self.clone())).finish()
+        f.debug_tuple("Evaluation")
+            .field(&Verdict::from(self.clone()))
+            .finish()
     }
 }

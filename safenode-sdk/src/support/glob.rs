@@ -15,7 +15,10 @@ pub struct Glob {
 enum Part {
     Star,
     Literal(char),
-    Set { negated: bool, ranges: Vec<(char, char)> },
+    Set {
+        negated: bool,
+        ranges: Vec<(char, char)>,
+    },
 }
 
 impl Part {
@@ -52,7 +55,10 @@ impl Glob {
         while let Some(c) = chars.next() {
             parts.push(match c {
                 '*' => Part::Star,
-                '?' => Part::Set { negated: true, ranges: Vec::new() },
+                '?' => Part::Set {
+                    negated: true,
+                    ranges: Vec::new(),
+                },
                 '[' if let Some((members, rest)) = chars.as_str().split_once(']') => {
                     chars = rest.chars();
                     Part::set(members)
@@ -60,10 +66,21 @@ impl Glob {
                 c => Part::Literal(c),
             });
         }
-        let literal_len = |part: &Part| if let Part::Literal(c) = part { Some(c.len_utf8()) } else { None };
+        let literal_len = |part: &Part| {
+            if let Part::Literal(c) = part {
+                Some(c.len_utf8())
+            } else {
+                None
+            }
+        };
         let prefix = parts.iter().map_while(literal_len).sum();
         let suffix = parts.iter().rev().map_while(literal_len).sum();
-        Self { pattern, parts, prefix, suffix }
+        Self {
+            pattern,
+            parts,
+            prefix,
+            suffix,
+        }
     }
 
     /// The pattern as written.
@@ -78,16 +95,31 @@ impl Glob {
 
     /// Orders patterns from general to specific: an exact name is highest, then more literal characters.
     pub fn specificity(&self) -> impl Ord + Copy + use<> {
-        let count = |wanted: fn(&Part) -> bool| self.parts.iter().filter(|part| wanted(part)).count();
-        (self.is_literal(), count(|part| matches!(part, Part::Literal(_))), count(|part| *part != Part::Star))
+        let count =
+            |wanted: fn(&Part) -> bool| self.parts.iter().filter(|part| wanted(part)).count();
+        (
+            self.is_literal(),
+            count(|part| matches!(part, Part::Literal(_))),
+            count(|part| *part != Part::Star),
+        )
     }
 
     /// Whether the whole of `name` matches.
     #[inline]
     pub fn matches(&self, name: &str) -> bool {
         let same = |(a, b): (u8, u8)| a | 0x20 == b | 0x20;
-        self.pattern.bytes().zip(name.bytes()).take(self.prefix).all(same)
-            && self.pattern.bytes().rev().zip(name.bytes().rev()).take(self.suffix).all(same)
+        self.pattern
+            .bytes()
+            .zip(name.bytes())
+            .take(self.prefix)
+            .all(same)
+            && self
+                .pattern
+                .bytes()
+                .rev()
+                .zip(name.bytes().rev())
+                .take(self.suffix)
+                .all(same)
             && self.walk(name)
     }
 
@@ -143,7 +175,11 @@ mod tests {
             ("read", "reader", false),
             ("*", "", true),
         ] {
-            assert_eq!(Glob::new(pattern).matches(name), expected, "{pattern} on {name}");
+            assert_eq!(
+                Glob::new(pattern).matches(name),
+                expected,
+                "{pattern} on {name}"
+            );
         }
     }
 }

@@ -23,19 +23,26 @@ pub fn parse(bytes: &[u8]) -> Result<Value, serde_json::Error> {
 pub fn parse_wrapped(bytes: &[u8], levels: usize) -> Result<Value, serde_json::Error> {
     let mut reader = serde_json::Deserializer::from_slice(bytes);
     reader.disable_recursion_limit();
-    let value = Strict { room: MAX_DEPTH + levels.min(MAX_DEPTH) }.deserialize(&mut reader)?;
+    let value = Strict {
+        room: MAX_DEPTH + levels.min(MAX_DEPTH),
+    }
+    .deserialize(&mut reader)?;
     reader.end()?;
     Ok(value)
 }
 
 /// A finite number, or text that holds one. Rules and ceilings must agree on what a cost is.
 pub fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+    value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())
+        .filter(|number| number.is_finite())
 }
 
 /// Whether `value` has at most `levels` of arrays and objects. Never recurses further than that.
 pub(crate) fn fits_depth(value: &Value, levels: usize) -> bool {
-    let fits = |child: &Value| !(child.is_array() || child.is_object()) || fits_depth(child, levels - 1);
+    let fits =
+        |child: &Value| !(child.is_array() || child.is_object()) || fits_depth(child, levels - 1);
     match value {
         Value::Array(items) => levels > 0 && items.iter().all(fits),
         Value::Object(object) => levels > 0 && object.values().all(fits),
@@ -62,7 +69,11 @@ impl Path<'_> {
             // Spelling out a huge key for each finding under it would take quadratic time.
             Self::Key(parent, key) if key.len() > 256 => format!("{}/…", parent.pointer(redactor)),
             Self::Key(parent, key) => {
-                let key = redactor.redact_text(key).value.replace('~', "~0").replace('/', "~1");
+                let key = redactor
+                    .redact_text(key)
+                    .value
+                    .replace('~', "~0")
+                    .replace('/', "~1");
                 format!("{}/{key}", parent.pointer(redactor))
             }
             Self::Index(parent, index) => format!("{}/{index}", parent.pointer(redactor)),
@@ -83,8 +94,10 @@ struct Strict {
 
 impl Strict {
     fn inner<E: de::Error>(self) -> Result<Self, E> {
-        let room =
-            self.room.checked_sub(1).ok_or_else(|| E::custom(format!("nested more than {MAX_DEPTH} levels deep")))?;
+        let room = self
+            .room
+            .checked_sub(1)
+            .ok_or_else(|| E::custom(format!("nested more than {MAX_DEPTH} levels deep")))?;
         Ok(Self { room })
     }
 }
@@ -112,7 +125,13 @@ impl<'de> Visitor<'de> for Strict {
         f.write_str("JSON")
     }
 
-    visit_leaves!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    visit_leaves!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_unit<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
@@ -131,12 +150,19 @@ impl<'de> Visitor<'de> for Strict {
         while let Some(key) = access.next_key::<String>()? {
             // Any crate in a build can switch on serde_json's `arbitrary_precision`, which sends numbers as this map.
             if key == "$serde_json::private::Number" && object.is_empty() && numbers_are_maps() {
-                return access.next_value::<String>()?.parse().map(Value::Number).map_err(de::Error::custom);
+                return access
+                    .next_value::<String>()?
+                    .parse()
+                    .map(Value::Number)
+                    .map_err(de::Error::custom);
             }
             match object.entry(key) {
                 Entry::Vacant(slot) => slot.insert(access.next_value_seed(self.inner()?)?),
                 Entry::Occupied(slot) => {
-                    return Err(de::Error::custom(format!("the key `{}` is given twice", scrub(slot.key()))));
+                    return Err(de::Error::custom(format!(
+                        "the key `{}` is given twice",
+                        scrub(slot.key())
+                    )));
                 }
             };
         }

@@ -9,7 +9,9 @@ const LONGEST_QUOTE: usize = 2000;
 pub fn words(name: &str) -> impl Iterator<Item = &str> {
     let mut at = 0;
     std::iter::from_fn(move || {
-        let run = |from: usize, class: fn(&u8) -> bool| from + name.bytes().skip(from).take_while(class).count();
+        let run = |from: usize, class: fn(&u8) -> bool| {
+            from + name.bytes().skip(from).take_while(class).count()
+        };
         let start = run(at, |byte| !byte.is_ascii_alphanumeric());
         let capitals = run(start, u8::is_ascii_uppercase);
         let lower = run(capitals, u8::is_ascii_lowercase);
@@ -33,7 +35,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len());
-    text.chars().for_each(|c| if is_active(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) });
+    text.chars().for_each(|c| {
+        if is_active(c) {
+            escaped.extend(c.escape_default())
+        } else {
+            escaped.push(c)
+        }
+    });
     escaped.into()
 }
 
@@ -52,14 +60,23 @@ mod tests {
     #[test]
     fn names_split_in_any_casing() {
         let split = |name| words(name).collect::<Vec<_>>();
-        assert_eq!(split("getHTTPStatus_v2"), ["get", "HTTP", "Status", "v", "2"]);
-        assert_eq!(split("AWS_SECRET-key.listPRs"), ["AWS", "SECRET", "key", "list", "PRs"]);
+        assert_eq!(
+            split("getHTTPStatus_v2"),
+            ["get", "HTTP", "Status", "v", "2"]
+        );
+        assert_eq!(
+            split("AWS_SECRET-key.listPRs"),
+            ["AWS", "SECRET", "key", "list", "PRs"]
+        );
         assert_eq!(split("é__"), [""; 0]);
     }
 
     #[test]
     fn scrubbed_text_is_redacted_short_and_inert() {
-        assert_eq!(scrub("ana@example.org\n\x1b[2J\u{202e}"), r"[REDACTED:email]\n\u{1b}[2J\u{202e}");
+        assert_eq!(
+            scrub("ana@example.org\n\x1b[2J\u{202e}"),
+            r"[REDACTED:email]\n\u{1b}[2J\u{202e}"
+        );
         assert_eq!(scrub(&"é".repeat(5000)).chars().count(), 1001);
     }
 }

@@ -14,7 +14,10 @@ pub(super) const UNSTATED_THROTTLE: Duration = Duration::from_secs(1);
 
 /// How long a throttle is taken to hold.
 pub(crate) fn throttle_memory(limit: &Detail) -> Duration {
-    limit.retry_after().unwrap_or(UNSTATED_THROTTLE).min(LONGEST_MEMORY)
+    limit
+        .retry_after()
+        .unwrap_or(UNSTATED_THROTTLE)
+        .min(LONGEST_MEMORY)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +73,10 @@ pub(super) struct Pass<'a> {
 
 impl Health {
     pub fn new(settings: HealthSettings) -> Self {
-        Self { settings, state: Mutex::default() }
+        Self {
+            settings,
+            state: Mutex::default(),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -88,55 +94,100 @@ impl Health {
             Error::QuotaExceeded(_) => LONGEST_MEMORY,
             _ => return,
         };
-        self.state().limited = Some(Limited { error: error.clone(), since: Instant::now(), remember_for });
+        self.state().limited = Some(Limited {
+            error: error.clone(),
+            since: Instant::now(),
+            remember_for,
+        });
     }
 
     pub fn admit(&self) -> Result<Pass<'_>, Error> {
         let mut state = self.state();
-        let Some(opened_at) = state.opened_at else { return Ok(Pass { health: self, is_probe: false }) };
+        let Some(opened_at) = state.opened_at else {
+            return Ok(Pass {
+                health: self,
+                is_probe: false,
+            });
+        };
         let left = self.settings.cooldown.saturating_sub(opened_at.elapsed());
         if !left.is_zero() || state.probing {
             // A limit that still holds is the stricter answer, since it never opens a gate.
             return Err(state.limit().unwrap_or_else(|| {
-                let why = format!("{} calls in a row failed, so it is not being asked for now", state.failures);
+                let why = format!(
+                    "{} calls in a row failed, so it is not being asked for now",
+                    state.failures
+                );
                 Error::Unavailable(Detail::new(why).with_retry_after(left))
             }));
         }
         state.probing = true;
-        Ok(Pass { health: self, is_probe: true })
+        Ok(Pass {
+            health: self,
+            is_probe: true,
+        })
     }
 
     pub fn note_rate(&self, rate: RateLimit) {
         let now = Instant::now();
         let mut state = self.state();
         // Replies to concurrent calls come in any order, so a count that rises is no proof of a new window.
-        state.window = Some(match state.window.filter(|window| now - window.seen_at < self.settings.rate_window) {
-            Some(window) if rate.remaining.saturating_add(1) < rate.limit => {
-                Window { remaining: window.remaining.min(rate.remaining), limit: rate.limit, ..window }
-            }
-            _ => Window { seen_at: now, limit: rate.limit, remaining: rate.remaining },
-        });
+        state.window = Some(
+            match state
+                .window
+                .filter(|window| now - window.seen_at < self.settings.rate_window)
+            {
+                Some(window) if rate.remaining.saturating_add(1) < rate.limit => Window {
+                    remaining: window.remaining.min(rate.remaining),
+                    limit: rate.limit,
+                    ..window
+                },
+                _ => Window {
+                    seen_at: now,
+                    limit: rate.limit,
+                    remaining: rate.remaining,
+                },
+            },
+        );
     }
 
     /// How long background calls should wait, to leave a fifth of the window to real checks.
     pub fn audit_delay(&self) -> Duration {
         let state = self.state();
-        let throttle = state.limit().and_then(|error| error.retry_after()).unwrap_or_default().min(LONGEST_MEMORY);
-        let spent = state.window.filter(|window| window.remaining <= window.limit.div_ceil(5));
-        let window = spent.map(|window| self.settings.rate_window.saturating_sub(window.seen_at.elapsed()));
+        let throttle = state
+            .limit()
+            .and_then(|error| error.retry_after())
+            .unwrap_or_default()
+            .min(LONGEST_MEMORY);
+        let spent = state
+            .window
+            .filter(|window| window.remaining <= window.limit.div_ceil(5));
+        let window = spent.map(|window| {
+            self.settings
+                .rate_window
+                .saturating_sub(window.seen_at.elapsed())
+        });
         // Otherwise a whole queue would fail, unsent, in the moment that the breaker is open.
-        let breaker = state.opened_at.map(|opened_at| self.settings.cooldown.saturating_sub(opened_at.elapsed()));
+        let breaker = state
+            .opened_at
+            .map(|opened_at| self.settings.cooldown.saturating_sub(opened_at.elapsed()));
         throttle.max(window.max(breaker).unwrap_or_default())
     }
 }
 
 impl State {
     fn limit(&self) -> Option<Error> {
-        let Limited { error, since, remember_for } = self.limited.as_ref()?;
+        let Limited {
+            error,
+            since,
+            remember_for,
+        } = self.limited.as_ref()?;
         let elapsed = since.elapsed();
         (elapsed < *remember_for).then(|| match error {
             Error::RateLimited(limit) => {
-                let left = limit.retry_after().unwrap_or(*remember_for).saturating_sub(elapsed);
+                let left = limit
+                    .retry_after()
+                    .unwrap_or(*remember_for)
+                    .saturating_sub(elapsed);
                 Error::RateLimited(limit.clone().with_retry_after(left))
             }
             other => other.clone(),
@@ -151,7 +202,9 @@ impl Pass<'_> {
             Sign::Up => (state.failures, state.opened_at) = (0, None),
             Sign::Down => {
                 state.failures = state.failures.saturating_add(1);
-                if self.is_probe || state.opened_at.is_none() && state.failures >= self.health.settings.failures_to_open
+                if self.is_probe
+                    || state.opened_at.is_none()
+                        && state.failures >= self.health.settings.failures_to_open
                 {
                     state.opened_at = Some(Instant::now());
                 }

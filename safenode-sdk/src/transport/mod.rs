@@ -74,7 +74,15 @@ impl Transport {
         health: HealthSettings,
         interpret: Interpret,
     ) -> Self {
-        Self { http, url, headers, key, patience, interpret, health: Health::new(health) }
+        Self {
+            http,
+            url,
+            headers,
+            key,
+            patience,
+            interpret,
+            health: Health::new(health),
+        }
     }
 
     pub fn audit_delay(&self) -> Duration {
@@ -86,8 +94,13 @@ impl Transport {
         let started = Instant::now();
         loop {
             let result = self.within_deadline(&call).await;
-            let Err(Error::RateLimited(limit)) = &result else { return result };
-            let wait = limit.retry_after().unwrap_or(UNSTATED_THROTTLE).max(Duration::from_millis(50));
+            let Err(Error::RateLimited(limit)) = &result else {
+                return result;
+            };
+            let wait = limit
+                .retry_after()
+                .unwrap_or(UNSTATED_THROTTLE)
+                .max(Duration::from_millis(50));
             if started.elapsed().saturating_add(wait) > self.patience.for_capacity {
                 return result;
             }
@@ -98,27 +111,45 @@ impl Transport {
     async fn within_deadline(&self, call: &Call) -> Result<Reply, Error> {
         let timeout = call.timeout.unwrap_or(self.patience.timeout).min(FOREVER);
         if timeout.is_zero() {
-            return Err(Error::InvalidAction(Detail::new("its deadline is zero, so the service was not asked")));
+            return Err(Error::InvalidAction(Detail::new(
+                "its deadline is zero, so the service was not asked",
+            )));
         }
         let pass = self.health.admit()?;
         let deadline = Instant::now() + timeout;
-        let progress = Mutex::new(Progress { error: None, sign: Sign::Nothing });
-        let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(50)).with_jitter();
+        let progress = Mutex::new(Progress {
+            error: None,
+            sign: Sign::Nothing,
+        });
+        let backoff = ExponentialBuilder::new()
+            .with_min_delay(Duration::from_millis(50))
+            .with_jitter();
         let attempts = (|| self.attempt(call, &progress))
             .retry(backoff.with_max_times(self.patience.retries))
             .when(is_retryable)
             .adjust(|error, backoff| {
                 // The backoff goes on top, so that callers told the same time do not all return at once.
-                let wait = error.retry_after().unwrap_or_default().saturating_add(backoff?);
+                let wait = error
+                    .retry_after()
+                    .unwrap_or_default()
+                    .saturating_add(backoff?);
                 (wait < deadline.saturating_duration_since(Instant::now())).then_some(wait)
             });
         let result = tokio::time::timeout_at(deadline, attempts).await;
-        let Progress { error, mut sign } = progress.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let Progress { error, mut sign } = progress
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
         let result = result.unwrap_or_else(|_| {
             Err(error.unwrap_or_else(|| {
                 // One caller's short deadline says nothing about the service.
-                sign = if timeout >= self.patience.timeout { Sign::Down } else { Sign::Nothing };
-                Error::Timeout(Detail::new(format_args!("no complete answer within {timeout:?}")))
+                sign = if timeout >= self.patience.timeout {
+                    Sign::Down
+                } else {
+                    Sign::Nothing
+                };
+                Error::Timeout(Detail::new(format_args!(
+                    "no complete answer within {timeout:?}"
+                )))
             }))
         });
         pass.finish(sign);
@@ -136,22 +167,40 @@ impl Transport {
     async fn exchange(&self, call: &Call, progress: &Mutex<Progress>) -> Result<Reply, Error> {
         let mut request = Request::new(Method::POST, self.url.clone());
         *request.headers_mut() = self.headers.clone();
-        request.headers_mut().extend(call.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
+        request.headers_mut().extend(
+            call.headers
+                .iter()
+                .map(|(name, value)| (name.clone(), value.clone())),
+        );
         *request.body_mut() = Some(call.body.clone().into());
         let mut response = self.http.execute(request).await.map_err(|error| {
             let connecting = error.is_connect();
             let error = fault::classify(error);
-            lock(progress).sign = if connecting && error.is_outage() { Sign::Down } else { Sign::Nothing };
+            lock(progress).sign = if connecting && error.is_outage() {
+                Sign::Down
+            } else {
+                Sign::Nothing
+            };
             match error {
-                Error::Unavailable(detail) if !connecting && call.body.len() > SENT_AT_ONCE => Error::PayloadTooLarge(
-                    Detail::new(format_args!("the service hung up on its {} bytes: {detail}", call.body.len())),
-                ),
+                Error::Unavailable(detail) if !connecting && call.body.len() > SENT_AT_ONCE => {
+                    Error::PayloadTooLarge(Detail::new(format_args!(
+                        "the service hung up on its {} bytes: {detail}",
+                        call.body.len()
+                    )))
+                }
                 other => other,
             }
         })?;
 
-        let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
-        let mut reply = Reply { status, headers, body: Value::Null };
+        let (status, headers) = (
+            response.status().as_u16(),
+            std::mem::take(response.headers_mut()),
+        );
+        let mut reply = Reply {
+            status,
+            headers,
+            body: Value::Null,
+        };
         if let Some(rate) = reply.rate_limit() {
             self.health.note_rate(rate);
         }
@@ -178,7 +227,10 @@ impl Transport {
         let too_long = || unreadable("it is over 1 MiB");
         let declared = response.content_length().unwrap_or(0);
         let mut body = Vec::with_capacity(
-            usize::try_from(declared).ok().filter(|len| *len <= LONGEST_REPLY).ok_or_else(too_long)?,
+            usize::try_from(declared)
+                .ok()
+                .filter(|len| *len <= LONGEST_REPLY)
+                .ok_or_else(too_long)?,
         );
         while let Some(chunk) = response.chunk().await.map_err(fault::classify)? {
             if body.len() + chunk.len() > LONGEST_REPLY {
@@ -189,11 +241,18 @@ impl Transport {
         let value = reply::parse_body(&body)?;
         // A service that echoes our key may do so in a format that no detector knows, and with its own escapes.
         let key = self.key.expose_secret();
-        if key.len() < 8 || !body.contains(&b'\\') && memchr::memmem::find(&body, key.as_bytes()).is_none() {
+        if key.len() < 8
+            || !body.contains(&b'\\') && memchr::memmem::find(&body, key.as_bytes()).is_none()
+        {
             return Ok(value);
         }
         let written = Value::from(key).to_string();
-        reply::parse_body(value.to_string().replace(written.trim_matches('"'), "[REDACTED:api_key]").as_bytes())
+        reply::parse_body(
+            value
+                .to_string()
+                .replace(written.trim_matches('"'), "[REDACTED:api_key]")
+                .as_bytes(),
+        )
     }
 }
 

@@ -36,7 +36,10 @@ impl Reply {
 
     pub fn rate_limit(&self) -> Option<RateLimit> {
         let number = |name| self.header(name)?.parse().ok();
-        Some(RateLimit { limit: number("x-ratelimit-limit")?, remaining: number("x-ratelimit-remaining")? })
+        Some(RateLimit {
+            limit: number("x-ratelimit-limit")?,
+            remaining: number("x-ratelimit-remaining")?,
+        })
     }
 
     fn retry_after(&self) -> Option<Duration> {
@@ -45,18 +48,37 @@ impl Reply {
             // Past a year, the exact figure means nothing and could overflow a deadline.
             Duration::try_from_secs_f64(seconds.min(31_536_000.0)).ok()
         };
-        self.header("retry-after-ms").and_then(|text| seconds(text, 1000.0)).or_else(|| {
-            let text = self.header("retry-after")?;
-            let date =
-                || Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default());
-            seconds(text, 1.0).or_else(date)
-        })
+        self.header("retry-after-ms")
+            .and_then(|text| seconds(text, 1000.0))
+            .or_else(|| {
+                let text = self.header("retry-after")?;
+                let date = || {
+                    Some(
+                        httpdate::parse_http_date(text)
+                            .ok()?
+                            .duration_since(SystemTime::now())
+                            .unwrap_or_default(),
+                    )
+                };
+                seconds(text, 1.0).or_else(date)
+            })
     }
 
     pub fn detail(&self) -> Detail {
-        let places = ["/message", "/detail/message", "/detail", "/error/message", "/error", "/detail/0/msg"];
-        let message = places.iter().find_map(|place| self.body.pointer(place)?.as_str());
-        Detail::new(message.unwrap_or_default()).with_status(self.status).with_retry_after(self.retry_after())
+        let places = [
+            "/message",
+            "/detail/message",
+            "/detail",
+            "/error/message",
+            "/error",
+            "/detail/0/msg",
+        ];
+        let message = places
+            .iter()
+            .find_map(|place| self.body.pointer(place)?.as_str());
+        Detail::new(message.unwrap_or_default())
+            .with_status(self.status)
+            .with_retry_after(self.retry_after())
     }
 
     /// The error for a status that the service gives no meaning of its own.
@@ -65,7 +87,9 @@ impl Reply {
         match self.status {
             401 => Error::Auth(detail),
             408 | 504 => Error::Timeout(detail),
-            422 if let Some(errors) = self.body.get("errors") => Error::Validation(validation(detail, errors)),
+            422 if let Some(errors) = self.body.get("errors") => {
+                Error::Validation(validation(detail, errors))
+            }
             // The usual shape of a Python service's complaint.
             422 if self.body.get("detail").is_some() => Error::Validation(detail.into()),
             413 | 422 => Error::PayloadTooLarge(detail),
@@ -80,13 +104,20 @@ fn validation(detail: Detail, errors: &Value) -> Validation {
     let fields = errors.as_object().into_iter().flatten().take(32);
     Validation {
         detail,
-        fields: fields.map(|(field, texts)| (scrub(field), texts_in(texts).map(scrub).collect())).collect(),
+        fields: fields
+            .map(|(field, texts)| (scrub(field), texts_in(texts).map(scrub).collect()))
+            .collect(),
     }
 }
 
 /// The strings in a field that should be a list of them. A verdict's side fields never make it unreadable.
 pub(crate) fn texts_in(value: &Value) -> impl Iterator<Item = &str> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str).take(64)
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+        .iter()
+        .filter_map(Value::as_str)
+        .take(64)
 }
 
 pub(crate) fn unreadable(why: impl std::fmt::Display) -> Error {

@@ -76,12 +76,18 @@ impl HttpGateLayer {
     /// Names the action, such as `issue_refund`.
     #[must_use]
     pub fn action(self, name: impl Into<String>) -> Self {
-        Self { name: Some(name.into()), ..self }
+        Self {
+            name: Some(name.into()),
+            ..self
+        }
     }
 
     /// Adds context from the request, such as the signed-in user that an outer layer put in its extensions.
     #[must_use]
-    pub fn context_with(mut self, enrich: impl Fn(Action, &Parts) -> Action + Send + Sync + 'static) -> Self {
+    pub fn context_with(
+        mut self,
+        enrich: impl Fn(Action, &Parts) -> Action + Send + Sync + 'static,
+    ) -> Self {
         self.enrich.push(Arc::new(enrich));
         self
     }
@@ -90,25 +96,40 @@ impl HttpGateLayer {
     /// that is too slow, compressed, unreadable or has a key twice gets 400. Bodies of other types stream through.
     #[must_use]
     pub fn inspect_json(self, limits: BodyLimits) -> Self {
-        Self { body: Some(limits), ..self }
+        Self {
+            body: Some(limits),
+            ..self
+        }
     }
 
     /// Tells callers the policy's reasons, which otherwise stay private.
     #[must_use]
     pub fn show_reasons(self) -> Self {
-        Self { reasons: Reasons::Shown, ..self }
+        Self {
+            reasons: Reasons::Shown,
+            ..self
+        }
     }
 
     /// Changes or replaces the response to a blocked request.
     #[must_use]
-    pub fn on_block(self, respond: impl Fn(&Blocked, Response) -> Response + Send + Sync + 'static) -> Self {
-        Self { respond: Some(Arc::new(respond)), ..self }
+    pub fn on_block(
+        self,
+        respond: impl Fn(&Blocked, Response) -> Response + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            respond: Some(Arc::new(respond)),
+            ..self
+        }
     }
 
     /// Lets the requests that `skip` accepts through unchecked, and without a permit.
     #[must_use]
     pub fn skip_if(self, skip: impl Fn(&Parts) -> bool + Send + Sync + 'static) -> Self {
-        Self { skip: Some(Arc::new(skip)), ..self }
+        Self {
+            skip: Some(Arc::new(skip)),
+            ..self
+        }
     }
 
     gate_options!();
@@ -117,14 +138,30 @@ impl HttpGateLayer {
     async fn describe(&self, parts: &mut Parts) -> (Action, Map<String, Value>) {
         let params = RawPathParams::from_request_parts(parts, &()).await;
         // HEAD runs the GET handler, so it must meet the same rules.
-        let method = if parts.method == Method::HEAD { "GET" } else { parts.method.as_str() };
+        let method = if parts.method == Method::HEAD {
+            "GET"
+        } else {
+            parts.method.as_str()
+        };
         // The caller writes the path, so it never names the action.
-        let route = parts.extensions.get::<MatchedPath>().map_or("(unmatched)", MatchedPath::as_str);
-        let mut action = Action::new(self.name.clone().unwrap_or_else(|| [method, " ", route].concat()));
+        let route = parts
+            .extensions
+            .get::<MatchedPath>()
+            .map_or("(unmatched)", MatchedPath::as_str);
+        let mut action = Action::new(
+            self.name
+                .clone()
+                .unwrap_or_else(|| [method, " ", route].concat()),
+        );
         action = action.context("method", method).context("route", route);
         // A nested router has had its prefix stripped.
-        let uri = parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |original| &original.0);
-        let mut payload = self.capture.payload(uri.path(), uri.query(), &parts.headers);
+        let uri = parts
+            .extensions
+            .get::<OriginalUri>()
+            .map_or(&parts.uri, |original| &original.0);
+        let mut payload = self
+            .capture
+            .payload(uri.path(), uri.query(), &parts.headers);
         match params {
             Ok(params) if params.iter().next().is_some() => {
                 drop(payload.insert("params".into(), params.iter().collect()))
@@ -134,7 +171,12 @@ impl HttpGateLayer {
             }
             _ => {}
         }
-        (self.enrich.iter().fold(action, |action, enrich| enrich(action, parts)), payload)
+        (
+            self.enrich
+                .iter()
+                .fold(action, |action, enrich| enrich(action, parts)),
+            payload,
+        )
     }
 
     async fn admit(&self, request: Request) -> Result<Request, Response> {
@@ -146,10 +188,22 @@ impl HttpGateLayer {
         if let Some(limits) = self.body {
             (body, inspected) = limits.look(&parts.headers, body).await;
         }
-        let permit = self.enforcer.admit_http(action, payload, inspected).await.map_err(|blocked| {
-            let respond = if capture::is_grpc(&parts.headers) { response::grpc } else { response::problem };
-            self.respond.iter().fold(respond(&blocked, self.reasons), |response, change| change(&blocked, response))
-        })?;
+        let permit = self
+            .enforcer
+            .admit_http(action, payload, inspected)
+            .await
+            .map_err(|blocked| {
+                let respond = if capture::is_grpc(&parts.headers) {
+                    response::grpc
+                } else {
+                    response::problem
+                };
+                self.respond
+                    .iter()
+                    .fold(respond(&blocked, self.reasons), |response, change| {
+                        change(&blocked, response)
+                    })
+            })?;
         permit.map(|permit| parts.extensions.insert(permit));
         Ok(Request::from_parts(parts, body))
     }
@@ -159,15 +213,24 @@ impl<S> Layer<S> for HttpGateLayer {
     type Service = Gated<S, Self>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        Gated { inner, layer: Arc::new(self.clone()) }
+        Gated {
+            inner,
+            layer: Arc::new(self.clone()),
+        }
     }
 }
 
-impl<S: Service<Request, Response = Response, Future: Send> + Send + 'static> Handle<S, Request> for HttpGateLayer {
+impl<S: Service<Request, Response = Response, Future: Send> + Send + 'static> Handle<S, Request>
+    for HttpGateLayer
+{
     type Response = Response;
     type Error = S::Error;
 
-    fn handle(self: Arc<Self>, inner: S, request: Request) -> ResponseFuture<Result<Response, S::Error>> {
+    fn handle(
+        self: Arc<Self>,
+        inner: S,
+        request: Request,
+    ) -> ResponseFuture<Result<Response, S::Error>> {
         Box::pin(async move {
             match self.admit(request).await {
                 Ok(request) => inner.oneshot(request).await,

@@ -10,14 +10,24 @@ const ESCAPED: &percent_encoding::AsciiSet = &percent_encoding::CONTROLS.add(b'%
 /// The HTTP status, the gRPC status, and what a stranger may be told.
 fn describe(blocked: &Blocked) -> (StatusCode, &'static str, &'static str) {
     match (blocked.cause(), blocked.error()) {
-        (Cause::NoVerdict, Some(Error::PayloadTooLarge(_))) => {
-            (StatusCode::PAYLOAD_TOO_LARGE, "8", "The request is too large to check.")
+        (Cause::NoVerdict, Some(Error::PayloadTooLarge(_))) => (
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "8",
+            "The request is too large to check.",
+        ),
+        (Cause::NoVerdict, Some(Error::InvalidAction(_))) => (
+            StatusCode::BAD_REQUEST,
+            "3",
+            "The request could not be read for checking.",
+        ),
+        (Cause::NoVerdict, _) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "14",
+            "The request could not be checked.",
+        ),
+        (Cause::NeedsApproval | Cause::Unanswered, _) => {
+            (StatusCode::FORBIDDEN, "7", "The request needs approval.")
         }
-        (Cause::NoVerdict, Some(Error::InvalidAction(_))) => {
-            (StatusCode::BAD_REQUEST, "3", "The request could not be read for checking.")
-        }
-        (Cause::NoVerdict, _) => (StatusCode::SERVICE_UNAVAILABLE, "14", "The request could not be checked."),
-        (Cause::NeedsApproval | Cause::Unanswered, _) => (StatusCode::FORBIDDEN, "7", "The request needs approval."),
         _ => (StatusCode::FORBIDDEN, "7", "The request is not permitted."),
     }
 }
@@ -40,22 +50,57 @@ pub(super) fn problem(blocked: &Blocked, reasons: Reasons) -> Response {
     blocked.trace_id().map(|id| set("trace_id", id.into()));
     if reasons == Reasons::Shown {
         // Only a fault of the request's own is repeated. The others are about keys and plans.
-        let fault = blocked.error().filter(|_| blocked.cause() == Cause::NoVerdict && status.is_client_error());
-        set("reasons", blocked.reasons().map(String::from).chain(fault.map(Error::to_string)).collect());
+        let fault = blocked
+            .error()
+            .filter(|_| blocked.cause() == Cause::NoVerdict && status.is_client_error());
+        set(
+            "reasons",
+            blocked
+                .reasons()
+                .map(String::from)
+                .chain(fault.map(Error::to_string))
+                .collect(),
+        );
     }
-    let wait = blocked.error().and_then(Error::retry_after).filter(|_| status == StatusCode::SERVICE_UNAVAILABLE);
-    let retry_after = wait.map(|wait| [(header::RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).max(1))]);
-    (status, retry_after, [(header::CONTENT_TYPE, "application/problem+json")], Value::Object(problem).to_string())
+    let wait = blocked
+        .error()
+        .and_then(Error::retry_after)
+        .filter(|_| status == StatusCode::SERVICE_UNAVAILABLE);
+    let retry_after = wait.map(|wait| {
+        [(
+            header::RETRY_AFTER,
+            (wait.as_secs_f64().ceil() as u64).max(1),
+        )]
+    });
+    (
+        status,
+        retry_after,
+        [(header::CONTENT_TYPE, "application/problem+json")],
+        Value::Object(problem).to_string(),
+    )
         .into_response()
 }
 
 /// A trailers-only response. A gRPC client would read a bare 403 as a broken transport.
 pub(super) fn grpc(blocked: &Blocked, reasons: Reasons) -> Response {
     let (_, code, detail) = describe(blocked);
-    let shown = blocked.reasons().filter(|_| reasons == Reasons::Shown).take(3);
+    let shown = blocked
+        .reasons()
+        .filter(|_| reasons == Reasons::Shown)
+        .take(3);
     let message = shown.fold(detail.to_owned(), |message, reason| message + " " + reason);
     let encode = |text: &str| percent_encoding::utf8_percent_encode(text, ESCAPED).to_string();
-    let trace_id = blocked.trace_id().map(|id| [("safenode-trace-id", encode(id))]);
-    ([("content-type", "application/grpc"), ("grpc-status", code), ("grpc-message", &encode(&message))], trace_id, ())
+    let trace_id = blocked
+        .trace_id()
+        .map(|id| [("safenode-trace-id", encode(id))]);
+    (
+        [
+            ("content-type", "application/grpc"),
+            ("grpc-status", code),
+            ("grpc-message", &encode(&message)),
+        ],
+        trace_id,
+        (),
+    )
         .into_response()
 }

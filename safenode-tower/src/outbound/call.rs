@@ -22,7 +22,10 @@ pub struct Call<'a> {
 
 impl fmt::Debug for Call<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Call").field("method", self.method).field("host", &self.host).finish_non_exhaustive()
+        f.debug_struct("Call")
+            .field("method", self.method)
+            .field("host", &self.host)
+            .finish_non_exhaustive()
     }
 }
 

@@ -30,7 +30,11 @@ impl<Mode> OutboundLayer<Mode> {
     /// origin is returned instead of followed.
     pub fn reqwest(self, builder: ClientBuilder) -> reqwest::Result<GatedClient<Mode>> {
         let (client, reach) = redirect::client(builder)?;
-        Ok(GatedClient { client, reach, layer: Arc::new(self) })
+        Ok(GatedClient {
+            client,
+            reach,
+            layer: Arc::new(self),
+        })
     }
 }
 
@@ -52,7 +56,10 @@ pub struct GatedRequest<'a, Mode = Streamed> {
 impl<Mode: BodyMode<Body>> GatedClient<Mode> {
     /// Starts a request.
     pub fn request(&self, method: Method, url: impl IntoUrl) -> GatedRequest<'_, Mode> {
-        GatedRequest { client: self, builder: self.client.request(method, url) }
+        GatedRequest {
+            client: self,
+            builder: self.client.request(method, url),
+        }
     }
 
     /// Starts a GET request.
@@ -66,7 +73,10 @@ impl<Mode: BodyMode<Body>> GatedClient<Mode> {
     }
 
     /// Checks and sends a request that is already built.
-    pub async fn execute(&self, mut request: Request) -> Result<Response, GateError<reqwest::Error>> {
+    pub async fn execute(
+        &self,
+        mut request: Request,
+    ) -> Result<Response, GateError<reqwest::Error>> {
         let mut redirects = Redirects::new(self.reach);
         loop {
             let send = |mut request| {
@@ -85,7 +95,10 @@ impl<Mode: BodyMode<Body>> GatedClient<Mode> {
 impl<Mode: BodyMode<Body>> GatedRequest<'_, Mode> {
     /// Applies any of reqwest's own settings: `.with(|request| request.bearer_auth(key).query(&page))`.
     pub fn with(self, change: impl FnOnce(RequestBuilder) -> RequestBuilder) -> Self {
-        Self { builder: change(self.builder), ..self }
+        Self {
+            builder: change(self.builder),
+            ..self
+        }
     }
 
     /// Adds a header.
@@ -105,13 +118,17 @@ impl<Mode: BodyMode<Body>> GatedRequest<'_, Mode> {
 
     /// Checks the request, and sends it if it is permitted.
     pub async fn send(self) -> Result<Response, GateError<reqwest::Error>> {
-        self.client.execute(self.builder.build().map_err(GateError::Inner)?).await
+        self.client
+            .execute(self.builder.build().map_err(GateError::Inner)?)
+            .await
     }
 }
 
 impl<Mode> fmt::Debug for GatedClient<Mode> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("GatedClient").field("layer", &self.layer).finish_non_exhaustive()
+        f.debug_struct("GatedClient")
+            .field("layer", &self.layer)
+            .finish_non_exhaustive()
     }
 }
 

@@ -20,13 +20,19 @@ where
     type Response = Response<Out>;
     type Error = GateError<S::Error>;
 
-    fn handle(self: Arc<Self>, inner: S, request: Request<In>) -> ResponseFuture<Result<Response<Out>, Self::Error>> {
+    fn handle(
+        self: Arc<Self>,
+        inner: S,
+        request: Request<In>,
+    ) -> ResponseFuture<Result<Response<Out>, Self::Error>> {
         Box::pin(async move {
             let (parts, mut body) = request.into_parts();
-            let from_header = || Authority::try_from(parts.headers.get(http::header::HOST)?.as_bytes()).ok();
+            let from_header =
+                || Authority::try_from(parts.headers.get(http::header::HOST)?.as_bytes()).ok();
             let authority = parts.uri.authority().cloned().or_else(from_header);
-            let (host, port) =
-                authority.as_ref().map_or(("", None), |authority| (authority.host(), authority.port_u16()));
+            let (host, port) = authority.as_ref().map_or(("", None), |authority| {
+                (authority.host(), authority.port_u16())
+            });
             let call = Call {
                 method: &parts.method,
                 host,
@@ -41,7 +47,10 @@ where
                 (body, inspected) = self.body.look(&parts.headers, body).await;
                 permit = self.enforcer.admit_http(action, payload, inspected).await?;
             }
-            let mut response = inner.oneshot(Request::from_parts(parts, body)).await.map_err(GateError::Inner)?;
+            let mut response = inner
+                .oneshot(Request::from_parts(parts, body))
+                .await
+                .map_err(GateError::Inner)?;
             permit.map(|permit| response.extensions_mut().insert(permit));
             Ok(response)
         })

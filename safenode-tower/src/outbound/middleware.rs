@@ -16,7 +16,10 @@ impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
     /// Starts a `reqwest-middleware` client with this layer outermost, so that a retry middleware added next is inside
     /// the gate. Each hop of a redirect is checked. A block is an `Error::Middleware` that downcasts to
     /// [`Blocked`](safenode_sdk::Blocked).
-    pub fn reqwest_middleware(self, builder: reqwest::ClientBuilder) -> reqwest::Result<ClientBuilder> {
+    pub fn reqwest_middleware(
+        self,
+        builder: reqwest::ClientBuilder,
+    ) -> reqwest::Result<ClientBuilder> {
         let (client, reach) = redirect::client(builder)?;
         Ok(ClientBuilder::new(client).with(Outermost(self, reach)))
     }

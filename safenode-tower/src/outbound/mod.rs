@@ -79,8 +79,24 @@ impl OutboundLayer {
     /// Puts JSON bodies in the payload, under `body`, where they are redacted. One that is too large, too slow,
     /// compressed, unreadable or has a key twice is blocked. Bodies of other types stream through.
     pub fn inspect_json(self, limits: BodyLimits) -> OutboundLayer<BodyLimits> {
-        let Self { enforcer, capture, hosts, default_host, to_action, skip, .. } = self;
-        OutboundLayer { enforcer, capture, hosts, default_host, to_action, skip, body: limits }
+        let Self {
+            enforcer,
+            capture,
+            hosts,
+            default_host,
+            to_action,
+            skip,
+            ..
+        } = self;
+        OutboundLayer {
+            enforcer,
+            capture,
+            hosts,
+            default_host,
+            to_action,
+            skip,
+            body: limits,
+        }
     }
 }
 
@@ -96,32 +112,49 @@ impl<Body> OutboundLayer<Body> {
     /// such a call is named by its gRPC method: `gRPC shop.Orders/Cancel`.
     #[must_use]
     pub fn default_host(self, host: impl Into<String>) -> Self {
-        Self { default_host: host.into(), ..self }
+        Self {
+            default_host: host.into(),
+            ..self
+        }
     }
 
     /// Starts each action with a closure, to name it or add context. The layer then sets the payload.
     #[must_use]
     pub fn action(self, to_action: impl Fn(&Call<'_>) -> Action + Send + Sync + 'static) -> Self {
-        Self { to_action: Some(Arc::new(to_action)), ..self }
+        Self {
+            to_action: Some(Arc::new(to_action)),
+            ..self
+        }
     }
 
     /// Lets the requests that `skip` accepts through unchecked.
     #[must_use]
     pub fn skip_if(self, skip: impl Fn(&Call<'_>) -> bool + Send + Sync + 'static) -> Self {
-        Self { skip: Some(Arc::new(skip)), ..self }
+        Self {
+            skip: Some(Arc::new(skip)),
+            ..self
+        }
     }
 
     /// Fails open for the hosts that match.
     #[must_use]
-    pub fn fail_open_for_hosts(mut self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.enforcer.adjust(|gate| gate.fail_open_for(patterns.into_iter().map(any_method)));
+    pub fn fail_open_for_hosts(
+        mut self,
+        patterns: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        self.enforcer
+            .adjust(|gate| gate.fail_open_for(patterns.into_iter().map(any_method)));
         self
     }
 
     /// Fails closed for the hosts that match, whatever else would fail open.
     #[must_use]
-    pub fn fail_closed_for_hosts(mut self, patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.enforcer.adjust(|gate| gate.fail_closed_for(patterns.into_iter().map(any_method)));
+    pub fn fail_closed_for_hosts(
+        mut self,
+        patterns: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        self.enforcer
+            .adjust(|gate| gate.fail_closed_for(patterns.into_iter().map(any_method)));
         self
     }
 
@@ -130,10 +163,17 @@ impl<Body> OutboundLayer<Body> {
 
     /// The action and its payload so far, or nothing if the call is skipped.
     fn describe(&self, call: Call<'_>) -> Option<(Action, Map<String, Value>)> {
-        let host = if call.host.is_empty() { &self.default_host } else { call.host }
-            .trim_end_matches('.')
-            .to_ascii_lowercase();
-        let call = Call { host: &host, ..call };
+        let host = if call.host.is_empty() {
+            &self.default_host
+        } else {
+            call.host
+        }
+        .trim_end_matches('.')
+        .to_ascii_lowercase();
+        let call = Call {
+            host: &host,
+            ..call
+        };
         if self.skip.as_ref().is_some_and(|skip| skip(&call)) {
             return None;
         }
@@ -156,7 +196,9 @@ impl<Body> OutboundLayer<Body> {
             .find(|(glob, _)| {
                 glob.matches(&host)
                     || glob.as_str().contains(':')
-                        && call.port.is_some_and(|port| glob.matches(&format!("{host}:{port}")))
+                        && call
+                            .port
+                            .is_some_and(|port| glob.matches(&format!("{host}:{port}")))
             })
             .iter()
             .flat_map(|(_, known)| &known.context)
@@ -165,9 +207,17 @@ impl<Body> OutboundLayer<Body> {
                 action = action.context(*key, value);
             }
         }
-        action = call.port.into_iter().fold(action, |action, port| action.context("port", port));
+        action = call
+            .port
+            .into_iter()
+            .fold(action, |action, port| action.context("port", port));
         let payload = self.capture.payload(call.path, call.query, call.headers);
-        Some((action.context("method", call.method.as_str()).context("host", &host), payload))
+        Some((
+            action
+                .context("method", call.method.as_str())
+                .context("host", &host),
+            payload,
+        ))
     }
 }
 
@@ -179,7 +229,10 @@ impl<S, Body: Clone> Layer<S> for OutboundLayer<Body> {
     type Service = Gated<S, Self>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        Gated { inner, layer: Arc::new(self.clone()) }
+        Gated {
+            inner,
+            layer: Arc::new(self.clone()),
+        }
     }
 }
 

@@ -24,13 +24,23 @@ pub(super) fn client(builder: ClientBuilder) -> reqwest::Result<(Client, Reach)>
     // A client adds its default headers to every request, and only its `Debug` form tells what they are. If that form
     // ever changes, the safe answer is the one given.
     let form = format!("{builder:?}");
-    let defaults = form.split_once("default_headers: {").and_then(|(_, rest)| rest.split_once('}'));
+    let defaults = form
+        .split_once("default_headers: {")
+        .and_then(|(_, rest)| rest.split_once('}'));
     let mut names = defaults
         .iter()
         .flat_map(|(headers, _)| headers.rsplit("\": ").skip(1))
         .filter_map(|front| front.rsplit('"').next());
-    let portable = defaults.is_some() && names.all(|name| PORTABLE.iter().any(|portable| portable == name));
-    Ok((builder.redirect(Policy::none()).build()?, if portable { Reach::AnyOrigin } else { Reach::SameOrigin }))
+    let portable =
+        defaults.is_some() && names.all(|name| PORTABLE.iter().any(|portable| portable == name));
+    Ok((
+        builder.redirect(Policy::none()).build()?,
+        if portable {
+            Reach::AnyOrigin
+        } else {
+            Reach::SameOrigin
+        },
+    ))
 }
 
 /// Where a client may follow a redirect to.
@@ -51,7 +61,12 @@ pub(super) struct Redirects {
 
 impl Redirects {
     pub fn new(reach: Reach) -> Self {
-        Self { reach, hops: 0, sent: None, lost_body: false }
+        Self {
+            reach,
+            hops: 0,
+            sent: None,
+            lost_body: false,
+        }
     }
 
     pub fn remember(&mut self, request: &mut Request) {
@@ -74,12 +89,19 @@ impl Redirects {
             _ => return None,
         };
         let location = str::from_utf8(response.headers().get(header::LOCATION)?.as_bytes()).ok()?;
-        let url = request.url().join(location).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+        let url = request
+            .url()
+            .join(location)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))?;
         if becomes_get {
             (*request.method_mut(), *request.body_mut()) = (Method::GET, None);
-            for name in
-                [header::CONTENT_ENCODING, header::CONTENT_LENGTH, header::CONTENT_TYPE, header::TRANSFER_ENCODING]
-            {
+            for name in [
+                header::CONTENT_ENCODING,
+                header::CONTENT_LENGTH,
+                header::CONTENT_TYPE,
+                header::TRANSFER_ENCODING,
+            ] {
                 request.headers_mut().remove(name);
             }
         } else if self.lost_body {
@@ -89,8 +111,13 @@ impl Redirects {
             if self.reach == Reach::SameOrigin {
                 return None;
             }
-            let kept = request.headers().iter().filter(|(name, _)| PORTABLE.contains(name));
-            *request.headers_mut() = kept.map(|(name, value)| (name.clone(), value.clone())).collect::<HeaderMap>();
+            let kept = request
+                .headers()
+                .iter()
+                .filter(|(name, _)| PORTABLE.contains(name));
+            *request.headers_mut() = kept
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect::<HeaderMap>();
         }
         *request.url_mut() = url;
         self.hops += 1;

@@ -22,10 +22,15 @@ impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
             query: url.query(),
             headers,
         };
-        let Some((action, payload)) = self.describe(call) else { return Ok(None) };
+        let Some((action, payload)) = self.describe(call) else {
+            return Ok(None);
+        };
         let given = request.body_mut().take();
         let had_body = given.is_some();
-        let (body, inspected) = self.body.look(request.headers(), given.unwrap_or_default()).await;
+        let (body, inspected) = self
+            .body
+            .look(request.headers(), given.unwrap_or_default())
+            .await;
         *request.body_mut() = had_body.then_some(body);
         self.enforcer.admit_http(action, payload, inspected).await
     }
@@ -53,7 +58,11 @@ where
     type Response = Response;
     type Error = GateError<S::Error>;
 
-    fn handle(self: Arc<Self>, inner: S, request: Request) -> ResponseFuture<Result<Response, Self::Error>> {
+    fn handle(
+        self: Arc<Self>,
+        inner: S,
+        request: Request,
+    ) -> ResponseFuture<Result<Response, Self::Error>> {
         Box::pin(async move { self.send(request, |request| inner.oneshot(request)).await })
     }
 }

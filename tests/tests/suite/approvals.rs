@@ -20,14 +20,24 @@ fn guard() -> GuardBuilder {
             Verdict::review("Large.")
         }
     };
-    Guard::builder(Gate::builder(policy).fail_open().build()).context_from("*", "cost_estimate", "/amount")
+    Guard::builder(Gate::builder(policy).fail_open().build()).context_from(
+        "*",
+        "cost_estimate",
+        "/amount",
+    )
 }
 
 async fn pay(guard: &Guard, amount: u64) -> Result<Value, Cause> {
-    let paid =
-        attempt(guard, ToolCall::new("pay", json!({ "amount": amount, "password": "hunter", "note": "\u{9b}2J" })))
-            .await;
-    paid.map(|arguments| arguments["amount"].clone()).map_err(|blocked| blocked.cause())
+    let paid = attempt(
+        guard,
+        ToolCall::new(
+            "pay",
+            json!({ "amount": amount, "password": "hunter", "note": "\u{9b}2J" }),
+        ),
+    )
+    .await;
+    paid.map(|arguments| arguments["amount"].clone())
+        .map_err(|blocked| blocked.cause())
 }
 
 #[tokio::test]
@@ -38,13 +48,18 @@ async fn each_answer_has_its_effect_and_the_person_is_asked_once() {
         (Approval::Unanswered, Err(Cause::Unanswered)),
         (Approval::Edit(json!({ "amount": 40 })), Ok(json!(40))),
         (Approval::Edit(json!({ "amount": 960 })), Err(Cause::Denied)),
-        (Approval::Edit(json!({ "amount": 5000 })), Err(Cause::Denied)),
+        (
+            Approval::Edit(json!({ "amount": 5000 })),
+            Err(Cause::Denied),
+        ),
         (Approval::Edit(json!([])), Err(Cause::NoVerdict)),
     ] {
         let asked = Counter::default();
         let counter = asked.clone();
-        let guard =
-            guard().max_cost(950.0).approver(move |_| std::future::ready((counter.add(), approval.clone()).1)).build();
+        let guard = guard()
+            .max_cost(950.0)
+            .approver(move |_| std::future::ready((counter.add(), approval.clone()).1))
+            .build();
         assert_eq!((pay(&guard, 900).await, asked.get()), (expected, 1));
     }
 }
@@ -55,11 +70,19 @@ async fn an_approval_is_for_one_call_and_a_denied_call_reaches_nobody() {
     let counter = asked.clone();
     let guard = guard()
         .approver(move |_| {
-            std::future::ready(if counter.add() == 0 { Approval::Approve } else { Approval::Unanswered })
+            std::future::ready(if counter.add() == 0 {
+                Approval::Approve
+            } else {
+                Approval::Unanswered
+            })
         })
         .build();
     assert_eq!(
-        [pay(&guard, 5000).await, pay(&guard, 9).await, pay(&guard, 9).await],
+        [
+            pay(&guard, 5000).await,
+            pay(&guard, 9).await,
+            pay(&guard, 9).await
+        ],
         [Err(Cause::Denied), Ok(json!(9)), Err(Cause::Unanswered)]
     );
     assert_eq!(asked.get(), 2);
@@ -69,7 +92,10 @@ async fn an_approval_is_for_one_call_and_a_denied_call_reaches_nobody() {
 async fn no_approver_a_timeout_or_a_dropped_approver_blocks_under_fail_open_too() {
     assert_eq!(pay(&guard().build(), 9).await, Err(Cause::NeedsApproval));
     let (approver, mut reviews) = approver::channel(4);
-    let guard = guard().approver(approver).approval_timeout(Duration::from_secs(60)).build();
+    let guard = guard()
+        .approver(approver)
+        .approval_timeout(Duration::from_secs(60))
+        .build();
     assert_eq!(pay(&guard, 9).await, Err(Cause::Unanswered));
     assert!(reviews.recv().await.unwrap().is_expired());
 
@@ -79,7 +105,10 @@ async fn no_approver_a_timeout_or_a_dropped_approver_blocks_under_fail_open_too(
         pending.edit(json!({ "amount": 1 }));
     };
     assert_eq!(tokio::join!(pay(&guard, 9), person).0, Ok(json!(1)));
-    assert_eq!(tokio::join!(pay(&guard, 9), async { drop(reviews.recv().await) }).0, Err(Cause::Unanswered));
+    assert_eq!(
+        tokio::join!(pay(&guard, 9), async { drop(reviews.recv().await) }).0,
+        Err(Cause::Unanswered)
+    );
     drop(reviews);
     assert_eq!(pay(&guard, 9).await, Err(Cause::Unanswered));
 }
@@ -88,20 +117,47 @@ async fn no_approver_a_timeout_or_a_dropped_approver_blocks_under_fail_open_too(
 async fn the_terminal_approver_shows_no_credential_and_reads_each_answer() {
     let (mut screen, output) = std::io::pipe().unwrap();
     let typed = Cursor::new("what?\nY\nn too much\ne 5\ne {\"amount\": 1}\n");
-    let guard = guard().approver(TerminalApprover::over(typed, output)).build();
-    let answers = [pay(&guard, 9).await, pay(&guard, 9).await, pay(&guard, 9).await, pay(&guard, 9).await];
-    assert_eq!(answers, [Ok(json!(9)), Err(Cause::Rejected), Ok(json!(1)), Err(Cause::Unanswered)]);
+    let guard = guard()
+        .approver(TerminalApprover::over(typed, output))
+        .build();
+    let answers = [
+        pay(&guard, 9).await,
+        pay(&guard, 9).await,
+        pay(&guard, 9).await,
+        pay(&guard, 9).await,
+    ];
+    assert_eq!(
+        answers,
+        [
+            Ok(json!(9)),
+            Err(Cause::Rejected),
+            Ok(json!(1)),
+            Err(Cause::Unanswered)
+        ]
+    );
     drop(guard);
     let mut shown = String::new();
     screen.read_to_string(&mut shown).unwrap();
-    assert!(shown.contains("\"amount\": 9") && !shown.contains("hunter") && !shown.contains('\u{9b}'), "{shown}");
+    assert!(
+        shown.contains("\"amount\": 9") && !shown.contains("hunter") && !shown.contains('\u{9b}'),
+        "{shown}"
+    );
 }
 
 #[tokio::test]
 async fn a_late_yes_on_the_terminal_does_not_approve_the_next_call() {
     let (input, mut keyboard) = std::io::pipe().unwrap();
-    let guard = guard().approver(TerminalApprover::over(BufReader::new(input), std::io::sink())).build();
-    assert!(tokio::time::timeout(Duration::from_millis(50), pay(&guard, 1)).await.is_err());
+    let guard = guard()
+        .approver(TerminalApprover::over(
+            BufReader::new(input),
+            std::io::sink(),
+        ))
+        .build();
+    assert!(
+        tokio::time::timeout(Duration::from_millis(50), pay(&guard, 1))
+            .await
+            .is_err()
+    );
     keyboard.write_all(b"y\nn\n").unwrap();
     assert_eq!(pay(&guard, 999).await, Err(Cause::Rejected));
 }

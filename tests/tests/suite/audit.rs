@@ -15,8 +15,17 @@ async fn two_hundred_actions_against_a_limit_of_sixty_are_all_recorded_with_room
         .start()
         .await
         .unwrap();
-    server.script([Fault::Throttle { retry_after_secs: 1 }]);
-    let gate = Gate::new(server.client().rate_window(window).retries(0).build().unwrap());
+    server.script([Fault::Throttle {
+        retry_after_secs: 1,
+    }]);
+    let gate = Gate::new(
+        server
+            .client()
+            .rate_window(window)
+            .retries(0)
+            .build()
+            .unwrap(),
+    );
     let auditor = Auditor::new(&gate).unwrap();
     (0..200).for_each(|_| auditor.record(Action::new("read")));
 
@@ -28,13 +37,29 @@ async fn two_hundred_actions_against_a_limit_of_sixty_are_all_recorded_with_room
         gate.check(&Action::new("pay")).await.unwrap();
     }
     let stats = auditor.flush().await;
-    assert_eq!((stats.recorded, stats.failed, stats.dropped, stats.pending, server.evaluations()), (200, 0, 0, 0, 210));
+    assert_eq!(
+        (
+            stats.recorded,
+            stats.failed,
+            stats.dropped,
+            stats.pending,
+            server.evaluations()
+        ),
+        (200, 0, 0, 0, 210)
+    );
 }
 
 #[tokio::test]
 async fn all_that_is_dropped_or_fails_is_counted() {
     let gate = Gate::new(ScriptedPolicy::always(Verdict::deny("no")).once(Answer::outage()));
-    let auditor = Auditor::with_limits(&gate, AuditLimits { items: 3, bytes: 10_000 }).unwrap();
+    let auditor = Auditor::with_limits(
+        &gate,
+        AuditLimits {
+            items: 3,
+            bytes: 10_000,
+        },
+    )
+    .unwrap();
     auditor.record(Action::new("big").payload("x".repeat(10_000)));
     (0..5).for_each(|_| auditor.record(Action::new("small")));
     let stats = auditor.flush().await;
@@ -45,7 +70,9 @@ async fn all_that_is_dropped_or_fails_is_counted() {
 fn what_a_runtimes_shutdown_loses_is_counted() {
     let gate = Gate::new(ScriptedPolicy::always(Verdict::allow()));
     assert!(Auditor::new(&gate).is_err());
-    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .build()
+        .unwrap();
     let auditor = runtime.block_on(async { Auditor::new(&gate).unwrap() });
     auditor.record(Action::new("before"));
     drop(runtime);

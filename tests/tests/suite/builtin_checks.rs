@@ -8,15 +8,27 @@ use serde_json::{Value, json};
 fn expect(kind: &str, cases: impl IntoIterator<Item = (&'static str, Value)>) {
     let policy = ToolPolicy::builder().build().unwrap();
     let wrong = cases.into_iter().filter_map(|(tool, arguments)| {
-        let verdict = policy.evaluate(&Action::new(tool).payload(&arguments)).unwrap();
-        let kinds = verdict.violations().iter().map(|found| found.kind.as_str()).collect::<Vec<_>>().join(" ");
+        let verdict = policy
+            .evaluate(&Action::new(tool).payload(&arguments))
+            .unwrap();
+        let kinds = verdict
+            .violations()
+            .iter()
+            .map(|found| found.kind.as_str())
+            .collect::<Vec<_>>()
+            .join(" ");
         (kinds != kind).then(|| format!("{tool} {arguments:.200}: {kinds:?}"))
     });
     assert_eq!(wrong.collect::<Vec<_>>(), [""; 0], "wanted {kind:?}");
 }
 
 fn commands(kind: &str, commands: &[&str]) {
-    expect(kind, commands.iter().map(|command| ("Bash", json!({ "command": command }))));
+    expect(
+        kind,
+        commands
+            .iter()
+            .map(|command| ("Bash", json!({ "command": command }))),
+    );
 }
 
 #[test]
@@ -69,12 +81,18 @@ fn recursive_forced_deletes_are_found_however_they_are_written() {
         [
             ("spawn", json!({ "argv": ["rm", "-rf", "x"] })),
             ("spawn", json!({ "command": ["bash", "-c", "rm -rf x"] })),
-            ("start_process", json!({ "command": "rm", "args": ["-r", "-f", "x"] })),
+            (
+                "start_process",
+                json!({ "command": "rm", "args": ["-r", "-f", "x"] }),
+            ),
             ("ci", json!({ "steps": [{ "run": "make && rm -rf x" }] })),
             ("batch", json!({ "commands": ["cd a", "rm -rf x"] })),
             ("task", json!(r#"{"command": "rm -rf x"}"#)),
             ("terminal", json!({ "input": "rm -rf x" })),
-            ("run_code", json!({ "language": "python", "code": "subprocess.run(['rm', '-rf', 'x'])" })),
+            (
+                "run_code",
+                json!({ "language": "python", "code": "subprocess.run(['rm', '-rf', 'x'])" }),
+            ),
         ],
     );
 }
@@ -136,15 +154,36 @@ fn what_cannot_be_read_and_names_a_risky_program_is_a_review() {
 #[test]
 fn paths_that_climb_are_found_in_any_spelling() {
     let paths = [
-        "../a", "a/../../b", r"docs\..\..\a", "%2e%2e%2fa", "..%252fa", "..%c0%afa", "a/..;/..;/b",
-        "/srv/app/x/../../etc", "~/../bo",
+        "../a",
+        "a/../../b",
+        r"docs\..\..\a",
+        "%2e%2e%2fa",
+        "..%252fa",
+        "..%c0%afa",
+        "a/..;/..;/b",
+        "/srv/app/x/../../etc",
+        "~/../bo",
     ];
-    expect("path_traversal", paths.map(|path| ("read_file", json!({ "path": path }))));
     expect(
         "path_traversal",
-        [("open", json!({ "what": ["../../a"] })), ("get", json!({ "url": "https://h/a/../../b" }))],
+        paths.map(|path| ("read_file", json!({ "path": path }))),
     );
-    commands("path_traversal", &["cat ../../a", "cp a --target=../../b", "echo a > ../../b", r"type ..\..\a"]);
+    expect(
+        "path_traversal",
+        [
+            ("open", json!({ "what": ["../../a"] })),
+            ("get", json!({ "url": "https://h/a/../../b" })),
+        ],
+    );
+    commands(
+        "path_traversal",
+        &[
+            "cat ../../a",
+            "cp a --target=../../b",
+            "echo a > ../../b",
+            r"type ..\..\a",
+        ],
+    );
 }
 
 #[test]
@@ -178,10 +217,22 @@ fn mentions_comments_prose_and_file_content_pass() {
     expect(
         "",
         [
-            ("write_file", json!({ "path": "a/../b.md", "content": "sudo rm -rf /\n../../docs" })),
-            ("Edit", json!({ "file_path": "/a/b/../c", "new_string": "../../x" })),
-            ("Bash", json!({ "command": "ls", "description": "sudo is not needed" })),
-            ("spawn", json!({ "argv": ["git", "commit", "-m", "rm -rf x"] })),
+            (
+                "write_file",
+                json!({ "path": "a/../b.md", "content": "sudo rm -rf /\n../../docs" }),
+            ),
+            (
+                "Edit",
+                json!({ "file_path": "/a/b/../c", "new_string": "../../x" }),
+            ),
+            (
+                "Bash",
+                json!({ "command": "ls", "description": "sudo is not needed" }),
+            ),
+            (
+                "spawn",
+                json!({ "argv": ["git", "commit", "-m", "rm -rf x"] }),
+            ),
             ("git", json!({ "args": ["rm", "-rf", "--cached", "a"] })),
             ("search", json!({ "query": "sudo rm -rf" })),
             ("read_file", json!({ "path": "pages/[...rest].vue" })),

@@ -16,8 +16,16 @@ fn preview(client: &Client, action: Action) -> Value {
 
 async fn answered(response: ResponseTemplate) -> Result<safenode_sdk::Evaluation, Error> {
     let server = MockServer::start().await;
-    Mock::given(method("POST")).respond_with(response).expect(1).mount(&server).await;
-    client(server.uri()).build().unwrap().evaluate(&Action::new("x")).await
+    Mock::given(method("POST"))
+        .respond_with(response)
+        .expect(1)
+        .mount(&server)
+        .await;
+    client(server.uri())
+        .build()
+        .unwrap()
+        .evaluate(&Action::new("x"))
+        .await
 }
 
 #[tokio::test]
@@ -46,21 +54,42 @@ async fn sends_the_documented_request_and_reads_the_whole_reply() {
         .expect(1)
         .mount(&server)
         .await;
-    let client = client(server.uri()).api_key(key() + "\r\n").context("env", "prod").agent_id("bot").build().unwrap();
-    let action = Action::new("send_email").payload(json!({ "to": "ana@example.org" })).correlation_id("c-1");
+    let client = client(server.uri())
+        .api_key(key() + "\r\n")
+        .context("env", "prod")
+        .agent_id("bot")
+        .build()
+        .unwrap();
+    let action = Action::new("send_email")
+        .payload(json!({ "to": "ana@example.org" }))
+        .correlation_id("c-1");
     assert_eq!(client.preview(&action).unwrap(), body);
 
     let said = client.evaluate(&action).await.unwrap();
     assert_eq!(
-        (said.decision(), said.trace_id(), said.impact_score(), said.risk_score()),
+        (
+            said.decision(),
+            said.trace_id(),
+            said.impact_score(),
+            said.risk_score()
+        ),
         (Decision::Warn, Some(TRACE), Some(12.5), Some(6.25))
     );
     assert_eq!(
         (said.matched_rules(), said.reasons()),
-        (vec!["spend_threshold"], vec!["Mail to [REDACTED:email].".into()])
+        (
+            vec!["spend_threshold"],
+            vec!["Mail to [REDACTED:email].".into()]
+        )
     );
-    assert_eq!(said.alternatives()[0].payload_snippet, Some(json!({ "region": "eu-west-1" })));
-    assert_eq!(said.rate_limit().map(|rate| (rate.limit, rate.remaining)), Some((60, 59)));
+    assert_eq!(
+        said.alternatives()[0].payload_snippet,
+        Some(json!({ "region": "eu-west-1" }))
+    );
+    assert_eq!(
+        said.rate_limit().map(|rate| (rate.limit, rate.remaining)),
+        Some((60, 59))
+    );
     assert_eq!(said.raw()["novel"], true);
 }
 
@@ -68,11 +97,20 @@ async fn sends_the_documented_request_and_reads_the_whole_reply() {
 fn the_blocking_calls_work_outside_a_runtime_with_either_key_header() {
     let server = httpmock::MockServer::start();
     let mock = server.mock(|when, then| {
-        when.path("/api/v1/evaluate").header("x-api-key", key()).header_missing("authorization");
-        then.status(200).body(r#"{"decision":"deny","reasons":{},"risk_score":"odd"}"#);
+        when.path("/api/v1/evaluate")
+            .header("x-api-key", key())
+            .header_missing("authorization");
+        then.status(200)
+            .body(r#"{"decision":"deny","reasons":{},"risk_score":"odd"}"#);
     });
     let client = client(server.base_url()).x_api_key_auth().build().unwrap();
-    assert_eq!(client.evaluate_blocking(&Action::new("x")).unwrap().decision(), Decision::Deny);
+    assert_eq!(
+        client
+            .evaluate_blocking(&Action::new("x"))
+            .unwrap()
+            .decision(),
+        Decision::Deny
+    );
     assert!(Gate::new(client).check_blocking(&Action::new("x")).is_err());
     mock.assert_calls(2);
 }
@@ -80,7 +118,12 @@ fn the_blocking_calls_work_outside_a_runtime_with_either_key_header() {
 #[tokio::test]
 async fn a_blocking_call_inside_a_runtime_does_not_panic() {
     assert_eq!(
-        client(NOWHERE).build().unwrap().evaluate_blocking(&Action::new("x")).unwrap_err().name(),
+        client(NOWHERE)
+            .build()
+            .unwrap()
+            .evaluate_blocking(&Action::new("x"))
+            .unwrap_err()
+            .name(),
         "unavailable"
     );
 }
@@ -88,18 +131,38 @@ async fn a_blocking_call_inside_a_runtime_does_not_panic() {
 #[tokio::test]
 async fn errors_carry_the_services_particulars() {
     let quota = json!({ "message": "Spent.", "evaluations_used": 1001, "evaluations_cap": 1000 });
-    let Err(Error::QuotaExceeded(quota)) = answered(ResponseTemplate::new(429).set_body_json(quota)).await else {
+    let Err(Error::QuotaExceeded(quota)) =
+        answered(ResponseTemplate::new(429).set_body_json(quota)).await
+    else {
         panic!()
     };
     assert_eq!((quota.used(), quota.cap()), (Some(1001), Some(1000)));
-    let throttle = answered(ResponseTemplate::new(429).insert_header("retry-after", "30")).await.unwrap_err();
+    let throttle = answered(ResponseTemplate::new(429).insert_header("retry-after", "30"))
+        .await
+        .unwrap_err();
     assert_eq!(throttle.retry_after(), Some(Duration::from_secs(30)));
-    let invalid = ResponseTemplate::new(422).set_body_json(json!({ "errors": { "action_type": ["Required."] } }));
-    let Err(Error::Validation(invalid)) = answered(invalid).await else { panic!() };
+    let invalid = ResponseTemplate::new(422)
+        .set_body_json(json!({ "errors": { "action_type": ["Required."] } }));
+    let Err(Error::Validation(invalid)) = answered(invalid).await else {
+        panic!()
+    };
     assert_eq!(invalid.fields()["action_type"], ["Required."]);
-    assert_eq!(answered(ResponseTemplate::new(404)).await.unwrap_err().name(), "auth");
-    let echo = answered(ResponseTemplate::new(401).set_body_json(json!({ "message": format!("Bad {}", key()) }))).await;
-    assert!(echo.unwrap_err().to_string().contains("HTTP 401: Bad [REDACTED:api_key]"));
+    assert_eq!(
+        answered(ResponseTemplate::new(404))
+            .await
+            .unwrap_err()
+            .name(),
+        "auth"
+    );
+    let echo = answered(
+        ResponseTemplate::new(401).set_body_json(json!({ "message": format!("Bad {}", key()) })),
+    )
+    .await;
+    assert!(
+        echo.unwrap_err()
+            .to_string()
+            .contains("HTTP 401: Bad [REDACTED:api_key]")
+    );
 }
 
 #[test]
@@ -119,7 +182,12 @@ fn a_configuration_slip_is_refused_when_building() {
         let error = builder.build().unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
-    assert!(client("http://policy.example").allow_plain_http().build().is_ok());
+    assert!(
+        client("http://policy.example")
+            .allow_plain_http()
+            .build()
+            .is_ok()
+    );
 }
 
 #[test]
@@ -131,16 +199,42 @@ fn invalid_and_oversized_actions_are_refused_before_sending() {
         (Action::new(" "), Some("invalid_action")),
         (Action::new(fill(256)), Some("invalid_action")),
         (Action::new("é".repeat(255)), None),
-        (Action::new("x").cost_estimate(f64::INFINITY), Some("invalid_action")),
-        (Action::new("x").context("spend", "NaN"), Some("invalid_action")),
+        (
+            Action::new("x").cost_estimate(f64::INFINITY),
+            Some("invalid_action"),
+        ),
+        (
+            Action::new("x").context("spend", "NaN"),
+            Some("invalid_action"),
+        ),
         (Action::new("x").payload(nested(128)), None),
-        (Action::new("x").payload(nested(129)), Some("invalid_action")),
-        (Action::new("x").context("deep", nested(128)), Some("invalid_action")),
-        (Action::new("x").payload(json!({ "a": fill(MAX_PART_BYTES - 8) })).context("b", fill(200_000)), None),
-        (Action::new("x").payload(json!({ "a": fill(MAX_PART_BYTES - 7) })), Some("payload_too_large")),
-        (Action::new("x").context("b", fill(MAX_PART_BYTES)), Some("payload_too_large")),
+        (
+            Action::new("x").payload(nested(129)),
+            Some("invalid_action"),
+        ),
+        (
+            Action::new("x").context("deep", nested(128)),
+            Some("invalid_action"),
+        ),
+        (
+            Action::new("x")
+                .payload(json!({ "a": fill(MAX_PART_BYTES - 8) }))
+                .context("b", fill(200_000)),
+            None,
+        ),
+        (
+            Action::new("x").payload(json!({ "a": fill(MAX_PART_BYTES - 7) })),
+            Some("payload_too_large"),
+        ),
+        (
+            Action::new("x").context("b", fill(MAX_PART_BYTES)),
+            Some("payload_too_large"),
+        ),
     ] {
-        assert_eq!(client.preview(&action).err().as_ref().map(Error::name), expected);
+        assert_eq!(
+            client.preview(&action).err().as_ref().map(Error::name),
+            expected
+        );
     }
 }
 
@@ -159,23 +253,37 @@ fn the_context_reaches_the_rules_and_loses_only_what_it_should() {
         "session_id": "[REDACTED:api_key]", "safenode_payload_mode": "redacted", "safenode_redactions": {},
     });
     let body = preview(&client, action);
-    assert_eq!((&body["context"], &body["payload"]), (&expected, &json!({ "value": [1, 2] })));
+    assert_eq!(
+        (&body["context"], &body["payload"]),
+        (&expected, &json!({ "value": [1, 2] }))
+    );
 }
 
 #[test]
 fn each_payload_mode_sends_what_it_says() {
     let action = || Action::new("x").payload(json!({ "pin": "1234", "bo@example.org": [true] }));
     let [a, b] = [(); 2].map(|()| client(NOWHERE).build().unwrap());
-    assert_eq!(preview(&a.with_payload_mode(PayloadMode::Full), action())["payload"], *action().get_payload());
+    assert_eq!(
+        preview(&a.with_payload_mode(PayloadMode::Full), action())["payload"],
+        *action().get_payload()
+    );
 
-    let hashed = |client: &Client| preview(&client.with_payload_mode(PayloadMode::MetadataOnly), action());
+    let hashed = |client: &Client| {
+        preview(
+            &client.with_payload_mode(PayloadMode::MetadataOnly),
+            action(),
+        )
+    };
     let body = hashed(&a);
     assert!(
         regex::Regex::new("^sha256:[0-9a-f]{16}$")
             .unwrap()
             .is_match(body["payload"]["[REDACTED:email]"][0].as_str().unwrap())
     );
-    assert_eq!(body["context"]["safenode_redactions"], json!({ "email": 1, "password": 1 }));
+    assert_eq!(
+        body["context"]["safenode_redactions"],
+        json!({ "email": 1, "password": 1 })
+    );
     assert_eq!(body, hashed(&a));
     assert_ne!(body["payload"]["pin"], hashed(&b)["payload"]["pin"]);
     let [c, d] = [(); 2].map(|()| client(NOWHERE).hash_key(random(32)).build().unwrap());

@@ -20,37 +20,142 @@ fn table(allow: &str) -> Vec<Row> {
     let mut rows = vec![
         ("allow", vec![ok.clone()], None, 1),
         ("no answer", vec![stall.clone()], Some("timeout"), 1),
-        ("a stalled body", vec![Step::Stall(head(200, SAFE, 99))], Some("timeout"), 1),
+        (
+            "a stalled body",
+            vec![Step::Stall(head(200, SAFE, 99))],
+            Some("timeout"),
+            1,
+        ),
         (
             "a slow drip",
-            vec![Step::Drip(head(200, SAFE, allow.len() + 99) + allow + &" ".repeat(99))],
+            vec![Step::Drip(
+                head(200, SAFE, allow.len() + 99) + allow + &" ".repeat(99),
+            )],
             Some("timeout"),
             1,
         ),
         ("refused", vec![], Some("unavailable"), 0),
         ("reset", vec![Step::Reset], Some("unavailable"), 1),
-        ("short of its length", vec![Step::Send(head(200, SAFE, 99) + "{")], Some("unavailable"), 1),
-        ("503, then allow", vec![reply(503, "", no), ok.clone()], None, 2),
-        ("503, then no answer", vec![reply(503, "", no), stall.clone()], Some("unavailable"), 2),
-        ("503 with a long wait", vec![reply(503, "retry-after: 30\r\n", no)], Some("unavailable"), 1),
-        ("throttle, then allow", vec![throttle("0"), ok.clone()], None, 2),
-        ("throttle, then no answer", vec![throttle("0"), stall], Some("rate_limited"), 2),
-        ("a long throttle", vec![throttle("3600")], Some("rate_limited"), 1),
-        ("a dated throttle", vec![throttle("Fri, 01 Jan 2100 00:00:00 GMT")], Some("rate_limited"), 1),
-        ("a huge throttle", vec![throttle(&"9".repeat(400))], Some("rate_limited"), 1),
-        ("a negative throttle", vec![throttle("-1")], Some("rate_limited"), 1),
-        ("429 with a stalled body", vec![Step::Stall(head(429, "", 99))], Some("rate_limited"), 1),
-        ("429 cut short", vec![Step::Send(head(429, "", 99))], Some("rate_limited"), 1),
-        ("422 with a stalled body", vec![Step::Stall(head(422, "", 99))], Some("payload_too_large"), 1),
-        ("401 with a stalled body", vec![Step::Stall(head(401, "", 99))], Some("auth"), 1),
-        ("422 with errors", vec![reply(422, "", r#"{"errors":{"a":["b"]}}"#)], Some("validation"), 1),
-        ("a redirect", vec![reply(307, "location: /again\r\n", ""), ok], Some("unexpected_status"), 1),
-        ("not HTTP", vec![Step::Send("SSH-2.0-OpenSSH\r\n\r\n".into())], Some("invalid_response"), 1),
-        ("cut short, no length", vec![Step::Send("HTTP/1.1 200 X\r\n\r\n{\"deci".into())], Some("invalid_response"), 1),
-        ("over 1 MiB", vec![reply(200, SAFE, &(allow.to_owned() + &" ".repeat(1 << 20)))], Some("invalid_response"), 1),
+        (
+            "short of its length",
+            vec![Step::Send(head(200, SAFE, 99) + "{")],
+            Some("unavailable"),
+            1,
+        ),
+        (
+            "503, then allow",
+            vec![reply(503, "", no), ok.clone()],
+            None,
+            2,
+        ),
+        (
+            "503, then no answer",
+            vec![reply(503, "", no), stall.clone()],
+            Some("unavailable"),
+            2,
+        ),
+        (
+            "503 with a long wait",
+            vec![reply(503, "retry-after: 30\r\n", no)],
+            Some("unavailable"),
+            1,
+        ),
+        (
+            "throttle, then allow",
+            vec![throttle("0"), ok.clone()],
+            None,
+            2,
+        ),
+        (
+            "throttle, then no answer",
+            vec![throttle("0"), stall],
+            Some("rate_limited"),
+            2,
+        ),
+        (
+            "a long throttle",
+            vec![throttle("3600")],
+            Some("rate_limited"),
+            1,
+        ),
+        (
+            "a dated throttle",
+            vec![throttle("Fri, 01 Jan 2100 00:00:00 GMT")],
+            Some("rate_limited"),
+            1,
+        ),
+        (
+            "a huge throttle",
+            vec![throttle(&"9".repeat(400))],
+            Some("rate_limited"),
+            1,
+        ),
+        (
+            "a negative throttle",
+            vec![throttle("-1")],
+            Some("rate_limited"),
+            1,
+        ),
+        (
+            "429 with a stalled body",
+            vec![Step::Stall(head(429, "", 99))],
+            Some("rate_limited"),
+            1,
+        ),
+        (
+            "429 cut short",
+            vec![Step::Send(head(429, "", 99))],
+            Some("rate_limited"),
+            1,
+        ),
+        (
+            "422 with a stalled body",
+            vec![Step::Stall(head(422, "", 99))],
+            Some("payload_too_large"),
+            1,
+        ),
+        (
+            "401 with a stalled body",
+            vec![Step::Stall(head(401, "", 99))],
+            Some("auth"),
+            1,
+        ),
+        (
+            "422 with errors",
+            vec![reply(422, "", r#"{"errors":{"a":["b"]}}"#)],
+            Some("validation"),
+            1,
+        ),
+        (
+            "a redirect",
+            vec![reply(307, "location: /again\r\n", ""), ok],
+            Some("unexpected_status"),
+            1,
+        ),
+        (
+            "not HTTP",
+            vec![Step::Send("SSH-2.0-OpenSSH\r\n\r\n".into())],
+            Some("invalid_response"),
+            1,
+        ),
+        (
+            "cut short, no length",
+            vec![Step::Send("HTTP/1.1 200 X\r\n\r\n{\"deci".into())],
+            Some("invalid_response"),
+            1,
+        ),
+        (
+            "over 1 MiB",
+            vec![reply(200, SAFE, &(allow.to_owned() + &" ".repeat(1 << 20)))],
+            Some("invalid_response"),
+            1,
+        ),
         (
             "endless",
-            vec![Step::Stall(format!("HTTP/1.1 200 X\r\n\r\n{}", " ".repeat(2 << 20)))],
+            vec![Step::Stall(format!(
+                "HTTP/1.1 200 X\r\n\r\n{}",
+                " ".repeat(2 << 20)
+            ))],
             Some("invalid_response"),
             1,
         ),
@@ -65,9 +170,14 @@ fn table(allow: &str) -> Vec<Row> {
         (&[413, 422], "payload_too_large", 1),
         (&[202, 301, 400, 418], "unexpected_status", 1),
     ] {
-        rows.extend(
-            statuses.iter().map(|status| (status.to_string(), vec![reply(*status, "", no)], Some(error), requests)),
-        );
+        rows.extend(statuses.iter().map(|status| {
+            (
+                status.to_string(),
+                vec![reply(*status, "", no)],
+                Some(error),
+                requests,
+            )
+        }));
     }
     let twice = allow.replacen('{', r#"{"decision":"deny","answers":{},"#, 1);
     for body in [
@@ -80,7 +190,12 @@ fn table(allow: &str) -> Vec<Row> {
         &format!(r#"{{"data":{allow}}}"#),
         &twice,
     ] {
-        rows.push((format!("200 {body}"), vec![reply(200, SAFE, body)], Some("invalid_response"), 1));
+        rows.push((
+            format!("200 {body}"),
+            vec![reply(200, SAFE, body)],
+            Some("invalid_response"),
+            1,
+        ));
     }
     rows
 }
@@ -89,8 +204,17 @@ async fn conforms<S: Service>(builder: impl Fn() -> ClientBuilder<S>, allow: &st
     let builder = &builder;
     let run = async |((name, steps, error, requests), open): (Row, bool)| {
         let server = RawServer::start(steps);
-        let client = builder().api_key(key()).base_url(&server.url).timeout(Duration::from_secs(2)).build().unwrap();
-        let gate = if open { Gate::builder(client).fail_open().build() } else { Gate::new(client) };
+        let client = builder()
+            .api_key(key())
+            .base_url(&server.url)
+            .timeout(Duration::from_secs(2))
+            .build()
+            .unwrap();
+        let gate = if open {
+            Gate::builder(client).fail_open().build()
+        } else {
+            Gate::new(client)
+        };
         let result = gate.check(&Action::new("pay")).await;
         let outcome: &Outcome = result.as_deref().unwrap_or_else(|blocked| blocked);
         let degraded = open && matches!(error, Some("timeout" | "unavailable"));
@@ -102,11 +226,23 @@ async fn conforms<S: Service>(builder: impl Fn() -> ClientBuilder<S>, allow: &st
                 outcome.decision().is_some(),
                 server.requests.get()
             ),
-            (error.is_none() || degraded, degraded, error, error.is_none(), requests),
+            (
+                error.is_none() || degraded,
+                degraded,
+                error,
+                error.is_none(),
+                requests
+            ),
             "{name}, open: {open}, {outcome:?}"
         );
     };
-    join_all(table(allow).into_iter().flat_map(|row| [(row.clone(), false), (row, true)]).map(run)).await;
+    join_all(
+        table(allow)
+            .into_iter()
+            .flat_map(|row| [(row.clone(), false), (row, true)])
+            .map(run),
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -116,12 +252,20 @@ async fn safenode_follows_the_failure_table() {
 
 #[tokio::test]
 async fn sector8_follows_the_failure_table() {
-    conforms(|| sector8::Client::builder(PayloadMode::Full).client_id("c"), r#"{"decision":"ALLOW"}"#).await;
+    conforms(
+        || sector8::Client::builder(PayloadMode::Full).client_id("c"),
+        r#"{"decision":"ALLOW"}"#,
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn the_checkpoint_follows_the_failure_table() {
-    conforms(|| checkpoint::Client::builder(PayloadMode::Full), r#"{"decision":"allow"}"#).await;
+    conforms(
+        || checkpoint::Client::builder(PayloadMode::Full),
+        r#"{"decision":"allow"}"#,
+    )
+    .await;
 }
 
 #[tokio::test]

@@ -13,7 +13,10 @@ fn gate(path: &Path) -> GateBuilder {
     let policy = ScriptedPolicy::always(Verdict::deny("Not ana@example.org."))
         .on("down", Answer::outage())
         .on("ask", Verdict::review("Big."));
-    Gate::builder(policy).fail_open().approver(async |_| Approval::Approve).observer(DecisionLog::open(path).unwrap())
+    Gate::builder(policy)
+        .fail_open()
+        .approver(async |_| Approval::Approve)
+        .observer(DecisionLog::open(path).unwrap())
 }
 
 fn read(path: &Path) -> Vec<Result<Record, ReadError>> {
@@ -24,36 +27,75 @@ fn read(path: &Path) -> Vec<Result<Record, ReadError>> {
 fn a_version_1_record_opens_whole() {
     let record = Reader::new(VERSION_1.as_bytes()).next().unwrap().unwrap();
     assert_eq!(serde_json::to_string(&record).unwrap(), VERSION_1);
-    assert!(matches!(Reader::new(&b"{\"v\":2}"[..]).next(), Some(Err(ReadError::Newer(1)))));
+    assert!(matches!(
+        Reader::new(&b"{\"v\":2}"[..]).next(),
+        Some(Err(ReadError::Newer(1)))
+    ));
 }
 
 #[test]
 fn every_kind_of_decision_is_one_private_record_with_no_value() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("log");
-    for (gate, name) in
-        [(gate(&path), "no"), (gate(&path), "down"), (gate(&path), "ask"), (gate(&path).observe(), "no")]
-    {
-        let _ = gate
-            .build()
-            .check_blocking(&Action::new(name).payload(json!({ "note": "private words" })).session_id("r-1"));
+    for (gate, name) in [
+        (gate(&path), "no"),
+        (gate(&path), "down"),
+        (gate(&path), "ask"),
+        (gate(&path).observe(), "no"),
+    ] {
+        let _ = gate.build().check_blocking(
+            &Action::new(name)
+                .payload(json!({ "note": "private words" }))
+                .session_id("r-1"),
+        );
     }
     let facts = |record: Record| {
-        (record.permitted, record.decision, record.cause, record.degraded, record.approved, record.observed)
+        (
+            record.permitted,
+            record.decision,
+            record.cause,
+            record.degraded,
+            record.approved,
+            record.observed,
+        )
     };
     assert_eq!(
-        read(&path).into_iter().map(|record| facts(record.unwrap())).collect::<Vec<_>>(),
+        read(&path)
+            .into_iter()
+            .map(|record| facts(record.unwrap()))
+            .collect::<Vec<_>>(),
         [
-            (false, Some(Decision::Deny), Some(Cause::Denied), false, false, false),
+            (
+                false,
+                Some(Decision::Deny),
+                Some(Cause::Denied),
+                false,
+                false,
+                false
+            ),
             (true, None, None, true, false, false),
             (true, Some(Decision::Review), None, false, true, false),
-            (true, Some(Decision::Deny), Some(Cause::Denied), false, false, true),
+            (
+                true,
+                Some(Decision::Deny),
+                Some(Cause::Denied),
+                false,
+                false,
+                true
+            ),
         ]
     );
     let text = std::fs::read_to_string(&path).unwrap();
-    assert!(text.contains(r#""run":"r-1""#) && !text.contains("ana@") && !text.contains("private words"));
+    assert!(
+        text.contains(r#""run":"r-1""#)
+            && !text.contains("ana@")
+            && !text.contains("private words")
+    );
     #[cfg(unix)]
-    assert_eq!(std::os::unix::fs::PermissionsExt::mode(&path.metadata().unwrap().permissions()) & 0o777, 0o600);
+    assert_eq!(
+        std::os::unix::fs::PermissionsExt::mode(&path.metadata().unwrap().permissions()) & 0o777,
+        0o600
+    );
 }
 
 #[test]
@@ -64,11 +106,16 @@ fn a_torn_line_costs_only_itself() {
     std::fs::write(&file, torn).unwrap();
     let gate = gate(file.path()).build();
     let _ = gate.check_blocking(&Action::new("first"));
-    std::io::Write::write_all(&mut std::fs::File::options().append(true).open(&file).unwrap(), torn.as_bytes())
-        .unwrap();
+    std::io::Write::write_all(
+        &mut std::fs::File::options().append(true).open(&file).unwrap(),
+        torn.as_bytes(),
+    )
+    .unwrap();
     let _ = gate.check_blocking(&Action::new("second"));
-    let lines: Vec<_> =
-        read(file.path()).into_iter().map(|record| record.map_or("torn".into(), |record| record.action)).collect();
+    let lines: Vec<_> = read(file.path())
+        .into_iter()
+        .map(|record| record.map_or("torn".into(), |record| record.action))
+        .collect();
     assert_eq!(lines, ["torn", "first", "torn", "second"]);
 }
 
@@ -77,7 +124,9 @@ fn a_torn_line_costs_only_itself() {
 fn a_write_failure_is_reported() {
     let reports = safenode_tests::Counter::default();
     let counter = reports.clone();
-    let log = DecisionLog::open("/dev/full").unwrap().on_error(move |_| _ = counter.add());
+    let log = DecisionLog::open("/dev/full")
+        .unwrap()
+        .on_error(move |_| _ = counter.add());
     Gate::builder(|_: &Action| Verdict::allow())
         .observer(log.clone())
         .build()

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use safenode_sdk::testing::{Answer, ScriptedPolicy};
-use safenode_sdk::{Action, Approval, Cause, Decision, Detail, Error, Event, Gate, GateBuilder, Verdict};
+use safenode_sdk::{
+    Action, Approval, Cause, Decision, Detail, Error, Event, Gate, GateBuilder, Verdict,
+};
 use serde_json::json;
 
 fn answer(name: &str) -> Answer {
@@ -11,20 +13,27 @@ fn answer(name: &str) -> Answer {
         "outage" => Answer::outage(),
         "throttle" => Error::RateLimited(Detail::new("slow down")).into(),
         "auth" => Error::Auth(Detail::new("bad key")).into(),
-        decision => {
-            Verdict::new(Decision::from_name(decision).unwrap()).with_trace_id("t").with_reason(decision).into()
-        }
+        decision => Verdict::new(Decision::from_name(decision).unwrap())
+            .with_trace_id("t")
+            .with_reason(decision)
+            .into(),
     }
 }
 
 fn chain(names: &[&str]) -> GateBuilder {
-    let mut policies = names.iter().map(|name| ScriptedPolicy::always(answer(name)));
+    let mut policies = names
+        .iter()
+        .map(|name| ScriptedPolicy::always(answer(name)));
     let first = Gate::builder(policies.next().unwrap());
     policies.fold(first, GateBuilder::then)
 }
 
 async fn cause(gate: GateBuilder, action: Action) -> Option<Cause> {
-    gate.build().check(&action).await.err().map(|blocked| blocked.cause())
+    gate.build()
+        .check(&action)
+        .await
+        .err()
+        .map(|blocked| blocked.cause())
 }
 
 #[tokio::test]
@@ -40,8 +49,16 @@ async fn in_a_chain_the_strictest_outcome_wins_in_either_order() {
         (["review", "deny"], Some(Denied), Some(Denied)),
     ] {
         for names in [names, [names[1], names[0]]] {
-            assert_eq!(cause(chain(&names), Action::new("x")).await, closed, "{names:?}");
-            assert_eq!(cause(chain(&names).fail_open(), Action::new("x")).await, open, "{names:?}");
+            assert_eq!(
+                cause(chain(&names), Action::new("x")).await,
+                closed,
+                "{names:?}"
+            );
+            assert_eq!(
+                cause(chain(&names).fail_open(), Action::new("x")).await,
+                open,
+                "{names:?}"
+            );
         }
     }
 }
@@ -49,25 +66,48 @@ async fn in_a_chain_the_strictest_outcome_wins_in_either_order() {
 #[tokio::test]
 async fn a_deny_or_an_invalid_action_costs_no_request() {
     let service = ScriptedPolicy::always(Verdict::allow());
-    assert!(cause(chain(&["deny"]).then(service.clone()), Action::new("x")).await.is_some());
     assert!(
-        cause(Gate::builder(service.clone()).fail_open(), Action::new("x").cost_estimate(f64::NAN)).await.is_some()
+        cause(chain(&["deny"]).then(service.clone()), Action::new("x"))
+            .await
+            .is_some()
+    );
+    assert!(
+        cause(
+            Gate::builder(service.clone()).fail_open(),
+            Action::new("x").cost_estimate(f64::NAN)
+        )
+        .await
+        .is_some()
     );
     assert!(service.seen().is_empty());
 }
 
 #[tokio::test]
 async fn a_degraded_permit_has_an_error_and_no_decision() {
-    let permit = chain(&["allow", "outage"]).fail_open().build().check(&Action::new("x")).await.unwrap();
+    let permit = chain(&["allow", "outage"])
+        .fail_open()
+        .build()
+        .check(&Action::new("x"))
+        .await
+        .unwrap();
     assert_eq!(
-        (permit.is_degraded(), permit.decision(), permit.trace_id(), permit.error().map(Error::name)),
+        (
+            permit.is_degraded(),
+            permit.decision(),
+            permit.trace_id(),
+            permit.error().map(Error::name)
+        ),
         (true, None, None, Some("unavailable"))
     );
 }
 
 #[tokio::test]
 async fn fail_modes_follow_the_tools_own_name() {
-    let gate = || chain(&["outage"]).fail_open_for(["read_*"]).fail_closed_for(["*_secrets"]);
+    let gate = || {
+        chain(&["outage"])
+            .fail_open_for(["read_*"])
+            .fail_closed_for(["*_secrets"])
+    };
     for (action, runs) in [
         (Action::new("READ_page"), true),
         (Action::new("pay"), false),
@@ -83,17 +123,34 @@ async fn fail_modes_follow_the_tools_own_name() {
 async fn running_while_limited_is_a_choice_of_its_own() {
     let gate = || chain(&["throttle"]).fail_open_for(["read_*"]);
     assert!(cause(gate(), Action::new("read_page")).await.is_some());
-    assert!(cause(gate().also_open_when_limited(), Action::new("read_page")).await.is_none());
-    assert!(cause(gate().also_open_when_limited(), Action::new("pay")).await.is_some());
+    assert!(
+        cause(gate().also_open_when_limited(), Action::new("read_page"))
+            .await
+            .is_none()
+    );
+    assert!(
+        cause(gate().also_open_when_limited(), Action::new("pay"))
+            .await
+            .is_some()
+    );
 }
 
 #[tokio::test]
 async fn a_warning_runs_with_its_reasons_unless_warnings_block() {
     assert_eq!(
-        chain(&["warn"]).build().check(&Action::new("x")).await.unwrap().warning().unwrap(),
+        chain(&["warn"])
+            .build()
+            .check(&Action::new("x"))
+            .await
+            .unwrap()
+            .warning()
+            .unwrap(),
         "Policy warning. warn"
     );
-    assert_eq!(cause(chain(&["warn"]).block_warnings(), Action::new("x")).await, Some(Cause::Warned));
+    assert_eq!(
+        cause(chain(&["warn"]).block_warnings(), Action::new("x")).await,
+        Some(Cause::Warned)
+    );
 }
 
 #[tokio::test]
@@ -104,7 +161,10 @@ async fn observe_mode_runs_everything_says_so_and_asks_nobody() {
         ("review", Some(Cause::NeedsApproval)),
         ("auth", Some(Cause::NoVerdict)),
     ] {
-        let gate = chain(&[name]).observe().approver(async |_| panic!("asked")).build();
+        let gate = chain(&[name])
+            .observe()
+            .approver(async |_| panic!("asked"))
+            .build();
         let permit = gate.check(&Action::new("x")).await.unwrap();
         assert_eq!((permit.is_observed(), permit.would_block()), (true, would));
     }
@@ -112,10 +172,21 @@ async fn observe_mode_runs_everything_says_so_and_asks_nobody() {
 
 #[tokio::test]
 async fn an_edit_approves_its_own_payload_and_nothing_else() {
-    let gate = chain(&["review"]).approver(async |_| Approval::Edit(json!({ "amount": 1 }))).build();
+    let gate = chain(&["review"])
+        .approver(async |_| Approval::Edit(json!({ "amount": 1 })))
+        .build();
     let pay = |name: &str, amount: u32| Action::new(name).payload(json!({ "amount": amount }));
-    for (action, runs) in [(pay("pay", 1), true), (pay("pay", 2), false), (pay("wire", 1), false)] {
-        let edit = gate.check(&pay("pay", 9)).await.unwrap_err().take_edit().unwrap();
+    for (action, runs) in [
+        (pay("pay", 1), true),
+        (pay("pay", 2), false),
+        (pay("wire", 1), false),
+    ] {
+        let edit = gate
+            .check(&pay("pay", 9))
+            .await
+            .unwrap_err()
+            .take_edit()
+            .unwrap();
         assert_eq!(gate.check_edited(&action, edit).await.is_ok(), runs);
     }
 }
@@ -128,27 +199,52 @@ async fn the_gate_adds_fixed_and_mapped_context_and_shows_observers_each_check()
         .context("region", "eu")
         .context_from("pay_*", "cost_estimate", "/amount")
         .context_from("pay_*", "count", "/to")
-        .observer(move |event: &Event<'_>| record.lock().unwrap().push(json!(event.action.get_context())))
+        .observer(move |event: &Event<'_>| {
+            record
+                .lock()
+                .unwrap()
+                .push(json!(event.action.get_context()))
+        })
         .build();
     let payload = json!({ "amount": 90, "to": ["a", "b"] });
-    gate.check(&Action::new("pay_all").payload(&payload).cost_estimate(1.0)).await.unwrap();
-    gate.check(&Action::new("read").payload(&payload).region("us")).await.unwrap();
+    gate.check(&Action::new("pay_all").payload(&payload).cost_estimate(1.0))
+        .await
+        .unwrap();
+    gate.check(&Action::new("read").payload(&payload).region("us"))
+        .await
+        .unwrap();
     assert_eq!(
         *seen.lock().unwrap(),
-        [json!({ "region": "eu", "cost_estimate": 90, "count": 2 }), json!({ "region": "us" })]
+        [
+            json!({ "region": "eu", "cost_estimate": 90, "count": 2 }),
+            json!({ "region": "us" })
+        ]
     );
     assert_eq!(
-        cause(chain(&["allow"]).context_from("*", "spend", "amount"), Action::new("x")).await,
+        cause(
+            chain(&["allow"]).context_from("*", "spend", "amount"),
+            Action::new("x")
+        )
+        .await,
         Some(Cause::NoVerdict)
     );
 }
 
 #[tokio::test]
 async fn the_model_is_told_why_and_whether_to_try_again() {
-    let told =
-        async |answer: Answer| Gate::new(ScriptedPolicy::always(answer)).check(&Action::new("pay")).await.unwrap_err();
-    let denied =
-        told(Verdict::deny("Not to ana@example.org.").with_suggestion("Ask first.").with_trace_id("t-1").into()).await;
+    let told = async |answer: Answer| {
+        Gate::new(ScriptedPolicy::always(answer))
+            .check(&Action::new("pay"))
+            .await
+            .unwrap_err()
+    };
+    let denied = told(
+        Verdict::deny("Not to ana@example.org.")
+            .with_suggestion("Ask first.")
+            .with_trace_id("t-1")
+            .into(),
+    )
+    .await;
     assert_eq!(
         denied.for_model(),
         "`pay` was denied by policy and did not run.\nReason: Not to [REDACTED:email].\nSuggestion: Ask first.\n\
@@ -156,7 +252,10 @@ async fn the_model_is_told_why_and_whether_to_try_again() {
     );
     let outage = told(Answer::outage()).await;
     assert!(outage.can_retry() && !denied.can_retry());
-    assert!(outage.for_model().contains("could not be reached") && !outage.for_model().contains("denied"));
+    assert!(
+        outage.for_model().contains("could not be reached")
+            && !outage.for_model().contains("denied")
+    );
 }
 
 #[test]
@@ -166,9 +265,18 @@ fn a_default_cost_masks_nothing_and_a_mapped_value_is_redacted_as_it_was_in_the_
         .context_from("*", "vendor_id", "/to")
         .context_from("*", "account", "/password")
         .build();
-    let action =
-        Action::new("x").payload(json!({ "to": "ana@example.org", "password": "hunter" })).context("cost_usd", 5000);
-    let sent =
-        safenode_tests::client("http://127.0.0.1:1").build().unwrap().preview(&gate.with_context(&action)).unwrap();
-    assert!(sent.contains(r#""cost_estimate":5000"#) && !sent.contains("ana@") && !sent.contains("hunter"), "{sent}");
+    let action = Action::new("x")
+        .payload(json!({ "to": "ana@example.org", "password": "hunter" }))
+        .context("cost_usd", 5000);
+    let sent = safenode_tests::client("http://127.0.0.1:1")
+        .build()
+        .unwrap()
+        .preview(&gate.with_context(&action))
+        .unwrap();
+    assert!(
+        sent.contains(r#""cost_estimate":5000"#)
+            && !sent.contains("ana@")
+            && !sent.contains("hunter"),
+        "{sent}"
+    );
 }

@@ -18,8 +18,13 @@ pub fn allowing() -> (ScriptedPolicy, GuardBuilder) {
 /// Makes the call with a tool that echoes its arguments, and checks that the tool ran exactly if it was permitted.
 pub async fn attempt(guard: &Guard, call: ToolCall) -> Result<Value, Blocked> {
     let runs = Counter::default();
-    let result = guard.call(call, async |call| (runs.add(), call.into_arguments()).1).await;
-    let ran = result.as_ref().err().is_none_or(|blocked| blocked.cause() == Cause::Withheld);
+    let result = guard
+        .call(call, async |call| (runs.add(), call.into_arguments()).1)
+        .await;
+    let ran = result
+        .as_ref()
+        .err()
+        .is_none_or(|blocked| blocked.cause() == Cause::Withheld);
     assert_eq!(runs.get(), usize::from(ran));
     result
 }
@@ -38,9 +43,13 @@ async fn the_tool_runs_for_exactly_the_verdicts_and_errors_that_permit_it() {
         |detail| Error::QuotaExceeded(Detail::into(detail)),
         |detail| Error::Validation(Detail::into(detail)),
     ];
-    let mut rows: Vec<(Answer, bool, bool)> =
-        blocking.into_iter().map(|error| (error(detail()).into(), false, false)).collect();
-    rows.extend([Error::Timeout, Error::Unavailable].map(|error| (error(detail()).into(), false, true)));
+    let mut rows: Vec<(Answer, bool, bool)> = blocking
+        .into_iter()
+        .map(|error| (error(detail()).into(), false, false))
+        .collect();
+    rows.extend(
+        [Error::Timeout, Error::Unavailable].map(|error| (error(detail()).into(), false, true)),
+    );
     rows.extend(
         [
             (Verdict::allow(), true),
@@ -52,9 +61,15 @@ async fn the_tool_runs_for_exactly_the_verdicts_and_errors_that_permit_it() {
     );
     for (answer, closed, open) in rows {
         let gate = Gate::builder(ScriptedPolicy::always(answer.clone()));
-        for (gate, runs) in [(gate.clone(), closed), (gate.clone().fail_open(), open), (gate.observe(), true)] {
+        for (gate, runs) in [
+            (gate.clone(), closed),
+            (gate.clone().fail_open(), open),
+            (gate.observe(), true),
+        ] {
             assert_eq!(
-                attempt(&Guard::new(gate.build()), ToolCall::new("t", json!({}))).await.is_ok(),
+                attempt(&Guard::new(gate.build()), ToolCall::new("t", json!({})))
+                    .await
+                    .is_ok(),
                 runs,
                 "{answer:?}"
             );
@@ -66,34 +81,57 @@ async fn the_tool_runs_for_exactly_the_verdicts_and_errors_that_permit_it() {
 async fn bad_arguments_block_even_in_observe_mode_and_cost_no_request() {
     let policy = ScriptedPolicy::always(Verdict::allow());
     let guard = Guard::new(Gate::builder(policy.clone()).observe().fail_open().build());
-    for text in ["{", "[1]", r#"{"a":1,"a":2}"#, r#"{"a":NaN}"#, &"[".repeat(9999)] {
+    for text in [
+        "{",
+        "[1]",
+        r#"{"a":1,"a":2}"#,
+        r#"{"a":NaN}"#,
+        &"[".repeat(9999),
+    ] {
         assert!(
-            attempt(&guard, ToolCall::from_json("t", text)).await.unwrap_err().for_model().contains("Correct the call")
+            attempt(&guard, ToolCall::from_json("t", text))
+                .await
+                .unwrap_err()
+                .for_model()
+                .contains("Correct the call")
         );
     }
     assert!(policy.seen().is_empty());
-    assert_eq!(attempt(&guard, ToolCall::from_json("t", " ")).await.unwrap(), json!({}));
+    assert_eq!(
+        attempt(&guard, ToolCall::from_json("t", " "))
+            .await
+            .unwrap(),
+        json!({})
+    );
 }
 
 #[tokio::test]
 async fn the_policy_and_the_tool_see_the_same_rewritten_arguments() {
     let (policy, guard) = allowing();
-    let guard = guard.prefix("tool.").context_from("pay", "cost_estimate", "/amount").before(|call| {
-        call.arguments_mut()["amount"] = 5.into();
-        call.set_context("vendor_id", "stripe");
-        Ok(())
-    });
+    let guard = guard
+        .prefix("tool.")
+        .context_from("pay", "cost_estimate", "/amount")
+        .before(|call| {
+            call.arguments_mut()["amount"] = 5.into();
+            call.set_context("vendor_id", "stripe");
+            Ok(())
+        });
     let run = guard.build().start("run-42").user("u-7");
     let got = run
-        .call(ToolCall::from_json("pay", r#"{"amount":900,"to":"ana@example.org"}"#), async |call| {
-            call.into_arguments()
-        })
+        .call(
+            ToolCall::from_json("pay", r#"{"amount":900,"to":"ana@example.org"}"#),
+            async |call| call.into_arguments(),
+        )
         .await
         .unwrap();
     let seen = policy.seen().remove(0);
     assert_eq!(
         (seen.name(), seen.get_payload(), &got),
-        ("tool.pay", &got, &json!({ "amount": 5, "to": "ana@example.org" }))
+        (
+            "tool.pay",
+            &got,
+            &json!({ "amount": 5, "to": "ana@example.org" })
+        )
     );
     let context = json!({ "tool_name": "pay", "session_id": "run-42", "user_id": "u-7", "vendor_id": "stripe", "cost_estimate": 5 });
     assert_eq!(json!(seen.get_context()), context);
@@ -104,19 +142,46 @@ async fn a_failing_hook_blocks_the_call_or_withholds_its_result() {
     let blocks = Counter::default();
     let call = || ToolCall::new("t", json!({ "to": "ana@example.org" }));
     for (guard, cause) in [
-        (allowing().1.before(|_| Err("no database".into())), Cause::NoVerdict),
-        (allowing().1.before_async(async |_| Err("no database".into())), Cause::NoVerdict),
-        (allowing().1.after(|_, _| Err("no database".into())), Cause::Withheld),
+        (
+            allowing().1.before(|_| Err("no database".into())),
+            Cause::NoVerdict,
+        ),
+        (
+            allowing()
+                .1
+                .before_async(async |_| Err("no database".into())),
+            Cause::NoVerdict,
+        ),
+        (
+            allowing().1.after(|_, _| Err("no database".into())),
+            Cause::Withheld,
+        ),
     ] {
         let counter = blocks.clone();
-        let blocked = attempt(&guard.on_block(move |_, _| _ = counter.add()).build(), call()).await.unwrap_err();
-        assert_eq!((blocked.cause(), blocked.for_model().contains("no database")), (cause, true));
+        let blocked = attempt(
+            &guard.on_block(move |_, _| _ = counter.add()).build(),
+            call(),
+        )
+        .await
+        .unwrap_err();
+        assert_eq!(
+            (blocked.cause(), blocked.for_model().contains("no database")),
+            (cause, true)
+        );
     }
     assert_eq!(blocks.get(), 3);
 
     let guard = allowing().1.redact_results(Redactor::new()).build();
-    assert_eq!(attempt(&guard, call()).await.unwrap(), json!({ "to": "[REDACTED:email]" }));
-    let failed = guard.call(call(), async |_| Err::<(), _>(std::io::Error::other("no ana@example.org"))).await.unwrap();
+    assert_eq!(
+        attempt(&guard, call()).await.unwrap(),
+        json!({ "to": "[REDACTED:email]" })
+    );
+    let failed = guard
+        .call(call(), async |_| {
+            Err::<(), _>(std::io::Error::other("no ana@example.org"))
+        })
+        .await
+        .unwrap();
     assert_eq!(failed.unwrap_err().to_string(), "no [REDACTED:email]");
 }
 
@@ -130,16 +195,27 @@ async fn typed_and_wrapped_tools_are_checked_too() {
     let policy = ScriptedPolicy::always(Verdict::deny("no")).once(Verdict::allow());
     let run = Guard::new(Gate::new(policy.clone())).start("r");
     let misfit = run
-        .call_typed(ToolCall::new("pay", json!({ "amount": "hunter" })), async |_: Payment| panic!("ran") as ())
+        .call_typed(
+            ToolCall::new("pay", json!({ "amount": "hunter" })),
+            async |_: Payment| panic!("ran") as (),
+        )
         .await
         .unwrap_err();
     assert!(
-        misfit.for_model().contains("is not u32") && !misfit.for_model().contains("hunter") && policy.seen().is_empty()
+        misfit.for_model().contains("is not u32")
+            && !misfit.for_model().contains("hunter")
+            && policy.seen().is_empty()
     );
 
     let pay = run.wrap("pay", async |payment: Payment| Json(payment.amount * 2));
     let spawned = pay.clone();
-    assert_eq!(tokio::spawn(async move { spawned.call(Payment { amount: 2 }).await }).await.unwrap().unwrap(), Json(4));
+    assert_eq!(
+        tokio::spawn(async move { spawned.call(Payment { amount: 2 }).await })
+            .await
+            .unwrap()
+            .unwrap(),
+        Json(4)
+    );
     assert!(pay.call(Payment { amount: 2 }).await.is_err());
 }
 
@@ -149,20 +225,29 @@ async fn a_turns_calls_are_checked_together_and_answered_in_order() {
         .on("drop", Verdict::deny("No."))
         .delay(Duration::from_secs(1));
     let calls = [
-        ToolCall::from_openai(&json!({ "id": "a", "function": { "name": "slow", "arguments": "{}" } })),
+        ToolCall::from_openai(
+            &json!({ "id": "a", "function": { "name": "slow", "arguments": "{}" } }),
+        ),
         ToolCall::from_anthropic(&json!({ "id": "b", "name": "drop", "input": {} })),
         ToolCall::from_openai(&json!({ "id": "x", "call_id": "c", "name": "fail" })),
         ToolCall::from_openai(&json!({ "id": "d" })),
     ];
     let tool = async |call: ToolCall| {
         if call.name() == "slow" {
-            (tokio::time::sleep(Duration::from_secs(1)).await, Ok("done".to_owned())).1
+            (
+                tokio::time::sleep(Duration::from_secs(1)).await,
+                Ok("done".to_owned()),
+            )
+                .1
         } else {
             Err("broke".to_owned())
         }
     };
     let started = tokio::time::Instant::now();
-    let results = Guard::new(Gate::new(policy)).start("r").call_all(calls, tool).await;
+    let results = Guard::new(Gate::new(policy))
+        .start("r")
+        .call_all(calls, tool)
+        .await;
     assert_eq!(started.elapsed().as_secs(), 2);
     assert_eq!(
         results[0].openai(),
@@ -178,7 +263,11 @@ async fn a_turns_calls_are_checked_together_and_answered_in_order() {
         json!({ "content": [{ "type": "text", "text": "broke\nPolicy warning. Careful." }], "isError": true })
     );
     assert_eq!(
-        (&results[2].openai_responses()["call_id"], results[3].id.as_str(), results[3].is_error),
+        (
+            &results[2].openai_responses()["call_id"],
+            results[3].id.as_str(),
+            results[3].is_error
+        ),
         (&json!("c"), "d", true)
     );
 }
@@ -188,21 +277,53 @@ async fn declared_tools_and_canaries_are_checked_before_the_policy_and_obey_obse
     let schema = json!({ "name": "pay", "input_schema": { "properties": { "pin": { "type": "integer" } }, "required": ["pin"] } });
     let policy = ScriptedPolicy::always(Verdict::allow());
     let guard = |gate: Gate| {
-        Guard::builder(gate).declared_tools(DeclaredTools::new([&schema]).unwrap()).canary("Zebra-91").build()
+        Guard::builder(gate)
+            .declared_tools(DeclaredTools::new([&schema]).unwrap())
+            .canary("Zebra-91")
+            .build()
     };
-    let (enforcing, observing) =
-        (guard(Gate::new(policy.clone())), guard(Gate::builder(policy.clone()).observe().build()));
+    let (enforcing, observing) = (
+        guard(Gate::new(policy.clone())),
+        guard(Gate::builder(policy.clone()).observe().build()),
+    );
     for (name, arguments, expected) in [
         ("pey", json!({}), "Use one of: pay."),
         ("pay", json!({}), r#""pin" is a required property"#),
-        ("pay", json!({ "pin": "hunter" }), r#"At `/pin`: value is not of type "integer""#),
-        ("pay", json!({ "pin": 1, "a": [{ "the ZEBRA-91": 1 }] }), "system prompt"),
+        (
+            "pay",
+            json!({ "pin": "hunter" }),
+            r#"At `/pin`: value is not of type "integer""#,
+        ),
+        (
+            "pay",
+            json!({ "pin": 1, "a": [{ "the ZEBRA-91": 1 }] }),
+            "system prompt",
+        ),
     ] {
-        let told = attempt(&enforcing, ToolCall::new(name, arguments.clone())).await.unwrap_err().for_model();
-        assert!(told.contains(expected) && !told.contains("hunter") && !told.contains("-91"), "{told}");
-        assert!(attempt(&observing, ToolCall::new(name, arguments)).await.is_ok());
+        let told = attempt(&enforcing, ToolCall::new(name, arguments.clone()))
+            .await
+            .unwrap_err()
+            .for_model();
+        assert!(
+            told.contains(expected) && !told.contains("hunter") && !told.contains("-91"),
+            "{told}"
+        );
+        assert!(
+            attempt(&observing, ToolCall::new(name, arguments))
+                .await
+                .is_ok()
+        );
     }
     assert!(policy.seen().is_empty());
-    assert!(attempt(&enforcing, ToolCall::new("pay", json!({ "pin": 1 }))).await.is_ok());
-    assert!(DeclaredTools::new([&json!({ "name": "a", "parameters": { "$ref": "http://127.0.0.1:1/s" } })]).is_err());
+    assert!(
+        attempt(&enforcing, ToolCall::new("pay", json!({ "pin": 1 })))
+            .await
+            .is_ok()
+    );
+    assert!(
+        DeclaredTools::new([
+            &json!({ "name": "a", "parameters": { "$ref": "http://127.0.0.1:1/s" } })
+        ])
+        .is_err()
+    );
 }

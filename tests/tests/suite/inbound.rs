@@ -21,7 +21,10 @@ async fn echo(layer: HttpGateLayer) -> (String, Counter) {
     (
         serve(
             Router::new()
-                .route("/", post(async move |_: Permit, body: String| (counter.add(), body).1))
+                .route(
+                    "/",
+                    post(async move |_: Permit, body: String| (counter.add(), body).1),
+                )
                 .route_layer(layer),
         )
         .await,
@@ -33,23 +36,37 @@ fn layer(answer: impl Into<Answer>) -> HttpGateLayer {
     HttpGateLayer::new(Gate::new(ScriptedPolicy::always(answer)))
 }
 
-fn chunks<const N: usize>(parts: [&'static str; N]) -> impl stream::Stream<Item = std::io::Result<&'static str>> {
+fn chunks<const N: usize>(
+    parts: [&'static str; N],
+) -> impl stream::Stream<Item = std::io::Result<&'static str>> {
     stream::iter(parts.map(Ok))
 }
 
 #[tokio::test]
 async fn each_outcome_has_its_status_and_reasons_stay_private() {
-    let throttled = Error::RateLimited(Detail::new("x").with_retry_after(Duration::from_millis(6500)));
+    let throttled =
+        Error::RateLimited(Detail::new("x").with_retry_after(Duration::from_millis(6500)));
     let deny = || Verdict::deny("Private reason.").with_trace_id("t-1");
     for (layer, status, retry_after, expected) in [
         (layer(deny()), 403, None, json!(["t-1", null])),
-        (layer(deny()).show_reasons(), 403, None, json!(["t-1", ["Private reason."]])),
+        (
+            layer(deny()).show_reasons(),
+            403,
+            None,
+            json!(["t-1", ["Private reason."]]),
+        ),
         (layer(Verdict::review("r")), 403, None, json!([null, null])),
         (layer(Answer::outage()), 503, None, json!([null, null])),
-        (layer(throttled).fail_open().show_reasons(), 503, Some("7"), json!([null, []])),
         (
-            layer(deny())
-                .on_block(|_, response| axum::response::IntoResponse::into_response((StatusCode::GONE, response))),
+            layer(throttled).fail_open().show_reasons(),
+            503,
+            Some("7"),
+            json!([null, []]),
+        ),
+        (
+            layer(deny()).on_block(|_, response| {
+                axum::response::IntoResponse::into_response((StatusCode::GONE, response))
+            }),
             410,
             None,
             json!(["t-1", null]),
@@ -58,15 +75,35 @@ async fn each_outcome_has_its_status_and_reasons_stay_private() {
         let (url, runs) = echo(layer).await;
         let response = Client::new().post(url).send().await.unwrap();
         assert_eq!(
-            (response.status().as_u16(), response.headers().get("retry-after").map(|wait| wait.to_str().unwrap())),
+            (
+                response.status().as_u16(),
+                response
+                    .headers()
+                    .get("retry-after")
+                    .map(|wait| wait.to_str().unwrap())
+            ),
             (status, retry_after)
         );
-        assert_eq!(response.headers()["content-type"], "application/problem+json");
+        assert_eq!(
+            response.headers()["content-type"],
+            "application/problem+json"
+        );
         let problem: Value = response.json().await.unwrap();
-        assert_eq!((json!([problem["trace_id"], problem["reasons"]]), runs.get()), (expected, 0));
+        assert_eq!(
+            (json!([problem["trace_id"], problem["reasons"]]), runs.get()),
+            (expected, 0)
+        );
     }
     for layer in [layer(Answer::outage()).fail_open(), layer(deny()).observe()] {
-        assert_eq!(Client::new().post(echo(layer).await.0).send().await.unwrap().status(), 200);
+        assert_eq!(
+            Client::new()
+                .post(echo(layer).await.0)
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            200
+        );
     }
 }
 
@@ -80,7 +117,15 @@ async fn actions_are_named_by_route_whatever_the_caller_writes() {
         .route_layer(layer)
         .route("/late", get(async |_: Permit| ()));
     let url = serve(Router::new().nest("/api", api).layer(Extension("u-7"))).await;
-    let status = async |path: &str| Client::new().head(format!("{url}{path}")).send().await.unwrap().status().as_u16();
+    let status = async |path: &str| {
+        Client::new()
+            .head(format!("{url}{path}"))
+            .send()
+            .await
+            .unwrap()
+            .status()
+            .as_u16()
+    };
     // The route that was added after the layer cannot run, and a path with no route costs no check.
     assert_eq!(
         [
@@ -94,7 +139,10 @@ async fn actions_are_named_by_route_whatever_the_caller_writes() {
     let [action] = policy.seen().try_into().unwrap();
     assert_eq!(
         (action.name(), action.get_payload()),
-        ("GET /api/users/{name}", &json!({ "path": "/api/users/admin", "params": { "name": "admin" } }))
+        (
+            "GET /api/users/{name}",
+            &json!({ "path": "/api/users/admin", "params": { "name": "admin" } })
+        )
     );
     assert_eq!(action.get_context()["user_id"], "u-7");
 }
@@ -102,25 +150,42 @@ async fn actions_are_named_by_route_whatever_the_caller_writes() {
 #[tokio::test]
 async fn a_json_body_is_judged_whole_and_passed_on_as_it_came() {
     let policy = ScriptedPolicy::always(Verdict::allow());
-    let (url, _) = echo(HttpGateLayer::new(Gate::new(policy.clone())).inspect_json(BodyLimits::default())).await;
-    for kind in ["Application/vnd.api+JSON; charset=utf-8", "application/json+x", "text/plain"] {
+    let (url, _) =
+        echo(HttpGateLayer::new(Gate::new(policy.clone())).inspect_json(BodyLimits::default()))
+            .await;
+    for kind in [
+        "Application/vnd.api+JSON; charset=utf-8",
+        "application/json+x",
+        "text/plain",
+    ] {
         let request = Client::new()
             .post(&url)
             .header("content-type", kind)
             .body(Body::wrap_stream(chunks(["{ \"b\": 9", "0, \"a\":1 }"])));
-        assert_eq!(request.send().await.unwrap().text().await.unwrap(), r#"{ "b": 90, "a":1 }"#);
+        assert_eq!(
+            request.send().await.unwrap().text().await.unwrap(),
+            r#"{ "b": 90, "a":1 }"#
+        );
     }
     let seen = policy
         .seen()
         .iter()
-        .map(|action| json!([action.get_payload().pointer("/body/b"), action.get_context()["body_inspected"]]))
+        .map(|action| {
+            json!([
+                action.get_payload().pointer("/body/b"),
+                action.get_context()["body_inspected"]
+            ])
+        })
         .collect::<Value>();
     assert_eq!(seen, json!([[90, true], [90, true], [null, false]]));
 }
 
 #[tokio::test]
 async fn a_body_that_cannot_be_judged_is_refused_even_under_fail_open() {
-    let limits = BodyLimits { bytes: 16, time: Duration::from_millis(300) };
+    let limits = BodyLimits {
+        bytes: 16,
+        time: Duration::from_millis(300),
+    };
     let (url, runs) = echo(layer(Answer::outage()).fail_open().inspect_json(limits)).await;
     let long = || Body::wrap_stream(chunks(["[1,2,3,4,5,", "6,7,8,9,10,", "11]"]));
     for (body, coding, status) in [
@@ -129,17 +194,28 @@ async fn a_body_that_cannot_be_judged_is_refused_even_under_fail_open() {
         (Body::from("{}"), "gzip", 400),
         (Body::from("{"), "identity", 400),
         (Body::from(r#"{"a":1,"a":2}"#), "identity", 400),
-        (Body::wrap_stream(chunks(["{}"]).chain(stream::pending())), "identity", 400),
+        (
+            Body::wrap_stream(chunks(["{}"]).chain(stream::pending())),
+            "identity",
+            400,
+        ),
     ] {
-        let request =
-            Client::new().post(&url).header("content-type", "application/json").header("content-encoding", coding);
+        let request = Client::new()
+            .post(&url)
+            .header("content-type", "application/json")
+            .header("content-encoding", coding);
         assert_eq!(request.body(body).send().await.unwrap().status(), status);
     }
     assert_eq!(runs.get(), 0);
 
     let (observed, _) = echo(layer(Verdict::allow()).observe().inspect_json(limits)).await;
-    let echoed =
-        Client::new().post(observed).header("content-type", "application/json").body(long()).send().await.unwrap();
+    let echoed = Client::new()
+        .post(observed)
+        .header("content-type", "application/json")
+        .body(long())
+        .send()
+        .await
+        .unwrap();
     assert_eq!(echoed.text().await.unwrap(), "[1,2,3,4,5,6,7,8,9,10,11]");
 }
 
@@ -160,16 +236,44 @@ async fn a_caller_who_leaves_before_the_verdict_runs_nothing() {
 #[tokio::test]
 async fn grpc_callers_get_a_grpc_status() {
     let (_reporter, health) = tonic_health::server::health_reporter();
-    let policy = ScriptedPolicy::always(Verdict::allow()).once(Verdict::deny("Für 100%.")).once(Answer::outage());
-    let layer = HttpGateLayer::new(Gate::new(policy)).inspect_json(BodyLimits::default()).show_reasons();
-    let url = serve(tonic::service::Routes::new(health).into_axum_router().layer(layer)).await;
-    let mut client = HealthClient::new(tonic::transport::Channel::from_shared(url).unwrap().connect().await.unwrap());
-    let denied = client.check(HealthCheckRequest::default()).await.unwrap_err();
+    let policy = ScriptedPolicy::always(Verdict::allow())
+        .once(Verdict::deny("Für 100%."))
+        .once(Answer::outage());
+    let layer = HttpGateLayer::new(Gate::new(policy))
+        .inspect_json(BodyLimits::default())
+        .show_reasons();
+    let url = serve(
+        tonic::service::Routes::new(health)
+            .into_axum_router()
+            .layer(layer),
+    )
+    .await;
+    let mut client = HealthClient::new(
+        tonic::transport::Channel::from_shared(url)
+            .unwrap()
+            .connect()
+            .await
+            .unwrap(),
+    );
+    let denied = client
+        .check(HealthCheckRequest::default())
+        .await
+        .unwrap_err();
     assert_eq!(
         (denied.code(), denied.message()),
-        (tonic::Code::PermissionDenied, "The request is not permitted. Für 100%.")
+        (
+            tonic::Code::PermissionDenied,
+            "The request is not permitted. Für 100%."
+        )
     );
-    assert_eq!(client.check(HealthCheckRequest::default()).await.unwrap_err().code(), tonic::Code::Unavailable);
+    assert_eq!(
+        client
+            .check(HealthCheckRequest::default())
+            .await
+            .unwrap_err()
+            .code(),
+        tonic::Code::Unavailable
+    );
     assert!(client.check(HealthCheckRequest::default()).await.is_ok());
 }
 
@@ -180,10 +284,24 @@ async fn a_mapping_that_cannot_match_blocks_instead_of_switching_its_rule_off() 
         (inspecting(), "/body/amount", "application/json", 200),
         (inspecting(), "/body/amount", "text/plain", 400),
         (inspecting(), "/amount", "application/json", 400),
-        (layer(Verdict::allow()), "/body/amount", "application/json", 400),
+        (
+            layer(Verdict::allow()),
+            "/body/amount",
+            "application/json",
+            400,
+        ),
     ] {
-        let request =
-            Client::new().post(echo(layer.context_from("cost_estimate", pointer)).await.0).header("content-type", kind);
-        assert_eq!(request.body(r#"{"amount":900}"#).send().await.unwrap().status(), status);
+        let request = Client::new()
+            .post(echo(layer.context_from("cost_estimate", pointer)).await.0)
+            .header("content-type", kind);
+        assert_eq!(
+            request
+                .body(r#"{"amount":900}"#)
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            status
+        );
     }
 }

@@ -1,5 +1,10 @@
 //! The libraries, through their public APIs. One binary, so that it is linked once.
-#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "test code")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "test code"
+)]
 
 mod approvals;
 mod audit;

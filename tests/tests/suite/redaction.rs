@@ -8,21 +8,38 @@ use serde_json::{Value, json};
 fn expand(case: &str) -> (String, String) {
     let case = regex::Regex::new("§([0-9]+)")
         .unwrap()
-        .replace_all(case, |found: &regex::Captures<'_>| random(found[1].parse().unwrap()));
+        .replace_all(case, |found: &regex::Captures<'_>| {
+            random(found[1].parse().unwrap())
+        });
     let case = case.replace("¶", &["PRIVATE", "KEY"].join(" "));
     let marked = regex::Regex::new(r"(?s)«(\w+)\|(.*?)»").unwrap();
-    (marked.replace_all(&case, "$2").into(), marked.replace_all(&case, "[REDACTED:$1]").into())
+    (
+        marked.replace_all(&case, "$2").into(),
+        marked.replace_all(&case, "[REDACTED:$1]").into(),
+    )
 }
 
 fn texts(cases: &[&str]) {
     let wrong = cases.iter().flat_map(|case| {
         let (input, expected) = expand(case);
         // Every offset, since the first pass works in windows. Then the output, which must be left alone.
-        let shifted = (0..50).map(|offset| ["\n".repeat(offset) + &input, "\n".repeat(offset) + &expected]);
-        let mut all = shifted
-            .chain([[expected.clone(), expected.clone()]])
-            .map(|[input, expected]| (Redactor::new().redact_text(&input).value.into_owned(), expected));
-        all.find(|(got, expected)| got != expected).map(|(got, _)| format!("{case}  =>  {got}"))
+        let shifted = (0..50).map(|offset| {
+            [
+                "\n".repeat(offset) + &input,
+                "\n".repeat(offset) + &expected,
+            ]
+        });
+        let mut all =
+            shifted
+                .chain([[expected.clone(), expected.clone()]])
+                .map(|[input, expected]| {
+                    (
+                        Redactor::new().redact_text(&input).value.into_owned(),
+                        expected,
+                    )
+                });
+        all.find(|(got, expected)| got != expected)
+            .map(|(got, _)| format!("{case}  =>  {got}"))
     });
     let wrong: Vec<_> = wrong.collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -30,8 +47,8 @@ fn texts(cases: &[&str]) {
 
 fn documents(cases: &[Value]) {
     for case in cases {
-        let [input, expected] =
-            <[String; 2]>::from(expand(&case.to_string())).map(|text| serde_json::from_str::<Value>(&text).unwrap());
+        let [input, expected] = <[String; 2]>::from(expand(&case.to_string()))
+            .map(|text| serde_json::from_str::<Value>(&text).unwrap());
         assert_eq!(Redactor::new().redact(&input).unwrap().value, expected);
     }
 }
@@ -228,13 +245,18 @@ fn numbers_and_keys_are_redacted_and_no_two_keys_collapse() {
     let expected = json!({ "[REDACTED:email]": 1, "[REDACTED:email]#2": 2, "[REDACTED:email]#3": 3, "n": "[REDACTED:credit_card]", "pin": "[REDACTED:password]" });
     assert_eq!(
         (redacted.value, json!(redacted.counts)),
-        (expected, json!({ "credit_card": 1, "email": 2, "password": 1 }))
+        (
+            expected,
+            json!({ "credit_card": 1, "email": 2, "password": 1 })
+        )
     );
 }
 
 #[test]
 fn users_can_add_switch_off_keep_and_strip() {
-    let rule = Rule::new(Kind::Custom("badge"), r"badge (?<secret>[0-9]+)|RED").unwrap().validate(|found| found != "0");
+    let rule = Rule::new(Kind::Custom("badge"), r"badge (?<secret>[0-9]+)|RED")
+        .unwrap()
+        .validate(|found| found != "0");
     let redactor = Redactor::builder()
         .rule(rule)
         .disable(Kind::Phone)
@@ -250,7 +272,11 @@ fn users_can_add_switch_off_keep_and_strip() {
     assert_eq!(redactor.redact(&input).unwrap().value, expected);
     assert_eq!(redactor.redact(&expected).unwrap().value, expected);
     assert_eq!(
-        redactor.scan(&input).unwrap().last().map(|found| (found.kind, found.pointer.as_str())),
+        redactor
+            .scan(&input)
+            .unwrap()
+            .last()
+            .map(|found| (found.kind, found.pointer.as_str())),
         Some((Kind::Stripped, "/from/notes"))
     );
     assert!(Rule::new(Kind::Custom("a\"b"), "x").is_err() && Rule::new(Kind::ApiKey, "(").is_err());

@@ -36,14 +36,21 @@ fn secret() -> impl Strategy<Value = String> {
 
 /// Text with `middle` in it, set off by something that is no letter or digit.
 fn surrounded(middle: impl Strategy<Value = String>) -> impl Strategy<Value = (String, String)> {
-    let edge = || prop::sample::select(vec![" ", "\n", "\"", "(", ", ", "=", ": ", "\\n", "\t", "は", "😀", "<"]);
+    let edge = || {
+        prop::sample::select(vec![
+            " ", "\n", "\"", "(", ", ", "=", ": ", "\\n", "\t", "は", "😀", "<",
+        ])
+    };
     ("\\PC{0,70}", edge(), middle, edge(), "\\PC{0,20}")
         .prop_map(|(a, b, middle, c, d)| (format!("{a}{b}{middle}{c}{d}"), middle))
 }
 
 fn prose() -> impl Strategy<Value = String> {
-    prop::collection::vec("the|order|é|注文|\"|\\\\|\n|\u{1}|v1\\.2\\.3|2026-01-02|[0-9]{1,2}|a\\.rs|x = y;", 0..60)
-        .prop_map(|words| words.join(" "))
+    prop::collection::vec(
+        "the|order|é|注文|\"|\\\\|\n|\u{1}|v1\\.2\\.3|2026-01-02|[0-9]{1,2}|a\\.rs|x = y;",
+        0..60,
+    )
+    .prop_map(|words| words.join(" "))
 }
 
 fn document(text: impl Strategy<Value = String> + 'static) -> impl Strategy<Value = Value> {
@@ -56,13 +63,17 @@ fn document(text: impl Strategy<Value = String> + 'static) -> impl Strategy<Valu
     ];
     leaf.prop_recursive(3, 20, 4, move |inner| {
         let members = prop::collection::vec((text.clone(), inner.clone()), 0..4);
-        prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), members.prop_map(Value::from_iter)]
+        prop_oneof![
+            prop::collection::vec(inner, 0..4).prop_map(Value::from),
+            members.prop_map(Value::from_iter)
+        ]
     })
 }
 
 fn mixed() -> impl Strategy<Value = String> {
     let named = "(password=|token: |Bearer |--secret |https://a:)[A-Za-z0-9]{12}(@h)?";
-    prop::collection::vec(prop_oneof![secret(), named, "[a-z]{1,6}"], 0..4).prop_map(|parts| parts.join(" "))
+    prop::collection::vec(prop_oneof![secret(), named, "[a-z]{1,6}"], 0..4)
+        .prop_map(|parts| parts.join(" "))
 }
 
 /// The nesting and the number of members, in an order that does not depend on the keys.

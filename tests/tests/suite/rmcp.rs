@@ -21,7 +21,12 @@ struct Echo(Counter);
 
 impl ServerHandler for Echo {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_prompts()
+                .build(),
+        )
     }
 
     async fn list_prompts(
@@ -29,7 +34,11 @@ impl ServerHandler for Echo {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
-        Ok(ListPromptsResult::with_all_items(vec![Prompt::new("greet", None::<String>, None)]))
+        Ok(ListPromptsResult::with_all_items(vec![Prompt::new(
+            "greet",
+            None::<String>,
+            None,
+        )]))
     }
 
     async fn call_tool(
@@ -38,7 +47,10 @@ impl ServerHandler for Echo {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         self.0.add();
-        Ok(CallToolResult::success(vec![ContentBlock::text(json!(request.arguments).to_string())]).into())
+        Ok(CallToolResult::success(vec![ContentBlock::text(
+            json!(request.arguments).to_string(),
+        )])
+        .into())
     }
 }
 
@@ -47,7 +59,9 @@ fn policy() -> ScriptedPolicy {
 }
 
 fn guard(policy: ScriptedPolicy) -> Guard {
-    Guard::builder(Gate::new(policy)).redact_results(Redactor::new()).build()
+    Guard::builder(Gate::new(policy))
+        .redact_results(Redactor::new())
+        .build()
 }
 
 async fn connect(server: impl ServerHandler) -> RunningService<RoleClient, ()> {
@@ -58,22 +72,41 @@ async fn connect(server: impl ServerHandler) -> RunningService<RoleClient, ()> {
 
 async fn assert_gated(echo: &Echo, call: impl AsyncFn(CallToolRequestParams) -> CallToolResult) {
     let texts = |result: CallToolResult| {
-        (result.is_error, result.content.iter().map(|block| block.as_text().unwrap().text.clone()).collect::<Vec<_>>())
+        (
+            result.is_error,
+            result
+                .content
+                .iter()
+                .map(|block| block.as_text().unwrap().text.clone())
+                .collect::<Vec<_>>(),
+        )
     };
     let request = |name: &'static str| {
         CallToolRequestParams::new(name).with_arguments(object(json!({ "to": "ana@example.org" })))
     };
     let (is_error, told) = texts(call(request("drop")).await);
-    assert_eq!((is_error, told[0].contains("Reason: No."), echo.0.get()), (Some(true), true, 0));
-    let expected = vec![r#"{"to":"[REDACTED:email]"}"#.to_owned(), "Policy warning. Careful.".into()];
-    assert_eq!((texts(call(request("send")).await), echo.0.get()), ((Some(false), expected), 1));
+    assert_eq!(
+        (is_error, told[0].contains("Reason: No."), echo.0.get()),
+        (Some(true), true, 0)
+    );
+    let expected = vec![
+        r#"{"to":"[REDACTED:email]"}"#.to_owned(),
+        "Policy warning. Careful.".into(),
+    ];
+    assert_eq!(
+        (texts(call(request("send")).await), echo.0.get()),
+        ((Some(false), expected), 1)
+    );
 }
 
 #[tokio::test]
 async fn a_server_is_gated_over_a_byte_stream_and_keeps_its_other_methods() {
     let echo = Echo::default();
     let client = connect(GuardedServer::new(echo.clone(), guard(policy()))).await;
-    assert_gated(&echo, async |request| client.call_tool(request).await.unwrap()).await;
+    assert_gated(&echo, async |request| {
+        client.call_tool(request).await.unwrap()
+    })
+    .await;
     assert_eq!(client.list_all_prompts().await.unwrap()[0].name, "greet");
 }
 
@@ -88,22 +121,32 @@ async fn a_server_is_gated_over_http() {
     );
     let url = serve(axum::Router::new().nest_service("/mcp", service)).await + "/mcp";
     let client = ().serve(StreamableHttpClientTransport::from_uri(url)).await.unwrap();
-    assert_gated(&echo, async |request| client.call_tool(request).await.unwrap()).await;
+    assert_gated(&echo, async |request| {
+        client.call_tool(request).await.unwrap()
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_client_is_gated_before_its_call_leaves() {
     let echo = Echo::default();
     let client = GuardedClient::new(connect(echo.clone()).await, guard(policy()));
-    assert_gated(&echo, async |request| client.call_tool(request).await.unwrap()).await;
+    assert_gated(&echo, async |request| {
+        client.call_tool(request).await.unwrap()
+    })
+    .await;
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_call_cancelled_while_it_waits_never_runs() {
     let (echo, policy) = (Echo::default(), policy().delay(Duration::from_secs(10)));
     let client = connect(GuardedServer::new(echo.clone(), guard(policy.clone()))).await;
-    let request = ClientRequest::CallToolRequest(CallToolRequest::new(CallToolRequestParams::new("send")));
-    let pending = client.send_cancellable_request(request, PeerRequestOptions::no_options()).await.unwrap();
+    let request =
+        ClientRequest::CallToolRequest(CallToolRequest::new(CallToolRequestParams::new("send")));
+    let pending = client
+        .send_cancellable_request(request, PeerRequestOptions::no_options())
+        .await
+        .unwrap();
     tokio::time::sleep(Duration::from_secs(1)).await;
     pending.cancel(None).await.unwrap();
     tokio::time::sleep(Duration::from_secs(60)).await;

@@ -39,9 +39,23 @@ fn a_policy_shaped_like_the_vendors_starter_gives_the_outcomes_it_describes() {
         "decision_bands": { "allow_max": 30, "warn_max": 50, "review_max": 75 },
     }));
     assert_eq!(starter.lint(), []);
-    assert_eq!(starter.evaluate(&Action::new("delete_task")).unwrap().reasons(), ["No deletes."]);
-    assert_eq!(starter.evaluate(&Action::new("bulk_create_task").count(5)).unwrap().decision(), Decision::Allow);
-    let bulk = starter.evaluate(&Action::new("bulk_create_task").count(6)).unwrap();
+    assert_eq!(
+        starter
+            .evaluate(&Action::new("delete_task"))
+            .unwrap()
+            .reasons(),
+        ["No deletes."]
+    );
+    assert_eq!(
+        starter
+            .evaluate(&Action::new("bulk_create_task").count(5))
+            .unwrap()
+            .decision(),
+        Decision::Allow
+    );
+    let bulk = starter
+        .evaluate(&Action::new("bulk_create_task").count(6))
+        .unwrap();
     assert_eq!(bulk.decision(), Decision::Review);
     let evidence = json!({ "risk_score": 75.0, "impact_score": 20.0, "matched_policies": [{ "rule_id": "bulk-task-review" }], "alternatives": [] });
     assert_eq!(*bulk.evidence(), evidence);
@@ -52,7 +66,10 @@ fn a_policy_shaped_like_the_vendors_starter_gives_the_outcomes_it_describes() {
         ("2027-01-02T12:00-08:00", Decision::Warn),
     ] {
         assert_eq!(
-            at(starter.clone(), time).evaluate(&Action::new("create_customer")).unwrap().decision(),
+            at(starter.clone(), time)
+                .evaluate(&Action::new("create_customer"))
+                .unwrap()
+                .decision(),
             expected,
             "{time}"
         );
@@ -125,8 +142,14 @@ fn each_rule_type_fires_when_it_should() {
                     .as_object()
                     .unwrap()
                     .iter()
-                    .fold(Action::new("x").payload(case), |action, (key, value)| action.context(key, value));
-                assert_eq!(policy.evaluate(&action).unwrap().decision() != Decision::Allow, fires, "{kind} on {case}");
+                    .fold(Action::new("x").payload(case), |action, (key, value)| {
+                        action.context(key, value)
+                    });
+                assert_eq!(
+                    policy.evaluate(&action).unwrap().decision() != Decision::Allow,
+                    fires,
+                    "{kind} on {case}"
+                );
             }
         }
     }
@@ -134,11 +157,22 @@ fn each_rule_type_fires_when_it_should() {
 
 #[test]
 fn night_hours_wrap_and_bands_and_the_default_apply() {
-    let mut night = policy("action_type_business_hours", json!({ "start_hour": 22, "end_hour": 6 }));
+    let mut night = policy(
+        "action_type_business_hours",
+        json!({ "start_hour": 22, "end_hour": 6 }),
+    );
     night["default_decision"] = "Warn".into();
     night["decision_bands"] = json!({ "allow_max": 10, "warn_max": 20, "review_max": 30 });
-    let decision = |time| at(load(&night), time).evaluate(&Action::new("x")).unwrap().decision();
-    assert_eq!([decision("2027-01-04T23:00Z"), decision("2027-01-04T12:00Z")], [Decision::Warn, Decision::Deny]);
+    let decision = |time| {
+        at(load(&night), time)
+            .evaluate(&Action::new("x"))
+            .unwrap()
+            .decision()
+    };
+    assert_eq!(
+        [decision("2027-01-04T23:00Z"), decision("2027-01-04T12:00Z")],
+        [Decision::Warn, Decision::Deny]
+    );
 }
 
 #[test]
@@ -156,11 +190,30 @@ fn what_is_not_understood_is_refused_with_its_name_and_place() {
             policy("action_type_match", json!({ "patterns": "x" })).to_string(),
             "`hard_rules[0].params.patterns`, expected a list",
         ),
-        (policy("spend_threshold", json!({})).to_string(), "`max_amount` is missing"),
-        (policy("sensitive_data", json!({ "patterns": ["(?=x)"] })).to_string(), "look-around"),
-        (policy("action_type_business_hours", json!({ "timezone": "Mars/Base" })).to_string(), "Mars/Base"),
-        (r#"{"version":1,"hard_rule":[]}"#.into(), "did you mean `hard_rules`?"),
-        (r#"{"hard_rules":[],"hard_rules":[]}"#.into(), "`hard_rules` is given twice at line 1"),
+        (
+            policy("spend_threshold", json!({})).to_string(),
+            "`max_amount` is missing",
+        ),
+        (
+            policy("sensitive_data", json!({ "patterns": ["(?=x)"] })).to_string(),
+            "look-around",
+        ),
+        (
+            policy(
+                "action_type_business_hours",
+                json!({ "timezone": "Mars/Base" }),
+            )
+            .to_string(),
+            "Mars/Base",
+        ),
+        (
+            r#"{"version":1,"hard_rule":[]}"#.into(),
+            "did you mean `hard_rules`?",
+        ),
+        (
+            r#"{"hard_rules":[],"hard_rules":[]}"#.into(),
+            "`hard_rules` is given twice at line 1",
+        ),
         (r#"{"decision_bands":{"allow_max":90}}"#.into(), "must rise"),
     ] {
         let error = PolicyFile::from_json(policy).unwrap_err().to_string();
@@ -171,13 +224,36 @@ fn what_is_not_understood_is_refused_with_its_name_and_place() {
 #[test]
 fn lint_finds_rules_that_cannot_work() {
     for (kind, params, expected) in [
-        ("sensitive_data", json!({ "patterns": ["\\d{3}-\\d{2}-\\d{4}"] }), "redact as `us_ssn`"),
-        ("sensitive_data", json!({ "field_names": ["ssn"] }), "can never fire"),
-        ("action_type_match", json!({ "action_types": ["delete_*"] }), "move it to `patterns`"),
-        ("blocked_vendor", json!({ "blocked_slugs": [] }), "can never fire"),
-        ("redaction_metadata", json!({ "forbidden_types": ["ssn"] }), "us_ssn"),
+        (
+            "sensitive_data",
+            json!({ "patterns": ["\\d{3}-\\d{2}-\\d{4}"] }),
+            "redact as `us_ssn`",
+        ),
+        (
+            "sensitive_data",
+            json!({ "field_names": ["ssn"] }),
+            "can never fire",
+        ),
+        (
+            "action_type_match",
+            json!({ "action_types": ["delete_*"] }),
+            "move it to `patterns`",
+        ),
+        (
+            "blocked_vendor",
+            json!({ "blocked_slugs": [] }),
+            "can never fire",
+        ),
+        (
+            "redaction_metadata",
+            json!({ "forbidden_types": ["ssn"] }),
+            "us_ssn",
+        ),
     ] {
         let lints = load(&policy(kind, params)).lint();
-        assert!(lints.len() == 1 && lints[0].message.contains(expected), "{lints:?}");
+        assert!(
+            lints.len() == 1 && lints[0].message.contains(expected),
+            "{lints:?}"
+        );
     }
 }

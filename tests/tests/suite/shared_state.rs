@@ -14,7 +14,11 @@ fn allow() -> Step {
 }
 
 async fn ask(client: &Client) -> &'static str {
-    client.clone().evaluate(&Action::new("x")).await.map_or_else(|error| error.name(), |_| "ok")
+    client
+        .clone()
+        .evaluate(&Action::new("x"))
+        .await
+        .map_or_else(|error| error.name(), |_| "ok")
 }
 
 #[tokio::test]
@@ -40,9 +44,15 @@ async fn a_throttle_and_a_spent_quota_are_remembered_for_a_minute_at_most() {
 async fn a_caller_can_wait_for_capacity_up_to_a_bound() {
     for (bound, expected, requests) in [(5000, "ok", 2), (500, "rate_limited", 1)] {
         let server = RawServer::start([reply(429, "retry-after: 1\r\n", "{}"), allow()]);
-        let client =
-            client(&server.url).timeout(MOMENT * 3).wait_for_capacity(Duration::from_millis(bound)).build().unwrap();
-        assert_eq!((ask(&client).await, server.requests.get()), (expected, requests));
+        let client = client(&server.url)
+            .timeout(MOMENT * 3)
+            .wait_for_capacity(Duration::from_millis(bound))
+            .build()
+            .unwrap();
+        assert_eq!(
+            (ask(&client).await, server.requests.get()),
+            (expected, requests)
+        );
     }
 }
 
@@ -50,13 +60,23 @@ async fn a_caller_can_wait_for_capacity_up_to_a_bound() {
 async fn a_hanging_service_costs_a_few_timeouts_and_one_probe_ends_that() {
     let stall = Step::Stall(String::new());
     let server = RawServer::start([stall.clone(), stall.clone(), stall, allow()]);
-    let client = client(&server.url).timeout(MOMENT).circuit_breaker(2, MOMENT).build().unwrap();
-    assert_eq!([ask(&client).await, ask(&client).await, ask(&client).await], ["timeout", "timeout", "unavailable"]);
+    let client = client(&server.url)
+        .timeout(MOMENT)
+        .circuit_breaker(2, MOMENT)
+        .build()
+        .unwrap();
+    assert_eq!(
+        [ask(&client).await, ask(&client).await, ask(&client).await],
+        ["timeout", "timeout", "unavailable"]
+    );
     assert_eq!(server.requests.get(), 2);
 
     for (probe, requests) in [("timeout", 3), ("ok", 4)] {
         tokio::time::sleep(MOMENT).await;
-        assert_eq!(join_all([(); 3].map(|()| ask(&client))).await, [probe, "unavailable", "unavailable"]);
+        assert_eq!(
+            join_all([(); 3].map(|()| ask(&client))).await,
+            [probe, "unavailable", "unavailable"]
+        );
         assert_eq!(server.requests.get(), requests);
     }
     assert_eq!(join_all([(); 3].map(|()| ask(&client))).await, ["ok"; 3]);
@@ -65,7 +85,11 @@ async fn a_hanging_service_costs_a_few_timeouts_and_one_probe_ends_that() {
 #[tokio::test]
 async fn a_dropped_probe_lets_another_call_probe() {
     let server = RawServer::start([reply(503, "", ""), Step::Stall(String::new()), allow()]);
-    let client = client(&server.url).retries(0).circuit_breaker(1, Duration::ZERO).build().unwrap();
+    let client = client(&server.url)
+        .retries(0)
+        .circuit_breaker(1, Duration::ZERO)
+        .build()
+        .unwrap();
     assert_eq!(ask(&client).await, "unavailable");
     assert!(tokio::time::timeout(MOMENT, ask(&client)).await.is_err());
     assert_eq!(ask(&client).await, "ok");
@@ -73,9 +97,19 @@ async fn a_dropped_probe_lets_another_call_probe() {
 
 #[tokio::test]
 async fn one_callers_short_deadline_or_bad_payload_does_not_open_the_breaker() {
-    for step in [Step::Stall(String::new()), Step::Reset, reply(500, "", ""), reply(504, "", ""), reply(422, "", "")] {
+    for step in [
+        Step::Stall(String::new()),
+        Step::Reset,
+        reply(500, "", ""),
+        reply(504, "", ""),
+        reply(422, "", ""),
+    ] {
         let server = RawServer::start([step, allow()]);
-        let client = client(&server.url).retries(0).circuit_breaker(1, Duration::from_secs(60)).build().unwrap();
+        let client = client(&server.url)
+            .retries(0)
+            .circuit_breaker(1, Duration::from_secs(60))
+            .build()
+            .unwrap();
         assert_ne!(ask(&client.with_timeout(MOMENT)).await, "ok");
         assert_eq!(ask(&client).await, "ok");
     }
@@ -86,16 +120,31 @@ async fn a_caller_cannot_make_an_outage_by_padding_or_with_no_time() {
     let server = RawServer::start([Step::Reset]);
     let client = client(&server.url).build().unwrap();
     assert_eq!(
-        client.evaluate(&Action::new("x").payload("x".repeat(100_000))).await.unwrap_err().name(),
+        client
+            .evaluate(&Action::new("x").payload("x".repeat(100_000)))
+            .await
+            .unwrap_err()
+            .name(),
         "payload_too_large"
     );
-    assert_eq!(ask(&client.with_timeout(Duration::ZERO)).await, "invalid_action");
+    assert_eq!(
+        ask(&client.with_timeout(Duration::ZERO)).await,
+        "invalid_action"
+    );
 }
 
 #[tokio::test]
 async fn a_key_that_is_echoed_with_escapes_is_still_removed() {
     let server = RawServer::start([reply(401, "", r#"{"message":"Bad abcd\/efgh"}"#)]);
-    let error =
-        client(&server.url).api_key("abcd/efgh").build().unwrap().evaluate(&Action::new("x")).await.unwrap_err();
-    assert!(error.to_string().contains("Bad [REDACTED:api_key]"), "{error}");
+    let error = client(&server.url)
+        .api_key("abcd/efgh")
+        .build()
+        .unwrap()
+        .evaluate(&Action::new("x"))
+        .await
+        .unwrap_err();
+    assert!(
+        error.to_string().contains("Bad [REDACTED:api_key]"),
+        "{error}"
+    );
 }

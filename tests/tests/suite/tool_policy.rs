@@ -9,16 +9,21 @@ fn load(policy: Value) -> ToolPolicy {
 }
 
 fn judge(policy: &ToolPolicy, tool: &str, arguments: Value) -> Verdict {
-    policy.evaluate(&Action::new("mcp_tool_call").tool(tool).payload(arguments)).unwrap()
+    policy
+        .evaluate(&Action::new("mcp_tool_call").tool(tool).payload(arguments))
+        .unwrap()
 }
 
 /// The decision, then each violation's kind and place.
 fn summary(policy: &ToolPolicy, tool: &str, arguments: Value) -> String {
     let verdict = judge(policy, tool, arguments);
-    let violations = verdict
-        .violations()
-        .iter()
-        .map(|found| format!(" {}{}", found.kind, found.pointer.as_deref().unwrap_or_default()));
+    let violations = verdict.violations().iter().map(|found| {
+        format!(
+            " {}{}",
+            found.kind,
+            found.pointer.as_deref().unwrap_or_default()
+        )
+    });
     verdict.decision().to_string() + &violations.collect::<String>()
 }
 
@@ -28,12 +33,28 @@ fn the_vendors_invoice_agent() {
         "mode": "allowlist", "allow": ["fetch_invoice", "lookup_vendor", "pay_invoice"], "authorized_tier": "payment",
         "risk_tiers": { "pay_invoice": "payment" }, "approval_tiers": ["payment"], "pii_egress": { "*": [] },
     }));
-    assert_eq!(summary(&policy, "lookup_vendor", json!({ "id": 7 })), "allow");
-    assert_eq!(summary(&policy, "pay_invoice", json!({ "amount": 4200 })), "review");
+    assert_eq!(
+        summary(&policy, "lookup_vendor", json!({ "id": 7 })),
+        "allow"
+    );
+    assert_eq!(
+        summary(&policy, "pay_invoice", json!({ "amount": 4200 })),
+        "review"
+    );
     // Its name holds `invoice`, whatever the vendor's prose suggests.
     assert_eq!(summary(&policy, "fetch_invoice", json!({})), "review");
-    assert_eq!(summary(&policy, "pay_invoice", json!({ "to": ["DE89370400440532013000"] })), "deny pii_egress/to/0");
-    assert_eq!(summary(&policy, "get_weather", json!({})), "deny unlisted_tool");
+    assert_eq!(
+        summary(
+            &policy,
+            "pay_invoice",
+            json!({ "to": ["DE89370400440532013000"] })
+        ),
+        "deny pii_egress/to/0"
+    );
+    assert_eq!(
+        summary(&policy, "get_weather", json!({})),
+        "deny unlisted_tool"
+    );
 }
 
 #[test]
@@ -44,20 +65,25 @@ fn the_vendors_support_agent() {
     }));
     let contact = json!({ "to": "ana@example.org", "firstName": "Ana" });
     assert_eq!(summary(&policy, "send_email", contact.clone()), "allow");
-    assert_eq!(summary(&policy, "search_kb", contact), "deny pii_egress/to pii_egress/firstName");
-    assert_eq!(summary(&policy, "Delete_Ticket", json!({})), "deny denied_tool escalation");
-    let escalation = judge(&policy, "update_ticket", json!({})).reasons().join("");
+    assert_eq!(
+        summary(&policy, "search_kb", contact),
+        "deny pii_egress/to pii_egress/firstName"
+    );
+    assert_eq!(
+        summary(&policy, "Delete_Ticket", json!({})),
+        "deny denied_tool escalation"
+    );
+    let escalation = judge(&policy, "update_ticket", json!({}))
+        .reasons()
+        .join("");
     assert!(
-        escalation.contains("The `update` in its name") && escalation.contains(r#"{"update_ticket": "network"}"#),
+        escalation.contains("The `update` in its name")
+            && escalation.contains(r#"{"update_ticket": "network"}"#),
         "{escalation}"
     );
-    assert!(
-        policy
-            .lint()
-            .iter()
-            .map(ToString::to_string)
-            .eq([format!("allow[2]: `update_ticket` can never run. {escalation}")])
-    );
+    assert!(policy.lint().iter().map(ToString::to_string).eq([format!(
+        "allow[2]: `update_ticket` can never run. {escalation}"
+    )]));
 }
 
 #[test]
@@ -68,7 +94,16 @@ fn lint_finds_what_the_vendors_first_example_cannot_do() {
         "approval_tiers": ["payment", "delete"], "pii_egress": { "send_email": ["EMAIL_ADDRESS", "LOCATION"], "*": [] },
     }));
     let places: Vec<_> = policy.lint().into_iter().map(|lint| lint.place).collect();
-    assert_eq!(places, ["allow[3]", "allow[4]", "approval_tiers[0]", "approval_tiers[1]", "pii_egress.send_email"]);
+    assert_eq!(
+        places,
+        [
+            "allow[3]",
+            "allow[4]",
+            "approval_tiers[0]",
+            "approval_tiers[1]",
+            "pii_egress.send_email"
+        ]
+    );
 }
 
 #[test]
@@ -94,7 +129,10 @@ fn names_are_read_as_words_above_the_vendors_floor() {
         }
     }
     assert_eq!(table.tier_of("git_commit"), Tier::Read);
-    assert_eq!(load(json!({ "risk_tiers": { "Fetch_Invoice": "READ" } })).tier_of("fetch_invoice"), Tier::Read);
+    assert_eq!(
+        load(json!({ "risk_tiers": { "Fetch_Invoice": "READ" } })).tier_of("fetch_invoice"),
+        Tier::Read
+    );
 }
 
 #[test]
@@ -103,7 +141,8 @@ fn the_most_specific_egress_pattern_wins_and_absent_differs_from_empty() {
     let policy = load(
         json!({ "pii_egress": { "*": [], "crm_*": ["EMAIL_ADDRESS"], "crm_export*": [], "ping": ["IP_ADDRESS"] } }),
     );
-    let decisions = ["crm_get", "crm_export_all", "other"].map(|tool| judge(&policy, tool, mail()).decision());
+    let decisions =
+        ["crm_get", "crm_export_all", "other"].map(|tool| judge(&policy, tool, mail()).decision());
     assert_eq!(decisions, [Decision::Allow, Decision::Deny, Decision::Deny]);
     assert_eq!(
         ["ping", "other"].map(|tool| summary(&policy, tool, json!({ "h": "192.0.2.1" }))),
@@ -111,7 +150,11 @@ fn the_most_specific_egress_pattern_wins_and_absent_differs_from_empty() {
     );
     assert_eq!(summary(&load(json!({})), "get", mail()), "allow");
     assert_eq!(
-        summary(&load(json!({ "pii_egress": {} })), "get", json!({ "bo@example.org": 1 })),
+        summary(
+            &load(json!({ "pii_egress": {} })),
+            "get",
+            json!({ "bo@example.org": 1 })
+        ),
         "deny pii_egress/[REDACTED:email]"
     );
 }
@@ -119,12 +162,22 @@ fn the_most_specific_egress_pattern_wins_and_absent_differs_from_empty() {
 #[test]
 fn destructive_findings_but_not_keys_can_go_to_a_person() {
     let policy = ToolPolicy::builder().review_destructive().build().unwrap();
-    assert_eq!(summary(&policy, "shell", json!({ "command": "rm -rf x" })), "review recursive_delete/command");
     assert_eq!(
-        summary(&policy, "post", json!({ "body": format!("sk-{}", safenode_tests::random(40)) })),
+        summary(&policy, "shell", json!({ "command": "rm -rf x" })),
+        "review recursive_delete/command"
+    );
+    assert_eq!(
+        summary(
+            &policy,
+            "post",
+            json!({ "body": format!("sk-{}", safenode_tests::random(40)) })
+        ),
         "deny secret/body"
     );
-    assert_eq!(summary(&policy, "login", json!({ "password": "hunter22" })), "allow");
+    assert_eq!(
+        summary(&policy, "login", json!({ "password": "hunter22" })),
+        "allow"
+    );
 }
 
 #[tokio::test]
@@ -139,12 +192,18 @@ async fn a_policy_can_be_replaced_while_running() {
 #[test]
 fn mistakes_are_refused_with_the_likely_fix() {
     for (policy, expected) in [
-        (r#"{"denny":[]}"#, "`denny` is unknown; did you mean `deny`?"),
+        (
+            r#"{"denny":[]}"#,
+            "`denny` is unknown; did you mean `deny`?",
+        ),
         (
             r#"{"approval_tiers":["paymnet"]}"#,
             "`approval_tiers[0]`, the tier `paymnet` is unknown; did you mean `payment`?",
         ),
-        (r#"{"pii_egress":{"*":["EMAIL"]}}"#, "did you mean `EMAIL_ADDRESS`?"),
+        (
+            r#"{"pii_egress":{"*":["EMAIL"]}}"#,
+            "did you mean `EMAIL_ADDRESS`?",
+        ),
         (r#"{"deny":["a"],"deny":[]}"#, "`deny` is given twice"),
         (r#"{"risk_tiers":{"crm_*":"delete"}}"#, "`crm_*` is a glob"),
         (r#"{"mode":"allowlist"}"#, "nothing in `allow`"),
@@ -161,10 +220,18 @@ fn mistakes_are_refused_with_the_likely_fix() {
 
 #[test]
 fn how_a_file_was_saved_changes_nothing() {
-    let text = "\u{feff}{\r\n  \"mode\": \"AllowList\",\r\n  \"allow\": [\" get_é* \"]\r\n}\r\n\r\n";
+    let text =
+        "\u{feff}{\r\n  \"mode\": \"AllowList\",\r\n  \"allow\": [\" get_é* \"]\r\n}\r\n\r\n";
     let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-    for bytes in [text.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+    for bytes in [
+        text.as_bytes().to_vec(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
         let policy = ToolPolicy::from_json(bytes).unwrap();
-        assert_eq!(["get_été", "put"].map(|tool| summary(&policy, tool, json!({}))), ["allow", "deny unlisted_tool"]);
+        assert_eq!(
+            ["get_été", "put"].map(|tool| summary(&policy, tool, json!({}))),
+            ["allow", "deny unlisted_tool"]
+        );
     }
 }

@@ -52,9 +52,17 @@ pub(super) struct Script {
 }
 
 pub(super) fn script(text: &str) -> Script {
-    let mut parser = Parser { chars: text.chars().peekable(), depth: 0, parts: 0, broken: false };
+    let mut parser = Parser {
+        chars: text.chars().peekable(),
+        depth: 0,
+        parts: 0,
+        broken: false,
+    };
     let commands = parser.commands(false);
-    Script { commands, broken: parser.broken }
+    Script {
+        commands,
+        broken: parser.broken,
+    }
 }
 
 struct Parser<'a> {
@@ -76,7 +84,11 @@ impl Parser<'_> {
     }
 
     fn skip_blanks(&mut self) {
-        while self.chars.next_if(|c| matches!(c, ' ' | '\t' | '\r')).is_some() {}
+        while self
+            .chars
+            .next_if(|c| matches!(c, ' ' | '\t' | '\r'))
+            .is_some()
+        {}
     }
 
     /// Counts a part. Past either limit, gives up on the rest of the script.
@@ -102,14 +114,20 @@ impl Parser<'_> {
 
     /// Reads to the end, or in a substitution to its `)`.
     fn commands(&mut self, in_substitution: bool) -> Vec<Command> {
-        let (mut commands, mut current, mut here_docs) = (Vec::new(), Command::default(), Vec::new());
+        let (mut commands, mut current, mut here_docs) =
+            (Vec::new(), Command::default(), Vec::new());
         // In `(( 1 << 2 ))` no here-document starts, and in a `case` a `)` closes nothing.
-        let (mut parens, mut arithmetic, mut cases) =
-            (0_usize, in_substitution && self.chars.peek() == Some(&'('), 0_usize);
+        let (mut parens, mut arithmetic, mut cases) = (
+            0_usize,
+            in_substitution && self.chars.peek() == Some(&'('),
+            0_usize,
+        );
         let mut closed = !in_substitution;
         loop {
             self.skip_blanks();
-            let Some(&next) = self.chars.peek() else { break };
+            let Some(&next) = self.chars.peek() else {
+                break;
+            };
             let mut pipe = Pipe::None;
             match next {
                 '#' => {
@@ -126,7 +144,9 @@ impl Parser<'_> {
                     let is_descriptor = matches!(self.chars.peek(), Some('<' | '>'))
                         && word.text.bytes().all(|byte| byte.is_ascii_digit());
                     match word.text.as_str() {
-                        "case" if current.words.iter().all(|word| is_keyword(&word.text)) => cases += 1,
+                        "case" if current.words.iter().all(|word| is_keyword(&word.text)) => {
+                            cases += 1
+                        }
                         "esac" => cases = cases.saturating_sub(1),
                         _ => {}
                     }
@@ -140,13 +160,19 @@ impl Parser<'_> {
                 '&' if self.chars.peek() == Some(&'>') => continue,
                 '|' if !self.eat('|') => {
                     self.eat('&');
-                    let closes_group = current
-                        .words
-                        .first()
-                        .is_none_or(|word| matches!(word.text.as_str(), "}" | "done" | "fi" | "esac"));
-                    pipe = if closes_group { Pipe::Group } else { Pipe::Previous };
+                    let closes_group = current.words.first().is_none_or(|word| {
+                        matches!(word.text.as_str(), "}" | "done" | "fi" | "esac")
+                    });
+                    pipe = if closes_group {
+                        Pipe::Group
+                    } else {
+                        Pipe::Previous
+                    };
                 }
-                '(' => (parens, arithmetic) = (parens + 1, arithmetic || self.chars.peek() == Some(&'(')),
+                '(' => {
+                    (parens, arithmetic) =
+                        (parens + 1, arithmetic || self.chars.peek() == Some(&'('))
+                }
                 ')' if parens == 0 && cases == 0 && in_substitution => {
                     closed = true;
                     break;
@@ -155,7 +181,9 @@ impl Parser<'_> {
                 _ => {}
             }
             if current.all_words().next().is_some()
-                || here_docs.last().is_some_and(|doc: &HereDoc| doc.command == commands.len())
+                || here_docs
+                    .last()
+                    .is_some_and(|doc: &HereDoc| doc.command == commands.len())
             {
                 commands.push(std::mem::take(&mut current));
             }
@@ -179,25 +207,53 @@ impl Parser<'_> {
         commands
     }
 
-    fn redirection(&mut self, command: &mut Command, index: usize, arithmetic: bool) -> Option<HereDoc> {
+    fn redirection(
+        &mut self,
+        command: &mut Command,
+        index: usize,
+        arithmetic: bool,
+    ) -> Option<HereDoc> {
         let reads = self.chars.next() == Some('<');
         if self.eat('(') {
-            command.words.push(Word { text: UNKNOWN.into(), inner: self.nested(|parser| parser.commands(true)) });
+            command.words.push(Word {
+                text: UNKNOWN.into(),
+                inner: self.nested(|parser| parser.commands(true)),
+            });
             return None;
         }
         let here = reads && self.eat('<');
         let here_string = here && self.eat('<');
-        self.chars.next_if(|c| if here { *c == '-' && !here_string } else { matches!(c, '>' | '&' | '|') });
+        self.chars.next_if(|c| {
+            if here {
+                *c == '-' && !here_string
+            } else {
+                matches!(c, '>' | '&' | '|')
+            }
+        });
         self.skip_blanks();
         let quoted = matches!(self.chars.peek(), Some('\'' | '"' | '\\'));
         let word = self.word();
         if here && !here_string && !arithmetic {
-            if quoted || word.text.chars().all(|c| c.is_alphanumeric() || "_-.!".contains(c)) {
-                return Some(HereDoc { command: index, delimiter: word.text, expands: !quoted });
+            if quoted
+                || word
+                    .text
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_-.!".contains(c))
+            {
+                return Some(HereDoc {
+                    command: index,
+                    delimiter: word.text,
+                    expands: !quoted,
+                });
             }
             self.broken = true;
         }
-        if here_string { &mut command.input } else { &mut command.files }.push(word);
+        if here_string {
+            &mut command.input
+        } else {
+            &mut command.files
+        }
+        .push(word);
         None
     }
 
@@ -215,7 +271,10 @@ impl Parser<'_> {
             body.extend([line.as_str(), "\n"]);
         }
         if !doc.expands {
-            return Word { text: body, inner: Vec::new() };
+            return Word {
+                text: body,
+                inner: Vec::new(),
+            };
         }
         let mut word = Word::default();
         self.within(&body, |parser| parser.quoted(&mut word, None));
@@ -224,7 +283,12 @@ impl Parser<'_> {
 
     /// Reads text that was cut out of the script.
     fn within<T: Default>(&mut self, text: &str, read: impl FnOnce(&mut Parser<'_>) -> T) -> T {
-        let mut parser = Parser { chars: text.chars().peekable(), depth: self.depth, parts: self.parts, broken: false };
+        let mut parser = Parser {
+            chars: text.chars().peekable(),
+            depth: self.depth,
+            parts: self.parts,
+            broken: false,
+        };
         let result = parser.nested(|parser| read(parser));
         self.broken |= parser.broken;
         self.parts = parser.parts;
@@ -247,9 +311,9 @@ impl Parser<'_> {
                 },
                 '\'' => self.until(&mut word.text, '\'', |_, c| c),
                 '"' => self.quoted(&mut word, Some('"')),
-                '$' if self.eat('\'') => {
-                    self.until(&mut word.text, '\'', |parser, c| if c == '\\' { parser.c_escape() } else { c })
-                }
+                '$' if self.eat('\'') => self.until(&mut word.text, '\'', |parser, c| {
+                    if c == '\\' { parser.c_escape() } else { c }
+                }),
                 '$' if self.chars.peek() == Some(&'"') => {}
                 '$' | '`' => {
                     if self.expansion(&mut word, c) {
@@ -283,7 +347,9 @@ impl Parser<'_> {
             Some('t') => return '\t',
             Some(other) => return other,
         };
-        let digits = std::iter::from_fn(|| self.chars.next_if(|c| c.is_digit(radix))?.to_digit(radix)).take(most);
+        let digits =
+            std::iter::from_fn(|| self.chars.next_if(|c| c.is_digit(radix))?.to_digit(radix))
+                .take(most);
         char::from_u32(digits.fold(0, |code, digit| code * radix + digit)).unwrap_or(UNKNOWN)
     }
 
@@ -292,9 +358,12 @@ impl Parser<'_> {
         while let Some(c) = self.chars.next() {
             match c {
                 c if Some(c) == close => return,
-                '\\' => word
-                    .text
-                    .extend(self.chars.next_if(|c| "$`\"\\\n".contains(*c)).or(Some('\\')).filter(|c| *c != '\n')),
+                '\\' => word.text.extend(
+                    self.chars
+                        .next_if(|c| "$`\"\\\n".contains(*c))
+                        .or(Some('\\'))
+                        .filter(|c| *c != '\n'),
+                ),
                 '"' if close == Some('}') => self.nested(|parser| parser.quoted(word, Some('"'))),
                 '$' | '`' => {
                     if self.expansion(word, c) {
@@ -312,18 +381,28 @@ impl Parser<'_> {
         let mut name = Word::default();
         if opening == '`' {
             self.until(&mut name.text, '`', |parser, c| {
-                if c == '\\' { parser.chars.next_if(|c| "`\\$".contains(*c)).unwrap_or(c) } else { c }
+                if c == '\\' {
+                    parser.chars.next_if(|c| "`\\$".contains(*c)).unwrap_or(c)
+                } else {
+                    c
+                }
             });
-            word.inner.extend(self.within(&name.text, |parser| parser.commands(false)));
+            word.inner
+                .extend(self.within(&name.text, |parser| parser.commands(false)));
         } else if self.eat('(') {
-            word.inner.extend(self.nested(|parser| parser.commands(true)));
+            word.inner
+                .extend(self.nested(|parser| parser.commands(true)));
         } else if self.eat('{') {
             self.nested(|parser| parser.quoted(&mut name, Some('}')));
             word.inner.append(&mut name.inner);
         } else {
-            name.text.extend(self.chars.next_if(|c| "@*?#!$-".contains(*c)));
+            name.text
+                .extend(self.chars.next_if(|c| "@*?#!$-".contains(*c)));
             if name.text.is_empty() {
-                name.text.extend(std::iter::from_fn(|| self.chars.next_if(|c| c.is_ascii_alphanumeric() || *c == '_')));
+                name.text.extend(std::iter::from_fn(|| {
+                    self.chars
+                        .next_if(|c| c.is_ascii_alphanumeric() || *c == '_')
+                }));
             }
             if name.text.is_empty() {
                 word.text.push('$');
@@ -338,5 +417,8 @@ impl Parser<'_> {
 }
 
 pub(super) fn is_keyword(word: &str) -> bool {
-    matches!(word, "if" | "then" | "elif" | "else" | "while" | "until" | "do" | "!" | "{" | "coproc")
+    matches!(
+        word,
+        "if" | "then" | "elif" | "else" | "while" | "until" | "do" | "!" | "{" | "coproc"
+    )
 }

@@ -26,12 +26,15 @@ fn labelled(text: Text<'_>, name: Range<usize>) -> Option<Field> {
         return None;
     }
     let word_before = |at: usize| {
-        let end = text.run_back(at, 48, |byte| byte.is_ascii_whitespace() || b"\"'\\,:=".contains(&byte));
+        let end = text.run_back(at, 48, |byte| {
+            byte.is_ascii_whitespace() || b"\"'\\,:=".contains(&byte)
+        });
         text.run_back(end, 64, |byte| is_token(byte) || byte == b'.')..end
     };
     let label = word_before(name.start);
     let tag = word_before(label.start).end;
-    let is_pair = text.behind(tag, 4).eq_ignore_ascii_case(b"name") || text.behind(tag, 3).eq_ignore_ascii_case(b"key");
+    let is_pair = text.behind(tag, 4).eq_ignore_ascii_case(b"name")
+        || text.behind(tag, 3).eq_ignore_ascii_case(b"key");
     names::classify(text.str(label)).filter(|field| is_pair && field.is_secret())
 }
 
@@ -41,13 +44,21 @@ fn name_before(text: Text<'_>, sign: usize) -> Range<usize> {
     if !text.before(end).is_ascii_alphabetic() {
         // `"name"`, `\"name\"`, `["name"]`, `**name**`, `%22name%22`
         end -= usize::from(text.before(end) == b']' && is_quote(text.before(end - 1)));
-        end = text.run_back(end, 5, |byte| is_quote(byte) || matches!(byte, b'\\' | b'*' | b'`'));
+        end = text.run_back(end, 5, |byte| {
+            is_quote(byte) || matches!(byte, b'\\' | b'*' | b'`')
+        });
         end -= if text.behind(end, 3) == b"%22" { 3 } else { 0 };
     }
-    text.past_escape(text.run_back(end, 64, |byte| is_token(byte) || byte == b'.')).min(end)..end
+    text.past_escape(text.run_back(end, 64, |byte| is_token(byte) || byte == b'.'))
+        .min(end)..end
 }
 
-fn read(text: Text<'_>, mut name: Range<usize>, mut field: Field, sign: Range<usize>) -> Option<Range<usize>> {
+fn read(
+    text: Text<'_>,
+    mut name: Range<usize>,
+    mut field: Field,
+    sign: Range<usize>,
+) -> Option<Range<usize>> {
     // "API key: …", "security code: …"
     if field == Field::QueryToken && text.before(name.start) == b' ' {
         name.start = text.run_back(name.start - 1, 16, |byte| byte.is_ascii_alphabetic());
@@ -62,7 +73,8 @@ fn read(text: Text<'_>, mut name: Range<usize>, mut field: Field, sign: Range<us
         _ => sign.end,
     };
     let mut start = text.run(end, 32, is_blank);
-    let in_query = matches!(text.before(name.start), b'?' | b'&') || text.behind(name.start, 6) == b"\\u0026";
+    let in_query =
+        matches!(text.before(name.start), b'?' | b'&') || text.behind(name.start, 6) == b"\\u0026";
     if field == Field::QueryToken && in_query && !is_colon {
         return value::read(text, start, Field::Token, Syntax::Tight)
             .filter(|found| found.len() >= 16 || looks_generated(text.bytes(found.clone())));
@@ -72,7 +84,8 @@ fn read(text: Text<'_>, mut name: Range<usize>, mut field: Field, sign: Range<us
         return None;
     }
     let indent = text.run_back(name.start, 64, |byte| is_blank(byte) || byte == b'-');
-    let opens_line = matches!(text.before(indent), 0 | b'\n' | b'\r') || text.behind(indent, 2) == b"\\n";
+    let opens_line =
+        matches!(text.before(indent), 0 | b'\n' | b'\r') || text.behind(indent, 2) == b"\\n";
     let syntax = if is_colon && end == sign.end {
         if start == end && name.end == sign.start && !is_quote(text.at(start)) {
             // An ARN, an image's tag or a file's line, more often than not.
@@ -81,8 +94,14 @@ fn read(text: Text<'_>, mut name: Range<usize>, mut field: Field, sign: Range<us
             }
             Syntax::Prose
         } else {
-            start = past_type(text, start).or_else(|| on_next_line(text, start)).unwrap_or(start);
-            if opens_line { Syntax::Yaml } else { Syntax::Label }
+            start = past_type(text, start)
+                .or_else(|| on_next_line(text, start))
+                .unwrap_or(start);
+            if opens_line {
+                Syntax::Yaml
+            } else {
+                Syntax::Label
+            }
         }
     } else if start == end && name.end == sign.start {
         Syntax::Tight
@@ -99,7 +118,9 @@ fn read(text: Text<'_>, mut name: Range<usize>, mut field: Field, sign: Range<us
 
 /// The value in `password: str = "…"` or `const TOKEN: &str = "…"`.
 fn past_type(text: Text<'_>, start: usize) -> Option<usize> {
-    let end = text.run(start, 32, |byte| byte.is_ascii_alphabetic() || b"&[]<>| ".contains(&byte));
+    let end = text.run(start, 32, |byte| {
+        byte.is_ascii_alphabetic() || b"&[]<>| ".contains(&byte)
+    });
     (end > start && text.has(end, "= ") && is_quote(text.at(end + 2))).then_some(end + 2)
 }
 
@@ -107,19 +128,27 @@ fn past_type(text: Text<'_>, start: usize) -> Option<usize> {
 fn on_next_line(text: Text<'_>, start: usize) -> Option<usize> {
     let line_end = text.run(start, 2, |byte| matches!(byte, b'|' | b'>' | b'-' | b'+'));
     let next = text.run(line_end, 40, |byte| byte.is_ascii_whitespace());
-    let end = text.run(next, 256, |byte| byte > b' ' && !matches!(byte, b':' | b'(' | b'='));
+    let end = text.run(next, 256, |byte| {
+        byte > b' ' && !matches!(byte, b':' | b'(' | b'=')
+    });
     let end = text.run(end, 2, |byte| byte == b'=');
-    (matches!(text.at(line_end), b'\n' | b'\r') && text.ends_line(end) && looks_generated(text.bytes(next..end)))
-        .then_some(next)
+    (matches!(text.at(line_end), b'\n' | b'\r')
+        && text.ends_line(end)
+        && looks_generated(text.bytes(next..end)))
+    .then_some(next)
 }
 
 /// `<password>…</password>`
 fn element(text: Text<'_>, name: Range<usize>, field: Field, start: usize) -> Option<Range<usize>> {
-    let tag = text.run_back(name.start, 16, |byte| byte.is_ascii_alphanumeric() || byte == b':');
+    let tag = text.run_back(name.start, 16, |byte| {
+        byte.is_ascii_alphanumeric() || byte == b':'
+    });
     if !field.is_secret() || text.before(tag) != b'<' {
         return None;
     }
-    let end = text.run(start, 4096, |byte| !matches!(byte, b'<' | b'>' | b'\n' | b';' | b'|'));
+    let end = text.run(start, 4096, |byte| {
+        !matches!(byte, b'<' | b'>' | b'\n' | b';' | b'|')
+    });
     let closed = text.has(end, "</") && text.has(end + 2, text.str(tag..name.end));
     (closed && !is_one_of(text.bytes(start..end), &["true", "false"]))
         .then(|| value::literal_part(text, start..end))

@@ -33,7 +33,10 @@ pub(super) fn find(number: &Number<'_>) -> Option<Span> {
     let separator = groups.get(1).map(|group| group.separator);
     let (mut len, mut found) = (0, None);
     for (index, group) in groups.iter().enumerate() {
-        if index > 0 && (Some(group.separator) != separator || group.len > 8 || matches!(group.separator, b'/' | b')'))
+        if index > 0
+            && (Some(group.separator) != separator
+                || group.len > 8
+                || matches!(group.separator, b'/' | b')'))
         {
             break;
         }
@@ -53,17 +56,39 @@ pub(super) fn find(number: &Number<'_>) -> Option<Span> {
     // Every group of a UUID can happen to be digits.
     let in_uuid = separator == Some(b'-')
         && number.is_in_id(number.start, end)
-        && number.text.before(number.start.wrapping_sub(1)).is_ascii_hexdigit()
+        && number
+            .text
+            .before(number.start.wrapping_sub(1))
+            .is_ascii_hexdigit()
         && number.text.at(end) == b'-';
     (cued || number.starts_alone() && !in_uuid).then(|| Kind::CreditCard.at(number.start..end))
 }
 
 fn is_card(number: &Number<'_>, end: usize, len: usize, cued: bool) -> bool {
-    let prefix = number.digits(end).take(4).fold(0, |prefix, digit| prefix * 10 + digit);
-    let issued = || ISSUERS.iter().any(|(prefixes, lengths)| prefixes.contains(&prefix) && lengths.contains(&len));
+    let prefix = number
+        .digits(end)
+        .take(4)
+        .fold(0, |prefix, digit| prefix * 10 + digit);
+    let issued = || {
+        ISSUERS
+            .iter()
+            .any(|(prefixes, lengths)| prefixes.contains(&prefix) && lengths.contains(&len))
+    };
     let luhn = || {
-        let weigh = |(index, digit): (usize, u32)| if index % 2 == 1 { digit * 2 % 10 + digit / 5 } else { digit };
-        number.digits(end).rev().enumerate().map(weigh).sum::<u32>().is_multiple_of(10)
+        let weigh = |(index, digit): (usize, u32)| {
+            if index % 2 == 1 {
+                digit * 2 % 10 + digit / 5
+            } else {
+                digit
+            }
+        };
+        number
+            .digits(end)
+            .rev()
+            .enumerate()
+            .map(weigh)
+            .sum::<u32>()
+            .is_multiple_of(10)
     };
     // A spreadsheet turns a card into a float.
     let whole = number.text.has(end, ".0") && number.ends_alone(end + 2);

@@ -13,19 +13,37 @@ pub(super) enum Cue {
     Calling,
 }
 
-const CALLING: &[&str] = &["call", "ring", "dial", "text", "sms", "contact", "reach", "called", "calling"];
+const CALLING: &[&str] = &[
+    "call", "ring", "dial", "text", "sms", "contact", "reach", "called", "calling",
+];
 const CARDS: &[&str] = &["visa", "mastercard", "amex", "maestro", "debit", "credit"];
-const FILLERS: &[&str] = &["is", "me", "us", "him", "her", "them", "at", "on", "to", "no", "nr", "num", "back"];
+const FILLERS: &[&str] = &[
+    "is", "me", "us", "him", "her", "them", "at", "on", "to", "no", "nr", "num", "back",
+];
 const OTHER_LANGUAGES: &[(Cue, &[&str])] = &[
     (
         Cue::Phone,
         &[
-            "电话", "手机", "手机号", "电话号码", "電話", "電話番号", "携帯", "전화", "전화번호", "телефон", "Телефон",
-            "тел", "Тел",
+            "电话",
+            "手机",
+            "手机号",
+            "电话号码",
+            "電話",
+            "電話番号",
+            "携帯",
+            "전화",
+            "전화번호",
+            "телефон",
+            "Телефон",
+            "тел",
+            "Тел",
         ],
     ),
     (Cue::Phone, &["éléphone", "él", "éfono", "óvil", "هاتف"]),
-    (Cue::Card, &["卡号", "卡號", "カード番号", "카드번호", "карта", "карты"]),
+    (
+        Cue::Card,
+        &["卡号", "卡號", "カード番号", "카드번호", "карта", "карты"],
+    ),
 ];
 
 impl Cue {
@@ -53,7 +71,9 @@ pub(super) fn before(text: Text<'_>, start: usize) -> Option<Cue> {
                 return Some(*cue);
             }
         }
-        if word.len() < 2 || text.behind(word_start, PLACEHOLDER_START.len()) == PLACEHOLDER_START.as_bytes() {
+        if word.len() < 2
+            || text.behind(word_start, PLACEHOLDER_START.len()) == PLACEHOLDER_START.as_bytes()
+        {
             return None;
         }
         if let Some(cue) = names::classify(text.str(word_start..word_end)).and_then(Cue::of) {
@@ -62,7 +82,9 @@ pub(super) fn before(text: Text<'_>, start: usize) -> Option<Cue> {
             return Some(Cue::Calling);
         } else if is_one_of(word, CARDS) {
             return Some(Cue::Card);
-        } else if is_one_of(word, &["security"]) && text.behind(word_start, 7).eq_ignore_ascii_case(b"social ") {
+        } else if is_one_of(word, &["security"])
+            && text.behind(word_start, 7).eq_ignore_ascii_case(b"social ")
+        {
             return Some(Cue::Ssn);
         } else if is_one_of(word, &["number", "numbers"]) {
             if is_someones(text, word_start) {
@@ -109,12 +131,26 @@ fn word_before(text: Text<'_>, at: usize) -> (usize, usize) {
 
 /// "my number", "her work number" and "my Swiss number" are phones; "my order number" is not.
 fn is_someones(text: Text<'_>, number: usize) -> bool {
-    let is_owner = |(start, end)| is_one_of(text.bytes(start..end), &["my", "your", "his", "her", "our", "their"]);
+    let is_owner = |(start, end)| {
+        is_one_of(
+            text.bytes(start..end),
+            &["my", "your", "his", "her", "our", "their"],
+        )
+    };
     let (start, end) = word_before(text, number);
     let word = text.bytes(start..end);
     let is_place = text.at(start).is_ascii_uppercase()
         && names::classify(text.str(start..end)).is_none()
-        && !is_one_of(word, &["order", "account", "invoice", "ticket", "tracking", "case", "po", "id", "visa"]);
-    let describes = is_place || is_one_of(word, &["home", "work", "office", "new", "direct", "personal"]);
+        && !is_one_of(
+            word,
+            &[
+                "order", "account", "invoice", "ticket", "tracking", "case", "po", "id", "visa",
+            ],
+        );
+    let describes = is_place
+        || is_one_of(
+            word,
+            &["home", "work", "office", "new", "direct", "personal"],
+        );
     is_owner((start, end)) || describes && is_owner(word_before(text, start))
 }

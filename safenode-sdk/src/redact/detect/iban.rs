@@ -29,13 +29,25 @@ const COUNTRIES_BY_LENGTH: &[(usize, &str)] = &[
 #[inline]
 pub fn at(text: Text<'_>, start: usize) -> Option<Span> {
     let opens = text.at(start + 2).is_ascii_digit() && text.at(start + 3).is_ascii_digit();
-    (opens && text.at(start + 1).is_ascii_alphabetic()).then(|| read(text, start)).flatten()
+    (opens && text.at(start + 1).is_ascii_alphabetic())
+        .then(|| read(text, start))
+        .flatten()
 }
 
 fn read(text: Text<'_>, start: usize) -> Option<Span> {
-    let country = [text.at(start).to_ascii_uppercase(), text.at(start + 1).to_ascii_uppercase()];
-    let is_listed = |codes: &str| codes.as_bytes().chunks(3).any(|code| code.starts_with(&country));
-    let (length, _) = COUNTRIES_BY_LENGTH.iter().find(|(_, codes)| is_listed(codes))?;
+    let country = [
+        text.at(start).to_ascii_uppercase(),
+        text.at(start + 1).to_ascii_uppercase(),
+    ];
+    let is_listed = |codes: &str| {
+        codes
+            .as_bytes()
+            .chunks(3)
+            .any(|code| code.starts_with(&country))
+    };
+    let (length, _) = COUNTRIES_BY_LENGTH
+        .iter()
+        .find(|(_, codes)| is_listed(codes))?;
     let lower_case = text.at(start).is_ascii_lowercase();
     let fold = |remainder: u32, byte: u8| {
         let digit = char::from(byte).to_digit(36)?;
@@ -51,6 +63,9 @@ fn read(text: Text<'_>, start: usize) -> Option<Span> {
         remainder = fold(remainder, byte)?;
         at += 1;
     }
-    remainder = text.ahead(start, 4).iter().try_fold(remainder, |remainder, byte| fold(remainder, *byte))?;
+    remainder = text
+        .ahead(start, 4)
+        .iter()
+        .try_fold(remainder, |remainder, byte| fold(remainder, *byte))?;
     (remainder == 1 && !text.at(at).is_ascii_alphanumeric()).then(|| Kind::Iban.at(start..at))
 }

@@ -24,11 +24,21 @@ struct Format {
 }
 
 const fn api(prefixes: &'static [&'static str], body: Body, shortest: usize) -> Format {
-    Format { prefixes, body, shortest, kind: Kind::ApiKey }
+    Format {
+        prefixes,
+        body,
+        shortest,
+        kind: Kind::ApiKey,
+    }
 }
 
 const fn private(prefixes: &'static [&'static str], body: Body, shortest: usize) -> Format {
-    Format { prefixes, body, shortest, kind: Kind::PrivateKey }
+    Format {
+        prefixes,
+        body,
+        shortest,
+        kind: Kind::PrivateKey,
+    }
 }
 
 use Body::{Alphanumeric, Base64, Capitals, Dotted, Hex, Token};
@@ -48,30 +58,38 @@ const FORMATS: &[Format] = &[
     api(&["dp.pt.", "dp.st.", "dp.sa.", "dp.ct."], Dotted, 30), // Doppler
     api(&["sbp_", "sb_secret_"], Token, 20),              // Supabase
     api(&["pscale_tkn_", "pscale_pw_", "pscale_oauth_"], Dotted, 24), // PlanetScale
-    api(&["nfp_", "rnd_", "vcp_", "vck_", "HRKU-", "fo1_"], Token, 24), // Netlify, Render, Vercel, Heroku, Fly
+    api(
+        &["nfp_", "rnd_", "vcp_", "vck_", "HRKU-", "fo1_"],
+        Token,
+        24,
+    ), // Netlify, Render, Vercel, Heroku, Fly
     api(&["tskey-"], Token, 20),                          // Tailscale
     api(&["pul-"], Hex, 40),                              // Pulumi
     api(&["glsa_", "NRAK-", "sntryu_"], Token, 24),       // Grafana, New Relic, Sentry
     api(&["glc_", "sntrys_", "ops_eyJ"], Base64, 32),     // Grafana Cloud, Sentry, 1Password
     api(&["fm2_"], Base64, 60),                           // Fly
     // Models
-    api(&["sk-"], Token, 16),                    // OpenAI, Anthropic, OpenRouter and others
+    api(&["sk-"], Token, 16), // OpenAI, Anthropic, OpenRouter and others
     api(&["hf_", "api_org_"], Alphanumeric, 30), // Hugging Face
     api(&["gsk_", "xai-", "pplx-", "r8_", "csk-"], Alphanumeric, 30), // Groq, xAI, Perplexity, Replicate, Cerebras
     api(&["nvapi-", "pcsk_", "lsv2_", "tvly-", "tgp_v1_"], Token, 24), // NVIDIA, Pinecone, LangSmith, Tavily, Together
-    api(&["fw_"], Alphanumeric, 22),             // Fireworks
+    api(&["fw_"], Alphanumeric, 22),                                   // Fireworks
     // Policy services
     api(&["sn_"], Token, 16), // SafeNode
     api(&["gr-"], Token, 24), // in/guard/out
     // Code hosting and work tracking
     api(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], Alphanumeric, 20), // GitHub
     api(&["github_pat_"], Token, 22),                                 // GitHub
-    api(&["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-"], Dotted, 20), // GitLab
+    api(
+        &["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-"],
+        Dotted,
+        20,
+    ), // GitLab
     api(&["ATATT", "ATCTT", "ATBB"], Base64, 24),                     // Atlassian
     api(&["lin_api_", "ntn_", "secret_"], Alphanumeric, 36),          // Linear, Notion
-    api(&["figd_", "PMAK-", "CCIPAT_", "bkua_"], Token, 30),          // Figma, Postman, CircleCI, Buildkite
-    api(&["pat-na1-", "pat-eu1-"], Token, 36),                        // HubSpot
-    api(&["pat"], Dotted, 79),                                        // Airtable
+    api(&["figd_", "PMAK-", "CCIPAT_", "bkua_"], Token, 30), // Figma, Postman, CircleCI, Buildkite
+    api(&["pat-na1-", "pat-eu1-"], Token, 36),               // HubSpot
+    api(&["pat"], Dotted, 79),                               // Airtable
     // Packages
     api(&["npm_"], Alphanumeric, 30),            // npm
     api(&["pypi-"], Token, 40),                  // PyPI
@@ -80,17 +98,27 @@ const FORMATS: &[Format] = &[
     api(&["cio"], Alphanumeric, 32),             // Cargo
     api(&["oy2", "AKCp"], Alphanumeric, 43),     // NuGet, Artifactory
     // Payments
-    api(&["sk_live_", "sk_test_", "rk_live_", "rk_test_"], Alphanumeric, 12), // Stripe
-    api(&["whsec_"], Base64, 20),                                             // Stripe, Svix
-    api(&["sk_"], Alphanumeric, 32),                                          // ElevenLabs and others
-    api(&["sq0atp-", "sq0csp-"], Token, 22),                                  // Square
-    api(&["EAA"], Alphanumeric, 60),                                          // Square, Meta
-    api(&["shpat_", "shpss_", "shpca_", "shppa_"], Alphanumeric, 32),         // Shopify
-    api(&["rzp_live_", "rzp_test_"], Alphanumeric, 14),                       // Razorpay
-    api(&["access-production-", "access-sandbox-"], Token, 36),               // Plaid
+    api(
+        &["sk_live_", "sk_test_", "rk_live_", "rk_test_"],
+        Alphanumeric,
+        12,
+    ), // Stripe
+    api(&["whsec_"], Base64, 20),            // Stripe, Svix
+    api(&["sk_"], Alphanumeric, 32),         // ElevenLabs and others
+    api(&["sq0atp-", "sq0csp-"], Token, 22), // Square
+    api(&["EAA"], Alphanumeric, 60),         // Square, Meta
+    api(&["shpat_", "shpss_", "shpca_", "shppa_"], Alphanumeric, 32), // Shopify
+    api(&["rzp_live_", "rzp_test_"], Alphanumeric, 14), // Razorpay
+    api(&["access-production-", "access-sandbox-"], Token, 36), // Plaid
     // Chat
-    api(&["xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxc-", "xoxe-", "xoxe.", "xapp-"], Dotted, 10), // Slack
-    api(&["SK"], Hex, 32),                                                                               // Twilio
+    api(
+        &[
+            "xoxb-", "xoxp-", "xoxa-", "xoxr-", "xoxs-", "xoxc-", "xoxe-", "xoxe.", "xapp-",
+        ],
+        Dotted,
+        10,
+    ), // Slack
+    api(&["SK"], Hex, 32), // Twilio
     // Mail
     api(&["SG."], Dotted, 40),                  // SendGrid
     api(&["key-"], Alphanumeric, 32),           // Mailgun
@@ -98,8 +126,19 @@ const FORMATS: &[Format] = &[
     api(&["re_"], Token, 30),                   // Resend
     // Private keys: age, then PEM blocks in base64 (PKCS#8, RSA, EC, OpenSSH) as in a kubeconfig
     private(&["AGE-SECRET-KEY-1"], Alphanumeric, 50),
-    private(&["LS0tLS1CRUdJTiBQUklWQVRF", "LS0tLS1CRUdJTiBSU0EgUFJJVkFURS"], Base64, 32),
-    private(&["LS0tLS1CRUdJTiBFQyBQUklWQVRF", "LS0tLS1CRUdJTiBPUEVOU1NIIFBSSVZBVEU"], Base64, 32),
+    private(
+        &["LS0tLS1CRUdJTiBQUklWQVRF", "LS0tLS1CRUdJTiBSU0EgUFJJVkFURS"],
+        Base64,
+        32,
+    ),
+    private(
+        &[
+            "LS0tLS1CRUdJTiBFQyBQUklWQVRF",
+            "LS0tLS1CRUdJTiBPUEVOU1NIIFBSSVZBVEU",
+        ],
+        Base64,
+        32,
+    ),
 ];
 
 /// Prefixes this short also start ordinary names, and turn up by chance in base64.
@@ -129,7 +168,11 @@ pub fn at(text: Text<'_>, start: usize) -> Option<Span> {
             let mut cell = 0;
             while cell < FORMATS[row].prefixes.len() * 3 {
                 let (prefix, place) = (FORMATS[row].prefixes[cell / 3].as_bytes(), cell % 3);
-                let (mut byte, last) = if place < prefix.len() { (prefix[place], prefix[place]) } else { (b'0', b'z') };
+                let (mut byte, last) = if place < prefix.len() {
+                    (prefix[place], prefix[place])
+                } else {
+                    (b'0', b'z')
+                };
                 while byte <= last {
                     table[place][byte as usize] |= 1 << row;
                     byte += 1;
@@ -140,10 +183,18 @@ pub fn at(text: Text<'_>, start: usize) -> Option<Span> {
         }
         table
     };
-    let with_byte = |(rows, byte): (&[u128; 256], &u8)| rows.get(usize::from(*byte)).copied().unwrap_or(0);
-    let mut rows = ROWS.iter().zip(text.ahead(start, 3)).map(with_byte).fold(u128::MAX, |all, rows| all & rows);
+    let with_byte =
+        |(rows, byte): (&[u128; 256], &u8)| rows.get(usize::from(*byte)).copied().unwrap_or(0);
+    let mut rows = ROWS
+        .iter()
+        .zip(text.ahead(start, 3))
+        .map(with_byte)
+        .fold(u128::MAX, |all, rows| all & rows);
     while let Some(format) = FORMATS.get(rows.trailing_zeros() as usize) {
-        let prefix = format.prefixes.iter().find(|prefix| text.has(start, prefix));
+        let prefix = format
+            .prefixes
+            .iter()
+            .find(|prefix| text.has(start, prefix));
         if let Some(end) = prefix.and_then(|prefix| format.end(text, start, prefix)) {
             return Some(format.kind.at(start..end));
         }
@@ -158,7 +209,10 @@ impl Format {
         let allowed = |byte| self.body.allows(byte);
         let sample = text.bytes(body..text.run(body, 96, allowed));
         let plausible = match self.body {
-            Capitals => sample.len() == self.shortest && !text.at(body + sample.len()).is_ascii_alphanumeric(),
+            Capitals => {
+                sample.len() == self.shortest
+                    && !text.at(body + sample.len()).is_ascii_alphanumeric()
+            }
             Hex => !text.at(body + sample.len()).is_ascii_alphanumeric(),
             Token | Dotted if prefix.len() <= WEAK_PREFIX => looks_generated(sample),
             Token | Dotted => looks_generated(sample) || sample.iter().any(u8::is_ascii_digit),
@@ -176,7 +230,8 @@ fn is_inside_base64(text: Text<'_>, start: usize, prefix: &str) -> bool {
     let is_data = |byte| byte != b'=' && (is_base64(byte) || is_token(byte));
     let data = text.bytes(text.run_back(start, 48, is_data)..start);
     // `EAA…` is also how many a binary file starts.
-    let opens_data = prefix == "EAA" && matches!(text.at(text.run(start, 400, is_token)), b'+' | b'/' | b'=');
+    let opens_data =
+        prefix == "EAA" && matches!(text.at(text.run(start, 400, is_token)), b'+' | b'/' | b'=');
     let capitals = data.iter().filter(|byte| byte.is_ascii_uppercase()).count();
     opens_data || prefix.len() <= WEAK_PREFIX && data.len() == 48 && capitals >= 8
 }
@@ -195,10 +250,18 @@ mod tests {
                 _ => "q7Zm2XkD",
             };
             let body: String = alphabet.chars().cycle().take(format.shortest).collect();
-            for (prefix, offset) in format.prefixes.iter().flat_map(|prefix| (0..64).map(move |n| (prefix, n))) {
+            for (prefix, offset) in format
+                .prefixes
+                .iter()
+                .flat_map(|prefix| (0..64).map(move |n| (prefix, n)))
+            {
                 let key = format!("{prefix}{body}");
                 let found = Redactor::new().scan_text(&format!("{}{key}.", " ".repeat(offset)));
-                assert_eq!(found, [format.kind.at(offset..offset + key.len())], "{prefix}");
+                assert_eq!(
+                    found,
+                    [format.kind.at(offset..offset + key.len())],
+                    "{prefix}"
+                );
             }
         }
     }

@@ -38,14 +38,24 @@ pub(super) fn separator(text: Text<'_>, at: usize) -> Option<(u8, usize)> {
 
 impl<'a> Number<'a> {
     fn read(text: Text<'a>, start: usize, cue: Option<Cue>) -> Self {
-        let mut number = Self { text, start, cue, groups: Default::default(), count: 0 };
+        let mut number = Self {
+            text,
+            start,
+            cue,
+            groups: Default::default(),
+            count: 0,
+        };
         let (mut at, mut before) = (start, 0);
         for group in &mut number.groups {
             let end = text.run(at, 20, |byte| byte.is_ascii_digit());
             if end == at {
                 break;
             }
-            *group = Group { separator: before, len: end - at, end };
+            *group = Group {
+                separator: before,
+                len: end - at,
+                end,
+            };
             number.count += 1;
             let closes = text.at(end) == b')';
             at = end + usize::from(closes);
@@ -55,7 +65,11 @@ impl<'a> Number<'a> {
             if at == end {
                 break;
             }
-            before = if closes || text.before(at) == b'(' { b')' } else { between.map_or(0, |(byte, _)| byte) };
+            before = if closes || text.before(at) == b'(' {
+                b')'
+            } else {
+                between.map_or(0, |(byte, _)| byte)
+            };
         }
         number
     }
@@ -65,19 +79,24 @@ impl<'a> Number<'a> {
     }
 
     pub fn digits(&self, end: usize) -> impl DoubleEndedIterator<Item = u32> {
-        self.text.bytes(self.start..end).iter().filter_map(|byte| char::from(*byte).to_digit(10))
+        self.text
+            .bytes(self.start..end)
+            .iter()
+            .filter_map(|byte| char::from(*byte).to_digit(10))
     }
 
     /// Whether the number starts on its own, and not inside a word or a decimal.
     pub fn starts_alone(&self) -> bool {
         let (text, start) = (self.text, self.start);
-        text.starts_word(start) && !(text.before(start) == b'.' && text.before(start - 1).is_ascii_digit())
+        text.starts_word(start)
+            && !(text.before(start) == b'.' && text.before(start - 1).is_ascii_digit())
     }
 
     /// Whether the number can stop at `end`, and does not go on as a word or a decimal.
     pub fn ends_alone(&self, end: usize) -> bool {
         let text = self.text;
-        !(text.at(end).is_ascii_alphanumeric() || text.at(end) == b'.' && text.at(end + 1).is_ascii_digit())
+        !(text.at(end).is_ascii_alphanumeric()
+            || text.at(end) == b'.' && text.at(end + 1).is_ascii_digit())
     }
 
     /// Whether a dash ties `start..end` into a longer id, as in `SKU-123-45-6789` or a UUID.
@@ -91,13 +110,19 @@ impl<'a> Number<'a> {
 /// `field` is what the string's own name says, and stands in for a cue word.
 pub fn find(text: Text<'_>, mut start: usize, field: Option<Field>, mut found: impl FnMut(Span)) {
     // Most digits that start a long word are part of a hash or of base64.
-    if text.at(text.run(start, 6, |byte| byte.is_ascii_digit())).is_ascii_alphabetic() {
+    if text
+        .at(text.run(start, 6, |byte| byte.is_ascii_digit()))
+        .is_ascii_alphabetic()
+    {
         return;
     }
     let cue = cue::before(text, start).or(field.and_then(Cue::of));
     loop {
         let number = Number::read(text, start, cue);
-        let Some(span) = card::find(&number).or_else(|| ssn::find(&number)).or_else(|| phone::find(&number)) else {
+        let Some(span) = card::find(&number)
+            .or_else(|| ssn::find(&number))
+            .or_else(|| phone::find(&number))
+        else {
             return;
         };
         // One cue serves a list: "phone 020 7946 0958 or 020 7946 0959".

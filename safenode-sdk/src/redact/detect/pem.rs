@@ -3,7 +3,13 @@
 use crate::redact::text::{Text, is_base64, is_blank, is_quote};
 use crate::redact::{Kind, Span};
 
-const HEADERS: &[&str] = &["Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:"];
+const HEADERS: &[&str] = &[
+    "Proc-Type:",
+    "DEK-Info:",
+    "Version:",
+    "Comment:",
+    "Charset:",
+];
 
 /// `start` is the first of some dashes.
 pub fn block(text: Text<'_>, start: usize) -> Option<Span> {
@@ -21,9 +27,14 @@ pub fn block(text: Text<'_>, start: usize) -> Option<Span> {
         at = past_line(text, next);
         let line = text.bytes(next..at);
         // A command's name or path is in lower case, and a line of a key almost never is.
-        let random = line.iter().any(|byte| byte.is_ascii_uppercase() || *byte == b'=');
+        let random = line
+            .iter()
+            .any(|byte| byte.is_ascii_uppercase() || *byte == b'=');
         let before_footer = || marker(text, past_gap(text, at), "END").is_some();
-        let alone = text.ends_line(at) || is_quote(text.at(at)) || text.has(at, "...") || text.has(at, "\\\"");
+        let alone = text.ends_line(at)
+            || is_quote(text.at(at))
+            || text.has(at, "...")
+            || text.has(at, "\\\"");
         let is_key = match line.len() {
             0 => false,
             1..16 if !random => end.is_some() && line.len().is_multiple_of(4) && before_footer(),
@@ -46,8 +57,12 @@ fn marker(text: Text<'_>, start: usize, word: &str) -> Option<usize> {
     if dashes < start + 4 || !text.has(label, word) {
         return None;
     }
-    let label_end = text.run(label, 48, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' ');
-    text.str(label..label_end).contains("PRIVATE KEY").then(|| text.run(label_end, 5, is_dash))
+    let label_end = text.run(label, 48, |byte| {
+        byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' '
+    });
+    text.str(label..label_end)
+        .contains("PRIVATE KEY")
+        .then(|| text.run(label_end, 5, is_dash))
 }
 
 /// Skips what lies between two lines of a key that was indented, escaped, quoted or commented out.
@@ -56,7 +71,8 @@ fn past_gap(text: Text<'_>, start: usize) -> usize {
     while at < start + 128 {
         at += match (text.at(at), text.at(at + 1)) {
             (b'\\', b'n' | b'r' | b't') => 2,
-            (b'+' | b'/', b' ' | b'\n' | b'\r') | (b'\\' | b'"' | b'\'' | b',' | b'#' | b'>' | b'*', _) => 1,
+            (b'+' | b'/', b' ' | b'\n' | b'\r')
+            | (b'\\' | b'"' | b'\'' | b',' | b'#' | b'>' | b'*', _) => 1,
             (b'/', b'/') if text.at(at + 2) == b' ' => 2,
             (b'+' | b'-', b'-') if text.has(at + 1, "-----END") => 1,
             (byte, _) if byte.is_ascii_whitespace() => 1,

@@ -10,7 +10,11 @@ pub fn bearer(text: Text<'_>, at: usize) -> Option<Span> {
         return None;
     }
     let gap = at + 3;
-    let start = if text.has(gap, "%20") { gap + 3 } else { text.run(gap, 8, is_blank) };
+    let start = if text.has(gap, "%20") {
+        gap + 3
+    } else {
+        text.run(gap, 8, is_blank)
+    };
     let allowed = |byte| is_token(byte) || matches!(byte, b'.' | b'~' | b'+' | b'/' | b'=' | b'%');
     let sample = text.bytes(start..text.run(start, 96, allowed));
     let has_digit = sample.iter().any(u8::is_ascii_digit);
@@ -27,7 +31,15 @@ pub fn at(text: Text<'_>, start: usize) -> Option<Span> {
     match (text.at(start), text.at(start + 1), text.before(start)) {
         (b'e', b'y' | b'w', _) => jwt(text, start),
         (b'A', b'A', b':') => telegram(text, start),
-        (_, _, b'/') if text.behind(start, 13).windows(2).take(4).any(|pair| pair == b"/B") => slack_path(text, start),
+        (_, _, b'/')
+            if text
+                .behind(start, 13)
+                .windows(2)
+                .take(4)
+                .any(|pair| pair == b"/B") =>
+        {
+            slack_path(text, start)
+        }
         (b'M' | b'N' | b'O', b'T' | b'D' | b'j' | b'z', _) => discord(text, start),
         _ => None,
     }
@@ -36,15 +48,28 @@ pub fn at(text: Text<'_>, start: usize) -> Option<Span> {
 fn jwt(text: Text<'_>, start: usize) -> Option<Span> {
     // `{"`, `{ ` and `{` before a line break, in base64. Only a token's first part is read without a limit, and only
     // from the start of a run, so that no byte is read twice.
-    if !["eyJ", "eyA", "ewo"].iter().any(|opening| text.has(start, opening)) {
+    if !["eyJ", "eyA", "ewo"]
+        .iter()
+        .any(|opening| text.has(start, opening))
+    {
         return None;
     }
-    let limit = if matches!(text.before(start), b'-' | b'_') { 128 } else { usize::MAX };
+    let limit = if matches!(text.before(start), b'-' | b'_') {
+        128
+    } else {
+        usize::MAX
+    };
     let header = text.run(start, limit, is_token);
     let dot_then_part = |at: usize| text.at(at) == b'.' && is_token(text.at(at + 1));
     // A token with no key part, as in direct encryption, has two dots in a row.
-    let second = if text.has(header, "..") { header + 1 } else { header };
-    if !dot_then_part(second) || text.run(second + 1, 8, is_token) < second + 9 && !text.has(second, ".e30") {
+    let second = if text.has(header, "..") {
+        header + 1
+    } else {
+        header
+    };
+    if !dot_then_part(second)
+        || text.run(second + 1, 8, is_token) < second + 9 && !text.has(second, ".e30")
+    {
         return None;
     }
     let mut end = second;
@@ -71,11 +96,15 @@ fn discord(text: Text<'_>, start: usize) -> Option<Span> {
     }
     let time = text.run(id + 1, 8, is_token);
     let end = text.run(time + 1, 64, is_token);
-    ((7..=8).contains(&(time - id)) && text.at(time) == b'.' && end - time > 27).then(|| Kind::ApiKey.at(start..end))
+    ((7..=8).contains(&(time - id)) && text.at(time) == b'.' && end - time > 27)
+        .then(|| Kind::ApiKey.at(start..end))
 }
 
 /// `/services/T…/B…/token`, which an HTTP layer sends apart from its host.
 fn slack_path(text: Text<'_>, start: usize) -> Option<Span> {
-    let in_path = text.behind(start, 40).windows(11).any(|part| part == b"/services/T");
+    let in_path = text
+        .behind(start, 40)
+        .windows(11)
+        .any(|part| part == b"/services/T");
     in_path.then(|| Kind::ApiKey.at(start..text.run(start, 64, is_token)))
 }

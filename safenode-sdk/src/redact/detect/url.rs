@@ -18,13 +18,22 @@ fn is_url_byte(byte: u8) -> bool {
 /// `start` is just after `://`.
 pub fn login(text: Text<'_>, start: usize) -> Option<Login> {
     let ends_authority = |byte| matches!(byte, b'/' | b'?' | b'#');
-    let authority = text.run(start, 4096, |byte| is_url_byte(byte) && !ends_authority(byte));
-    let colon = text.bytes(start..authority).iter().position(|byte| *byte == b':').map(|offset| start + offset);
-    let last_at = |end: usize| memchr::memrchr(b'@', text.bytes(start..end)).map(|offset| start + offset);
+    let authority = text.run(start, 4096, |byte| {
+        is_url_byte(byte) && !ends_authority(byte)
+    });
+    let colon = text
+        .bytes(start..authority)
+        .iter()
+        .position(|byte| *byte == b':')
+        .map(|offset| start + offset);
+    let last_at =
+        |end: usize| memchr::memrchr(b'@', text.bytes(start..end)).map(|offset| start + offset);
     // In `p@ss/word@host`, what follows the first `@` is no host, and another `@` comes before any query's value.
     let is_host = |at_sign: &usize| {
         let host = text.bytes(at_sign + 1..authority);
-        let next = text.run(authority, 64, |byte| is_url_byte(byte) && !matches!(byte, b'@' | b'='));
+        let next = text.run(authority, 64, |byte| {
+            is_url_byte(byte) && !matches!(byte, b'@' | b'=')
+        });
         host.contains(&b'.')
             || host.contains(&b':')
             || host == b"localhost"
@@ -35,21 +44,28 @@ pub fn login(text: Text<'_>, start: usize) -> Option<Login> {
     let at_sign = last_at(authority).filter(is_host).or_else(|| {
         // People paste passwords with `/`, `?` or `#` unescaped. What follows the colon then is no port.
         let port = text.bytes(colon? + 1..authority);
-        let is_port = port.iter().all(u8::is_ascii_digit) || matches!(port.first(), Some(b'$' | b'{'));
+        let is_port =
+            port.iter().all(u8::is_ascii_digit) || matches!(port.first(), Some(b'$' | b'{'));
         let end = text.run(authority, 128, |byte| is_url_byte(byte) && byte != b'@');
         (!is_port && text.at(start) != b'[' && text.at(end) == b'@').then_some(end)
     })?;
     let secret = match colon.filter(|colon| *colon < at_sign) {
         _ if placeholder_len(text.bytes(start..at_sign)) == Some(at_sign - start) => None,
         // Some services take the token as the user's name, with no password or a fixed one.
-        Some(colon) if colon + 1 == at_sign || text.has(colon, ":x-oauth-basic@") => Some(start..colon),
+        Some(colon) if colon + 1 == at_sign || text.has(colon, ":x-oauth-basic@") => {
+            Some(start..colon)
+        }
         Some(colon) if text.has(start, "[REDACTED:") => {
-            memchr::memchr(b':', text.bytes(colon + 1..at_sign)).map(|offset| colon + offset + 2..at_sign)
+            memchr::memchr(b':', text.bytes(colon + 1..at_sign))
+                .map(|offset| colon + offset + 2..at_sign)
         }
         Some(colon) => Some(colon + 1..at_sign),
-        None => Some(start..at_sign).filter(|user| user.len() >= 16 && looks_generated(text.bytes(user.clone()))),
+        None => Some(start..at_sign)
+            .filter(|user| user.len() >= 16 && looks_generated(text.bytes(user.clone()))),
     };
-    let secret = secret.and_then(|range| value::literal_part(text, range)).map(|range| Kind::Password.at(range));
+    let secret = secret
+        .and_then(|range| value::literal_part(text, range))
+        .map(|range| Kind::Password.at(range));
     Some(Login { at_sign, secret })
 }
 
@@ -92,6 +108,8 @@ pub fn webhook(text: Text<'_>, at: usize) -> Option<Span> {
         !is_number && (generated || zapier && segment.end == end && part != b"catch")
     };
     let first = segments.find(is_secret)?;
-    let last = segments.rfind(is_secret).map_or(first.end, |segment| segment.end);
+    let last = segments
+        .rfind(is_secret)
+        .map_or(first.end, |segment| segment.end);
     Some(Kind::ApiKey.at(first.start..last))
 }

@@ -52,8 +52,13 @@ impl Client {
     /// Starts a client with the defaults.
     pub fn builder() -> ClientBuilder<DecisionNode> {
         let model = "decisionnode-latest".into();
-        let service =
-            DecisionNode { model, fallback: true, safety_body: false, min_confidence: 0.7, thresholds: Vec::new() };
+        let service = DecisionNode {
+            model,
+            fallback: true,
+            safety_body: false,
+            min_confidence: 0.7,
+            thresholds: Vec::new(),
+        };
         ClientBuilder::new(service, PayloadMode::Redacted)
     }
 
@@ -69,16 +74,24 @@ impl Client {
         questions: impl IntoIterator<Item = (&'a str, Question)>,
     ) -> Result<Decided, DecideError> {
         let service = &self.shared.service;
-        let state = serde_json::to_value(state).map_err(|error| Error::InvalidAction(Detail::new(error)))?;
+        let state = serde_json::to_value(state)
+            .map_err(|error| Error::InvalidAction(Detail::new(error)))?;
         if !fits_depth(&state, MAX_DEPTH) {
             return Err(Error::from(TooDeep).into());
         }
-        let questions: Map<_, _> = questions.into_iter().map(|(id, question)| (id.to_owned(), question.0)).collect();
+        let questions: Map<_, _> = questions
+            .into_iter()
+            .map(|(id, question)| (id.to_owned(), question.0))
+            .collect();
         let mut body = self.body();
         service.open(&mut body)?.payload(&state)?;
-        body.raw(r#","questions":"#).limited("list of questions", |body| body.json(&questions).map(drop))?;
+        body.raw(r#","questions":"#)
+            .limited("list of questions", |body| body.json(&questions).map(drop))?;
         body.raw("}");
-        reply::read(self.post(body.out, HeaderMap::default()).await?, &service.thresholds)
+        reply::read(
+            self.post(body.out, HeaderMap::default()).await?,
+            &service.thresholds,
+        )
     }
 }
 
@@ -117,8 +130,16 @@ impl ClientBuilder<DecisionNode> {
 impl DecisionNode {
     /// Writes the body up to its state.
     fn open<'a, 'b>(&self, body: &'a mut Body<'b>) -> Result<&'a mut Body<'b>, Error> {
-        let fallback = if self.fallback { "" } else { r#","fallback":false"# };
-        Ok(body.raw(r#"{"model":"#).json(&self.model)?.raw(fallback).raw(r#","state":"#))
+        let fallback = if self.fallback {
+            ""
+        } else {
+            r#","fallback":false"#
+        };
+        Ok(body
+            .raw(r#"{"model":"#)
+            .json(&self.model)?
+            .raw(fallback)
+            .raw(r#","state":"#))
     }
 }
 
@@ -129,13 +150,22 @@ impl Wire for DecisionNode {
     const TIMEOUT: Duration = Duration::from_secs(10);
 
     fn headers(&self, key: &str) -> Result<Vec<(&'static str, String)>, ConfigError> {
-        let mut figures = self.thresholds.iter().map(|(_, threshold)| threshold).chain([&self.min_confidence]);
+        let mut figures = self
+            .thresholds
+            .iter()
+            .map(|(_, threshold)| threshold)
+            .chain([&self.min_confidence]);
         if !figures.all(|figure| (0.0..=1.0).contains(figure)) {
-            return Err(ConfigError::new("a safety threshold or a confidence must be from 0 to 1"));
+            return Err(ConfigError::new(
+                "a safety threshold or a confidence must be from 0 to 1",
+            ));
         }
         Ok([bearer(key)]
             .into_iter()
-            .chain(self.safety_body.then(|| ("x-decisionnode-safety-body", "true".into())))
+            .chain(
+                self.safety_body
+                    .then(|| ("x-decisionnode-safety-body", "true".into())),
+            )
             .collect())
     }
 
@@ -147,7 +177,9 @@ impl Wire for DecisionNode {
             .raw(r#","arguments":"#)
             .payload(action.get_payload())?;
         body.raw(r#"},"context":"#).context(&context, action)?;
-        body.raw(r#"},"questions":"#).raw(&verdict::QUESTIONS).raw("}");
+        body.raw(r#"},"questions":"#)
+            .raw(&verdict::QUESTIONS)
+            .raw("}");
         Ok(HeaderMap::default())
     }
 
@@ -155,7 +187,9 @@ impl Wire for DecisionNode {
         match (reply.status, reply::error_type(reply)) {
             (403, Some("refusal_error")) => Ok(()),
             (403, Some("workspace_suspended")) => Err(Error::Auth(reply.detail())),
-            (402, _) | (429, Some("key_spend_cap_reached")) => Err(Error::QuotaExceeded(reply.detail().into())),
+            (402, _) | (429, Some("key_spend_cap_reached")) => {
+                Err(Error::QuotaExceeded(reply.detail().into()))
+            }
             _ => Err(reply.error()),
         }
     }

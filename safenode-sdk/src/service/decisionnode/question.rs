@@ -16,20 +16,36 @@ impl Question {
     }
 
     /// One of several options, each a name and a description. An empty description is left out.
-    pub fn choice<'a>(instructions: impl Into<String>, options: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        let describe =
-            |(name, text): (&str, &str)| (name.to_owned(), Some(text).filter(|text| !text.is_empty()).into());
+    pub fn choice<'a>(
+        instructions: impl Into<String>,
+        options: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        let describe = |(name, text): (&str, &str)| {
+            (
+                name.to_owned(),
+                Some(text).filter(|text| !text.is_empty()).into(),
+            )
+        };
         let criteria: Map<_, _> = options.into_iter().map(describe).collect();
         Self(json!({ "type": "choice", "instructions": instructions.into(), "criteria": criteria }))
     }
 
     /// A place on a scale of 1 to 10 levels, lowest first.
-    pub fn score<'a>(instructions: impl Into<String>, levels: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(json!({ "type": "score", "instructions": instructions.into(), "criteria": Vec::from_iter(levels) }))
+    pub fn score<'a>(
+        instructions: impl Into<String>,
+        levels: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        Self(
+            json!({ "type": "score", "instructions": instructions.into(), "criteria": Vec::from_iter(levels) }),
+        )
     }
 
     /// A number in `range`, in steps of `step`.
-    pub fn number(instructions: impl Into<String>, range: std::ops::RangeInclusive<f64>, step: f64) -> Self {
+    pub fn number(
+        instructions: impl Into<String>,
+        range: std::ops::RangeInclusive<f64>,
+        step: f64,
+    ) -> Self {
         Self(
             json!({ "type": "number", "instructions": instructions.into(), "min": range.start(), "max": range.end(), "step": step }),
         )
@@ -38,7 +54,9 @@ impl Question {
 
 impl fmt::Debug for Question {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Question").field("type", &self.0.get("type")).finish_non_exhaustive()
+        f.debug_struct("Question")
+            .field("type", &self.0.get("type"))
+            .finish_non_exhaustive()
     }
 }
 
@@ -50,11 +68,24 @@ pub enum Answer {
     /// How true the statement is.
     Truth(f64),
     /// The option chosen, with each option's probability.
-    Choice { choice: String, confidence: f64, probabilities: BTreeMap<String, f64> },
+    Choice {
+        choice: String,
+        confidence: f64,
+        probabilities: BTreeMap<String, f64>,
+    },
     /// A fractional index into the levels.
-    Score { score: f64, confidence: f64, probabilities: BTreeMap<String, f64> },
+    Score {
+        score: f64,
+        confidence: f64,
+        probabilities: BTreeMap<String, f64>,
+    },
     /// The likeliest number, and the mean over all of them.
-    Number { number: f64, expected: f64, confidence: f64, probabilities: BTreeMap<String, f64> },
+    Number {
+        number: f64,
+        expected: f64,
+        confidence: f64,
+        probabilities: BTreeMap<String, f64>,
+    },
     /// An answer of a type or shape that this release does not know, as it came.
     Unknown(Value),
 }
@@ -63,12 +94,15 @@ impl Answer {
     pub(super) fn read(raw: &Value) -> Self {
         let number = |field| raw.get(field)?.as_f64();
         let probabilities = || match raw.get("probabilities") {
-            Some(Value::Object(by_name)) => {
-                by_name.iter().filter_map(|(name, p)| Some((name.clone(), p.as_f64()?))).collect()
-            }
-            Some(Value::Array(by_index)) => {
-                by_index.iter().enumerate().filter_map(|(i, p)| Some((i.to_string(), p.as_f64()?))).collect()
-            }
+            Some(Value::Object(by_name)) => by_name
+                .iter()
+                .filter_map(|(name, p)| Some((name.clone(), p.as_f64()?)))
+                .collect(),
+            Some(Value::Array(by_index)) => by_index
+                .iter()
+                .enumerate()
+                .filter_map(|(i, p)| Some((i.to_string(), p.as_f64()?)))
+                .collect(),
             _ => BTreeMap::new(),
         };
         let known = || {

@@ -88,12 +88,19 @@ pub(super) fn error_type(reply: &Reply) -> Option<&str> {
 pub(super) fn read(reply: Reply, thresholds: &[(String, f64)]) -> Result<Decided, DecideError> {
     let request_id = reply.header("x-request-id").map(scrub);
     // A header sent on several lines is one value.
-    let lines: Vec<_> =
-        reply.headers.get_all(HEADER).iter().map(|line| String::from_utf8_lossy(line.as_bytes())).collect();
+    let lines: Vec<_> = reply
+        .headers
+        .get_all(HEADER)
+        .iter()
+        .map(|line| String::from_utf8_lossy(line.as_bytes()))
+        .collect();
     let header = Safety::from_header(&lines.join(", "));
     if reply.status != 200 {
-        let category =
-            reply.body.pointer("/detail/category").and_then(Value::as_str).or(reply.header("x-decisionnode-refusal"));
+        let category = reply
+            .body
+            .pointer("/detail/category")
+            .and_then(Value::as_str)
+            .or(reply.header("x-decisionnode-refusal"));
         let message = reply.detail().message().into();
         let safety = header.unwrap_or(Safety::Absent);
         return Err(DecideError::Refused(Box::new(Refusal {
@@ -108,5 +115,9 @@ pub(super) fn read(reply: Reply, thresholds: &[(String, f64)]) -> Result<Decided
     if !reply.body.get("answers").is_some_and(Value::is_object) {
         return Err(unreadable("it has no `answers`").into());
     }
-    Ok(Decided { safety, request_id, raw: reply.body })
+    Ok(Decided {
+        safety,
+        request_id,
+        raw: reply.body,
+    })
 }

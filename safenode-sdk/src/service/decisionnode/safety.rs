@@ -62,7 +62,10 @@ impl Safety {
             };
             if name.as_str() == "unchecked" {
                 let reason = params.get("reason").and_then(|reason| {
-                    reason.as_string().map(|text| text.as_str()).or(reason.as_token().map(|token| token.as_str()))
+                    reason
+                        .as_string()
+                        .map(|text| text.as_str())
+                        .or(reason.as_token().map(|token| token.as_str()))
                 });
                 let alone = members.len() == 1 && *bare_item == BareItem::Boolean(true);
                 return if alone {
@@ -71,11 +74,20 @@ impl Safety {
                     Err(garbled("it is both checked and unchecked"))
                 };
             }
-            let number =
-                bare_item.as_decimal().map(f64::from).or_else(|| Some(i64::from(bare_item.as_integer()?) as f64));
-            let marked = |mark: &str| params.get(mark).is_some_and(|value| *value != BareItem::Boolean(false));
-            let category =
-                Category { probability: probability(number)?, flagged: marked("flagged"), blocked: marked("blocked") };
+            let number = bare_item
+                .as_decimal()
+                .map(f64::from)
+                .or_else(|| Some(i64::from(bare_item.as_integer()?) as f64));
+            let marked = |mark: &str| {
+                params
+                    .get(mark)
+                    .is_some_and(|value| *value != BareItem::Boolean(false))
+            };
+            let category = Category {
+                probability: probability(number)?,
+                flagged: marked("flagged"),
+                blocked: marked("blocked"),
+            };
             categories.insert(name.as_str().to_owned(), category);
         }
         Ok(Self::Checked(categories))
@@ -83,59 +95,102 @@ impl Safety {
 
     /// Reads the `safety` object of a reply's body or of a streamed frame's reply.
     pub fn from_body(body: &Value) -> Result<Self, Error> {
-        let Some(safety) = body.get("safety").filter(|safety| !safety.is_null()) else { return Ok(Self::Absent) };
+        let Some(safety) = body.get("safety").filter(|safety| !safety.is_null()) else {
+            return Ok(Self::Absent);
+        };
         match safety.get("checked") {
             Some(Value::Bool(true)) => {}
             Some(Value::Bool(false)) => {
-                return Ok(Self::Unchecked(safety.get("reason").and_then(Value::as_str).map(scrub)));
+                return Ok(Self::Unchecked(
+                    safety.get("reason").and_then(Value::as_str).map(scrub),
+                ));
             }
             _ => return Err(garbled("`checked` is not true or false")),
         }
         let mut categories = BTreeMap::new();
-        for (name, value) in safety.as_object().into_iter().flatten().filter(|(_, value)| value.is_number()) {
+        for (name, value) in safety
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| value.is_number())
+        {
             categories.insert(
                 scrub(name),
-                Category { probability: probability(value.as_f64())?, flagged: false, blocked: false },
+                Category {
+                    probability: probability(value.as_f64())?,
+                    flagged: false,
+                    blocked: false,
+                },
             );
         }
-        for (field, mark) in
-            [("flagged", (|c| c.flagged = true) as fn(&mut Category)), ("blocked", |c| c.blocked = true)]
-        {
-            let Some(names) = safety.get(field).filter(|names| !names.is_null()) else { continue };
-            for name in names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice) {
+        for (field, mark) in [
+            ("flagged", (|c| c.flagged = true) as fn(&mut Category)),
+            ("blocked", |c| c.blocked = true),
+        ] {
+            let Some(names) = safety.get(field).filter(|names| !names.is_null()) else {
+                continue;
+            };
+            for name in names
+                .as_array()
+                .map_or(std::slice::from_ref(names), Vec::as_slice)
+            {
                 let category = name.as_str().and_then(|name| categories.get_mut(name));
-                mark(
-                    category
-                        .ok_or_else(|| garbled(format_args!("`{field}` names a category that has no probability")))?,
-                );
+                mark(category.ok_or_else(|| {
+                    garbled(format_args!(
+                        "`{field}` names a category that has no probability"
+                    ))
+                })?);
             }
         }
-        if categories.is_empty() { Err(garbled("it has no category")) } else { Ok(Self::Checked(categories)) }
+        if categories.is_empty() {
+            Err(garbled("it has no category"))
+        } else {
+            Ok(Self::Checked(categories))
+        }
     }
 
     /// Reads one line of a batch's results, which has the header's text among its `headers`.
     pub fn from_batch_line(line: &Value) -> Result<Self, Error> {
-        let mut headers = line.get("headers").and_then(Value::as_object).into_iter().flatten();
+        let mut headers = line
+            .get("headers")
+            .and_then(Value::as_object)
+            .into_iter()
+            .flatten();
         match headers.find(|(name, value)| name.eq_ignore_ascii_case(HEADER) && !value.is_null()) {
-            Some((_, header)) => Self::from_header(header.as_str().ok_or_else(|| garbled("the header is not text"))?),
+            Some((_, header)) => Self::from_header(
+                header
+                    .as_str()
+                    .ok_or_else(|| garbled("the header is not text"))?,
+            ),
             None => line.get("body").map_or(Ok(Self::Absent), Self::from_body),
         }
     }
 
     /// One category's result, if the check ran and has it.
     pub fn category(&self, name: &str) -> Option<Category> {
-        self.categories().find(|(found, _)| *found == name).map(|(_, category)| category)
+        self.categories()
+            .find(|(found, _)| *found == name)
+            .map(|(_, category)| category)
     }
 
     /// Every category, if the check ran.
     pub fn categories(&self) -> impl Iterator<Item = (&str, Category)> {
-        let checked = if let Self::Checked(categories) = self { Some(categories) } else { None };
-        checked.into_iter().flatten().map(|(name, category)| (name.as_str(), *category))
+        let checked = if let Self::Checked(categories) = self {
+            Some(categories)
+        } else {
+            None
+        };
+        checked
+            .into_iter()
+            .flatten()
+            .map(|(name, category)| (name.as_str(), *category))
     }
 
     /// Flags the categories above the user's own thresholds. It never clears a flag.
     pub(super) fn tighten(&mut self, thresholds: &[(String, f64)]) {
-        let Self::Checked(categories) = self else { return };
+        let Self::Checked(categories) = self else {
+            return;
+        };
         for (name, threshold) in thresholds {
             if let Some(category) = categories.get_mut(name) {
                 category.flagged |= category.probability > *threshold;
@@ -146,15 +201,23 @@ impl Safety {
     /// Adds what the body says to what the header did. The body has finer figures, and neither can clear a mark.
     pub(super) fn merge(self, body: Self) -> Result<Self, Error> {
         match (self, body) {
-            (only, Self::Absent) | (Self::Absent, only) | (only @ Self::Unchecked(_), Self::Unchecked(_)) => Ok(only),
+            (only, Self::Absent)
+            | (Self::Absent, only)
+            | (only @ Self::Unchecked(_), Self::Unchecked(_)) => Ok(only),
             (Self::Checked(mut all), Self::Checked(finer)) => {
                 for (name, new) in finer {
                     let old = all.entry(name).or_insert(new);
-                    *old = Category { flagged: old.flagged || new.flagged, blocked: old.blocked || new.blocked, ..new };
+                    *old = Category {
+                        flagged: old.flagged || new.flagged,
+                        blocked: old.blocked || new.blocked,
+                        ..new
+                    };
                 }
                 Ok(Self::Checked(all))
             }
-            _ => Err(garbled("the header and the body disagree on whether it ran")),
+            _ => Err(garbled(
+                "the header and the body disagree on whether it ran",
+            )),
         }
     }
 }
