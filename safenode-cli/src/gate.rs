@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
 use safenode_local::PolicyFile;
+use safenode_sdk::json;
 use safenode_sdk::log::DecisionLog;
-use safenode_sdk::support::json;
 use safenode_sdk::{
     Action, Client, ClientBuilder, Error, Gate, GateBuilder, PayloadMode, Policy, Service, Verdict,
 };

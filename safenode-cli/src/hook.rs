@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use safenode_guard::{Guard, Run, ToolCall};
 use safenode_sdk::Cause;
-use safenode_sdk::support::json;
+use safenode_sdk::json;
 use serde_json::{Value, json};
 
 use crate::gate::{self, GateArgs};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use safenode_local::{ToolPolicy, ToolPolicyBuilder};
-use safenode_sdk::support::Glob;
+use safenode_sdk::Glob;
 use safenode_sdk::{Cause, Decision, Tier};
 
 use crate::{log, terminal};

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use memchr::{memmem, memrchr};
+use safenode_sdk::json;
 use safenode_sdk::redact::{Counts, Redactor};
-use safenode_sdk::support::json;
 
 use crate::input::{self, Arrays, Input, LARGEST_ITEM, Values};
 use crate::terminal;

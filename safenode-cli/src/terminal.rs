@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
 use safenode_sdk::redact::Redactor;
-use safenode_sdk::support::printable;
+use safenode_sdk::redact::printable;
 use safenode_sdk::{Cause, Decision};
 
 /// Writes one line to standard error, with nothing secret or active in it.

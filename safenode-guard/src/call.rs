@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use safenode_sdk::support::json;
+use safenode_sdk::json;
 use safenode_sdk::{Action, Permit};
 use serde::Serialize;
 use serde_json::Value;

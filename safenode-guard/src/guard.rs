@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use safenode_sdk::Glob;
 use safenode_sdk::redact::Redactor;
-use safenode_sdk::support::Glob;
 use safenode_sdk::{Approver, Blocked, Gate, GateBuilder};
 use serde_json::Value;
 

@@ -3,8 +3,8 @@
 use std::pin::pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use safenode_sdk::support::{Glob, json};
 use safenode_sdk::{Action, Verdict};
+use safenode_sdk::{Glob, json};
 use tokio::sync::Notify;
 
 use crate::checks::denial;

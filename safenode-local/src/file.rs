@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use safenode_sdk::support::printable;
+use safenode_sdk::redact::printable;
 use safenode_sdk::{Action, ConfigError, Error, Policy, Verdict};
 
 use crate::node::{self, LARGEST_POLICY};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use safenode_sdk::ConfigError;
-use safenode_sdk::support::json;
+use safenode_sdk::json;
 use serde_json::{Map, Value};
 
 /// The largest policy that is read.

@@ -7,6 +7,7 @@ use std::thread::{self, Thread};
 
 use tokio::runtime::{Builder, Runtime};
 
+#[cfg(feature = "client")]
 use crate::service::{Service, ServiceClient};
 use crate::{Action, Blocked, Detail, Error, Gate, Permit};
 
@@ -49,6 +50,7 @@ fn wait<T>(future: impl Future<Output = T>) -> T {
     }
 }
 
+#[cfg(feature = "client")]
 impl<S: Service> ServiceClient<S> {
     /// [`evaluate`](Self::evaluate), blocking the thread until it is done.
     pub fn evaluate_blocking(&self, action: &Action) -> Result<S::Answer, Error> {

@@ -4,13 +4,25 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use crate::redact::TooDeep;
-use crate::support::scrub;
+use crate::redact::{RuleError, TooDeep};
+use crate::scrub;
+
+/// A limit may be raised at any time, so none is believed for longer than this.
+pub(crate) const LONGEST_MEMORY: Duration = Duration::from_secs(60);
+/// How long a throttle holds when the service does not say.
+pub(crate) const UNSTATED_THROTTLE: Duration = Duration::from_secs(1);
+
+/// How long a throttle is taken to hold.
+pub(crate) fn throttle_memory(limit: &Detail) -> Duration {
+    let stated = limit.retry_after().unwrap_or(UNSTATED_THROTTLE);
+    stated.min(LONGEST_MEMORY)
+}
 
 /// Why a policy gave no verdict. Only [`Timeout`](Self::Timeout) and [`Unavailable`](Self::Unavailable) are outages.
 ///
 /// Every text inside has been through the scanner, so an error is safe to log and to show.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// The deadline passed, or the service answered 408 or 504. Never retried: the call may have been recorded.
     #[error(
@@ -53,6 +65,33 @@ pub enum Error {
     /// The action itself cannot be checked.
     #[error("the action is invalid: {0}")]
     InvalidAction(Detail),
+    /// No answer came in time, but nothing shows that the service is down: it was answering other
+    /// calls, the call waited in this client's own queue, or this process stalled.
+    #[error(
+        "the policy check ran out of time, though the service may be up ({0}); make fewer calls at once, or raise the timeout"
+    )]
+    Overloaded(Detail),
+    /// This process ran out of something, such as file descriptors, threads or memory.
+    #[error("this process lacks the resources to check the action ({0}); raise its limits")]
+    OutOfResources(Detail),
+    /// A proxy refused to carry the request, or the exchange failed in a way that says nothing
+    /// about the service.
+    #[error(
+        "the request did not get through to the policy service ({0}); check the network and any proxy in between"
+    )]
+    Network(Detail),
+    /// A policy of your own failed, as when its database does not answer.
+    #[error("a policy failed ({0})")]
+    Policy(Detail),
+    /// A hook that runs before the check failed. The caller's action may be fine.
+    #[error("a hook failed before the check ({0})")]
+    Hook(Detail),
+    /// The store that holds limits and run history is missing, full or not answering.
+    #[error("the store cannot be used ({0})")]
+    Store(Detail),
+    /// The decision could not be recorded.
+    #[error("the decision could not be recorded ({0}); check the log's disk and permissions")]
+    Recorder(Detail),
 }
 
 impl Error {
@@ -70,6 +109,13 @@ impl Error {
             Self::UnexpectedStatus(_) => "unexpected_status",
             Self::InvalidResponse(_) => "invalid_response",
             Self::InvalidAction(_) => "invalid_action",
+            Self::Overloaded(_) => "overloaded",
+            Self::OutOfResources(_) => "out_of_resources",
+            Self::Network(_) => "network",
+            Self::Policy(_) => "policy",
+            Self::Hook(_) => "hook",
+            Self::Store(_) => "store",
+            Self::Recorder(_) => "recorder",
         }
     }
 
@@ -81,9 +127,10 @@ impl Error {
     /// How long the service asked its callers to wait.
     pub fn retry_after(&self) -> Option<Duration> {
         match self {
-            Self::Timeout(detail) | Self::Unavailable(detail) | Self::RateLimited(detail) => {
-                detail.retry_after
-            }
+            Self::Timeout(detail)
+            | Self::Unavailable(detail)
+            | Self::RateLimited(detail)
+            | Self::Overloaded(detail) => detail.retry_after,
             _ => None,
         }
     }
@@ -113,6 +160,7 @@ impl Detail {
         }
     }
 
+    #[cfg(feature = "client")]
     pub(crate) fn with_status(self, status: u16) -> Self {
         Self {
             status: Some(status),
@@ -227,6 +275,12 @@ impl ConfigError {
     /// Keeps `message` without any secret that it quotes.
     pub fn new(message: impl fmt::Display) -> Self {
         Self(scrub(&message.to_string()))
+    }
+}
+
+impl From<RuleError> for ConfigError {
+    fn from(error: RuleError) -> Self {
+        Self::new(error)
     }
 }
 

@@ -1,50 +1,63 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod action;
 #[cfg(feature = "blocking")]
 mod blocking;
+mod digest;
 mod error;
 mod gate;
+mod glob;
+pub mod json;
 pub mod log;
+mod payload_mode;
 mod policy;
-pub mod redact;
+#[cfg(feature = "client")]
 mod service;
-pub mod support;
 #[cfg(feature = "testing")]
 pub mod testing;
+#[cfg(feature = "client")]
 mod transport;
 mod verdict;
 
-pub use action::Action;
+pub use action::{Action, Tool};
+pub use digest::PolicyDigest;
 pub use error::{ConfigError, Detail, Error, Quota, Validation};
 pub use gate::{
     Approval, Approver, AuditLimits, AuditStats, Auditor, Blocked, Cause, Edit, Event, Gate,
     GateBuilder, Observer, Outcome, Permit, Review,
 };
+pub use glob::Glob;
+pub use payload_mode::{MAX_PART_BYTES, PayloadMode};
 pub use policy::Policy;
+#[doc(inline)]
+pub use safenode_redact as redact;
+pub use verdict::{Decision, Tier, Verdict, Violation};
+
 /// The HTTP library, for [`ClientBuilder::http`].
+#[cfg(feature = "client")]
 pub use reqwest;
 #[cfg(feature = "checkpoint")]
 pub use service::checkpoint;
 #[cfg(feature = "decisionnode")]
 pub use service::decisionnode;
+#[cfg(feature = "client")]
 pub use service::safenode::{Alternative, Client, Evaluation, SafeNode};
 #[cfg(feature = "sector8")]
 pub use service::sector8;
-pub use service::{ClientBuilder, MAX_PART_BYTES, PayloadMode, Service, ServiceClient};
+#[cfg(feature = "client")]
+pub use service::{ClientBuilder, Service, ServiceClient};
+#[cfg(feature = "client")]
 pub use transport::RateLimit;
-pub use verdict::{Decision, Tier, Verdict, Violation};
+
+/// Makes text that may quote a secret fit for an error, a log or a model.
+fn scrub(text: &str) -> String {
+    redact::Redactor::new().scrub(text)
+}
 
 const _: () = {
     const fn shareable<T: Send + Sync + 'static>() {}
-    shareable::<(
-        Action,
-        Auditor,
-        Blocked,
-        Client,
-        Error,
-        Gate,
-        Permit,
-        Verdict,
-    )>();
+    shareable::<(Action, Auditor, Blocked, Error, Gate, Permit, Verdict)>();
+    #[cfg(feature = "client")]
+    shareable::<Client>();
 };

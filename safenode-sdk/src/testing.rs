@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::support::Glob;
+use crate::Glob;
 use crate::{Action, Detail, Error, Policy, Verdict};
 
 /// One scripted answer: a [`Verdict`] or an [`Error`].

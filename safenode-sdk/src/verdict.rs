@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::support::scrub;
+use crate::{PolicyDigest, scrub};
 
 macro_rules! named_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
@@ -94,6 +94,8 @@ pub struct Verdict {
     trace_id: Option<String>,
     tier: Option<Tier>,
     violations: Vec<Violation>,
+    rules: Vec<String>,
+    policy_digest: Option<PolicyDigest>,
     evidence: Value,
 }
 
@@ -109,6 +111,8 @@ impl Verdict {
             trace_id: None,
             tier: None,
             violations,
+            rules: Vec::new(),
+            policy_digest: None,
             evidence: Value::Null,
         }
     }
@@ -181,6 +185,31 @@ impl Verdict {
             pointer: pointer.map(scrub),
         });
         self
+    }
+
+    /// Adds the id of a rule that fired. It appears in the block message and in the record.
+    pub fn with_rule(mut self, id: impl AsRef<str>) -> Self {
+        let id = scrub(id.as_ref());
+        if !self.rules.contains(&id) {
+            self.rules.push(id);
+        }
+        self
+    }
+
+    /// Says which text of the policy gave the verdict, for the record.
+    pub fn with_policy_digest(mut self, digest: PolicyDigest) -> Self {
+        self.policy_digest = Some(digest);
+        self
+    }
+
+    /// The ids of the rules that fired.
+    pub fn rules(&self) -> &[String] {
+        &self.rules
+    }
+
+    /// Which text of the policy gave the verdict, if the policy says.
+    pub fn policy_digest(&self) -> Option<PolicyDigest> {
+        self.policy_digest
     }
 
     /// Attaches whatever else the policy has to say. It is kept as given, and never printed or logged.

@@ -9,7 +9,7 @@ use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::combinators::{BoxBody, UnsyncBoxBody};
 use http_body_util::{BodyExt, Full};
-use safenode_sdk::support::json;
+use safenode_sdk::json;
 use safenode_sdk::{Detail, Error, MAX_PART_BYTES};
 use serde_json::Value;
 

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use safenode_guard::{Guard, Run};
-use safenode_sdk::support::json;
+use safenode_sdk::json;
 use safenode_sdk::{Action, Cause, Outcome};
 
 use self::item::Item;

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use safenode_sdk::Decision;
+use safenode_sdk::Glob;
 use safenode_sdk::log::{ReadError, Reader, Record};
-use safenode_sdk::support::{Glob, printable};
+use safenode_sdk::redact::printable;
 
 use self::stats::Stats;
 use crate::terminal::{self, Palette};

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use safenode_sdk::Decision;
 use safenode_sdk::log::Record;
-use safenode_sdk::support::printable;
+use safenode_sdk::redact::printable;
 use serde::Serialize;
 
 use crate::terminal::Palette;

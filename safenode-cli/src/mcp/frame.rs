@@ -1,6 +1,6 @@
 //! Decides what one line from the client is. Whatever a server might read otherwise than we do is refused.
 
-use safenode_sdk::support::json;
+use safenode_sdk::json;
 use serde_json::{Map, Value};
 
 const PARSE_ERROR: i32 = -32700;

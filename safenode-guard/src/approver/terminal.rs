@@ -2,8 +2,9 @@ use std::fmt;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::{Arc, Mutex as SyncMutex, PoisonError};
 
+use safenode_sdk::json;
+use safenode_sdk::redact::printable;
 use safenode_sdk::redact::{Kind, Redactor};
-use safenode_sdk::support::{json, printable};
 use safenode_sdk::{Approval, Approver, Review};
 use tokio::sync::{Mutex, oneshot};
 

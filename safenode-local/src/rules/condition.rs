@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
 use regex::RegexSet;
-use safenode_sdk::support::Glob;
-use safenode_sdk::support::json::number;
+use safenode_sdk::Glob;
+use safenode_sdk::json::number;
 use safenode_sdk::{Action, PayloadMode};
 use serde_json::Value;
 

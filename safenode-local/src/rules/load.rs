@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 use regex::{Regex, RegexSet};
-use safenode_sdk::support::Glob;
+use safenode_sdk::Glob;
 use safenode_sdk::{ConfigError, Decision, PayloadMode};
 use serde_json::Value;
 

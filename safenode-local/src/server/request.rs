@@ -1,7 +1,7 @@
 //! Reads and validates an evaluate request, with the errors that the hosted service documents.
 
 use axum::http::StatusCode;
-use safenode_sdk::support::json;
+use safenode_sdk::json;
 use safenode_sdk::{Action, MAX_PART_BYTES};
 use serde_json::{Map, Value, json};
 

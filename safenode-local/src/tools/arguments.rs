@@ -1,6 +1,7 @@
 //! Decides which of a call's arguments are commands, paths and people's names, and which are only content.
 
-use safenode_sdk::support::json::{self, Path};
+use safenode_sdk::json;
+use safenode_sdk::redact::Path;
 use serde_json::{Map, Value};
 
 use super::egress::names_a_person;

@@ -1,6 +1,6 @@
 //! Which personal data a tool may receive, under Presidio's entity names.
 
-use safenode_sdk::support::Glob;
+use safenode_sdk::Glob;
 
 use super::name::lower_words;
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use safenode_sdk::Glob;
 use safenode_sdk::redact::{Kind, Redactor};
-use safenode_sdk::support::Glob;
 use safenode_sdk::{ConfigError, Decision, Tier};
 use serde_json::Value;
 

@@ -14,9 +14,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
+use safenode_sdk::Glob;
+use safenode_sdk::redact::Path;
 use safenode_sdk::redact::Redactor;
-use safenode_sdk::support::Glob;
-use safenode_sdk::support::json::Path;
 use safenode_sdk::{Action, ConfigError, Decision, Error, Policy, Tier, Verdict};
 use serde_json::Value;
 

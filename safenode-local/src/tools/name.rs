@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use safenode_sdk::support::words;
+use safenode_sdk::redact::words;
 
 /// Each word of a name, as written and in lower case.
 pub(super) fn lower_words(name: &str) -> impl Iterator<Item = (&str, Cow<'_, str>)> {

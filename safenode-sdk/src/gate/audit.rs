@@ -7,8 +7,8 @@ use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
 use super::Gate;
+use crate::error::throttle_memory;
 use crate::policy::AnyPolicy;
-use crate::transport::throttle_memory;
 use crate::{Action, ConfigError, Error, Policy, Verdict};
 
 /// How often one action is offered to a service that keeps throttling, before it counts as failed.

@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::approval::AnyApprover;
-use super::context::{ContextRules, Mapping};
+use super::context::{ContextRules, Mapping, Presence};
 use super::{Approver, Gate, Observer};
+use crate::Glob;
 use crate::policy::AnyPolicy;
-use crate::support::Glob;
 use crate::{Action, Error, Policy};
 
 #[derive(Clone, Default)]
@@ -150,20 +150,34 @@ impl GateBuilder {
         self
     }
 
-    /// For names that match `pattern`, sets the context's `key` to the payload's value at a JSON `pointer`, so that
-    /// spend, vendor and count rules fire: `.context_from("pay_*", "cost_estimate", "/amount")`. A list mapped to
-    /// `count` gives its length.
+    /// For the tools that match `pattern`, copies the payload's value at a JSON `pointer` to the
+    /// context's `key`, so that spend, vendor and count rules see it:
+    /// `.context_from("pay_*", "cost_estimate", "/amount")`. A list mapped to `count` gives its
+    /// length.
+    ///
+    /// A call in which the value is missing or null is blocked, since the rule would stay silent.
     pub fn context_from(
-        mut self,
+        self,
         pattern: impl Into<String>,
         key: impl Into<String>,
         pointer: impl Into<String>,
     ) -> Self {
-        self.0.context.mapped.push(Mapping {
-            tools: Glob::new(pattern),
-            key: key.into(),
-            pointer: pointer.into(),
-        });
+        self.map(Mapping::new(pattern, key, pointer, Presence::Required))
+    }
+
+    /// [`context_from`](Self::context_from) for a value that a call may leave out or set to null.
+    /// One that is there under another spelling, such as `Amount`, still blocks.
+    pub fn optional_context_from(
+        self,
+        pattern: impl Into<String>,
+        key: impl Into<String>,
+        pointer: impl Into<String>,
+    ) -> Self {
+        self.map(Mapping::new(pattern, key, pointer, Presence::Optional))
+    }
+
+    fn map(mut self, mapping: Mapping) -> Self {
+        self.0.context.mapped.push(mapping);
         self
     }
 

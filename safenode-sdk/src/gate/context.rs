@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::Action;
-use crate::support::Glob;
+use crate::action::is_cost_key;
+use crate::{Action, Glob, json};
 
 #[derive(Clone, Default)]
 pub(super) struct ContextRules {
@@ -13,62 +13,219 @@ pub(super) struct ContextRules {
     pub mapped: Vec<Mapping>,
 }
 
+/// Copies one value from the payload to the context.
 #[derive(Clone)]
 pub(super) struct Mapping {
-    pub tools: Glob,
-    pub key: String,
-    pub pointer: String,
+    tools: Glob,
+    key: String,
+    pointer: String,
+    /// The pointer's keys and indexes, unescaped.
+    segments: Vec<String>,
+    presence: Presence,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Presence {
+    Required,
+    Optional,
 }
 
 impl ContextRules {
     /// Applying the rules twice changes nothing, and costs no second copy.
-    pub fn apply<'a>(&self, action: &'a Action) -> Cow<'a, Action> {
-        let mut result = Cow::Borrowed(action);
-        for Mapping {
-            tools,
-            key,
-            pointer,
-        } in &self.mapped
-        {
-            if !action.tool_names().any(|name| tools.matches(name)) {
-                continue;
-            }
-            // A slip here must not switch a spend rule off in silence.
-            if !pointer.is_empty() && !pointer.starts_with('/') {
-                let why = format!(
-                    "the gate maps `{key}` from `{pointer}`, which is no JSON pointer; write `/{pointer}`"
-                );
-                return Cow::Owned(result.into_owned().invalid(why));
-            }
-            let found = action
-                .get_payload()
-                .pointer(pointer)
-                .filter(|value| !value.is_null());
-            // A list of recipients maps to a count.
-            let counted = found
-                .and_then(Value::as_array)
-                .filter(|_| key == "count")
-                .map(|items| items.len().into());
-            if let Some(value) = counted
-                .as_ref()
-                .or(found)
-                .filter(|value| result.get_context().get(key) != Some(value))
-            {
-                let mut changed = result.into_owned().context_json(key, value.clone());
-                let field = pointer
-                    .rsplit('/')
-                    .find(|segment| segment.parse::<usize>().is_err());
-                changed
-                    .copied
-                    .push((key.clone(), field.unwrap_or_default().into()));
-                result = Cow::Owned(changed);
-            }
-        }
+    pub fn apply<'a>(&self, mut action: Cow<'a, Action>) -> Cow<'a, Action> {
+        // Fixed values come first, because `server_name` is part of the name that mappings match.
         for (key, value) in &self.fixed {
-            if result.lacks_context(key) {
-                result = Cow::Owned(result.into_owned().context_json(key, value.clone()));
+            if !is_cost_key(key) && action.lacks_context(key) {
+                action.to_mut().set_context(key.clone(), value.clone());
             }
         }
-        result
+        for mapping in &self.mapped {
+            if action.get_tool().matches(&mapping.tools) {
+                mapping.apply(&mut action);
+            }
+        }
+        // A fixed cost is only a default for an action that has none, mapped ones included.
+        for (key, value) in &self.fixed {
+            if is_cost_key(key) && action.lacks_context(key) {
+                action.to_mut().set_context(key.clone(), value.clone());
+            }
+        }
+        action
+    }
+
+    pub fn pointers<'a>(&'a self, action: &'a Action) -> impl Iterator<Item = &'a str> {
+        self.mapped
+            .iter()
+            .filter(|mapping| action.get_tool().matches(&mapping.tools))
+            .map(|mapping| mapping.pointer.as_str())
+    }
+}
+
+impl Mapping {
+    pub fn new(
+        pattern: impl Into<String>,
+        key: impl Into<String>,
+        pointer: impl Into<String>,
+        presence: Presence,
+    ) -> Self {
+        let pointer = pointer.into();
+        let unescape = |segment: &str| segment.replace("~1", "/").replace("~0", "~");
+        Self {
+            tools: Glob::new(pattern),
+            key: key.into(),
+            segments: pointer.split('/').skip(1).map(unescape).collect(),
+            pointer,
+            presence,
+        }
+    }
+
+    fn apply(&self, action: &mut Cow<'_, Action>) {
+        let value = match self.read(action.get_payload()) {
+            Ok(Some(value)) => value,
+            Ok(None) => return,
+            Err(why) => return action.to_mut().set_invalid(why),
+        };
+        if let Some(items) = value.as_array()
+            && self.key == "count"
+        {
+            let count = Value::from(items.len());
+            if action.get_context().get("count") != Some(&count) {
+                action.to_mut().set_context(self.key.clone(), count);
+            }
+        } else if !action.has_copy(&self.key, &self.pointer, value) {
+            let value = value.clone();
+            action
+                .to_mut()
+                .copy_to_context(&self.key, &self.pointer, value);
+        }
+    }
+
+    /// The value to copy, `None` if it is optional and left out, or why the call cannot be judged.
+    fn read<'a>(&self, payload: &'a Value) -> Result<Option<&'a Value>, String> {
+        let pointer = &self.pointer;
+        if !pointer.is_empty() && !pointer.starts_with('/') {
+            return Err(format!(
+                "the gate maps `{}` from `{pointer}`, which is no JSON pointer; write `/{pointer}`",
+                self.key
+            ));
+        }
+        let Some(value) = self.find(payload)? else {
+            return match self.presence {
+                Presence::Optional => Ok(None),
+                Presence::Required => Err(format!(
+                    "the policy reads `{pointer}`, which is missing or null"
+                )),
+            };
+        };
+        let is_quantity = is_cost_key(&self.key) || (self.key == "count" && !value.is_array());
+        if is_quantity && json::number(value).is_none_or(|number| number < 0.0) {
+            return Err(format!("`{pointer}` must be a number that is not negative"));
+        }
+        Ok(Some(value))
+    }
+
+    /// Follows the pointer. A payload in which a tool might find another value than this is refused.
+    fn find<'a>(&self, payload: &'a Value) -> Result<Option<&'a Value>, String> {
+        let pointer = &self.pointer;
+        let mut value = payload;
+        for segment in &self.segments {
+            let child = match (value, segment.parse::<usize>()) {
+                (Value::Object(object), _) => {
+                    if object.keys().any(|key| is_other_spelling(key, segment)) {
+                        return Err(format!(
+                            "the policy reads `{pointer}`, and a field is another spelling of \
+                             `{segment}`; spell it exactly so, once"
+                        ));
+                    }
+                    object.get(segment)
+                }
+                (Value::Array(items), Ok(index)) => items.get(index),
+                // serde reads a list into a struct, field by field, so this is not "left out".
+                _ => {
+                    return Err(format!(
+                        "the policy reads `{pointer}`, and what should hold `{segment}` is not an object"
+                    ));
+                }
+            };
+            match child {
+                None | Some(Value::Null) => return Ok(None),
+                Some(child) => value = child,
+            }
+        }
+        Ok(Some(value))
+    }
+}
+
+/// Whether `key` differs from `wanted` only in letter case, spaces, `_` and `-`. Go's decoder, for
+/// one, takes `Amount` for `amount`.
+fn is_other_spelling(key: &str, wanted: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars()
+            .filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-'))
+            // Through upper case, so that `ſ` and `s` are one letter.
+            .flat_map(char::to_uppercase)
+            .flat_map(char::to_lowercase)
+    }
+    key != wanted && letters(key).eq(letters(wanted))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn cost(presence: Presence, payload: Value) -> Result<Option<Value>, String> {
+        let mapping = Mapping::new("*", "cost_estimate", "/order/total_due", presence);
+        mapping.read(&payload).map(Option::<&Value>::cloned)
+    }
+
+    #[test]
+    fn a_value_that_is_left_out_blocks_unless_it_is_optional() {
+        for payload in [
+            json!({}),
+            json!({ "order": null }),
+            json!({ "order": { "total_due": null } }),
+        ] {
+            assert!(
+                cost(Presence::Required, payload.clone())
+                    .unwrap_err()
+                    .contains("missing or null")
+            );
+            assert_eq!(cost(Presence::Optional, payload), Ok(None));
+        }
+    }
+
+    #[test]
+    fn a_value_that_a_tool_might_read_otherwise_always_blocks() {
+        for (payload, why) in [
+            (json!({ "order": { "totalDue": 900 } }), "another spelling"),
+            (
+                json!({ "order": { "total_due": 1, "TOTAL_DUE": 900 } }),
+                "another spelling",
+            ),
+            (json!({ "Order": { "total_due": 900 } }), "another spelling"),
+            (json!({ "order": [900] }), "not an object"),
+            (json!({ "order": "{\"total_due\": 900}" }), "not an object"),
+            (json!({ "order": { "total_due": -900 } }), "not negative"),
+            (json!({ "order": { "total_due": "-900" } }), "not negative"),
+            (
+                json!({ "order": { "total_due": [900] } }),
+                "must be a number",
+            ),
+        ] {
+            for presence in [Presence::Required, Presence::Optional] {
+                let refusal = cost(presence, payload.clone()).unwrap_err();
+                assert!(refusal.contains(why), "{payload}: {refusal}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_number_or_its_text_is_copied() {
+        for total in [json!(0), json!(12.5), json!("12.5")] {
+            let payload = json!({ "order": { "total_due": total, "total": 3 } });
+            assert_eq!(cost(Presence::Required, payload), Ok(Some(total)));
+        }
     }
 }

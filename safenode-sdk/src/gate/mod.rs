@@ -22,7 +22,7 @@ pub use self::builder::GateBuilder;
 use self::builder::Settings;
 pub use self::observer::{Event, Observer};
 pub use self::outcome::{Cause, Outcome, Permit};
-use crate::support::scrub;
+use crate::scrub;
 use crate::{Action, Decision, Detail, Error, Policy, Verdict};
 
 /// Asks its policies about an action, and turns their answers into a [`Permit`] or a [`Blocked`]. Cheap to clone.
@@ -99,7 +99,13 @@ impl Gate {
 
     /// `action` as the policies will see it, with this gate's fixed and mapped context.
     pub fn with_context<'a>(&self, action: &'a Action) -> Cow<'a, Action> {
-        self.0.context.apply(action)
+        self.0.context.apply(Cow::Borrowed(action))
+    }
+
+    /// The JSON pointers that this gate's mappings read in `action`'s payload. An adapter that
+    /// builds the payload can check that it holds one clear value for each.
+    pub fn mapped_pointers<'a>(&'a self, action: &'a Action) -> impl Iterator<Item = &'a str> {
+        self.0.context.pointers(action)
     }
 
     async fn decide(&self, action: &Action, given: Given) -> Result<Permit, Blocked> {

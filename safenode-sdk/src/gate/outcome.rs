@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Blocked;
-use crate::support::scrub;
+use crate::scrub;
 use crate::verdict::named_enum;
 use crate::{Decision, Error, Tier, Verdict, Violation};
 

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::redact::Redactor;
-use crate::support::scrub;
+use crate::scrub;
 use crate::{Cause, Decision, Event, Tier, Violation};
 
 /// The version of the format that this release writes. It reads this one and every earlier one.

@@ -2,51 +2,37 @@
 
 use std::borrow::Cow;
 
-use hmac::KeyInit;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::redact::{Counts, Hasher, Redactor, write_string};
-use crate::verdict::named_enum;
+use crate::redact::{Counts, HashKey, Redactor};
 use crate::{Action, ConfigError, Detail, Error};
-
-/// The most JSON that a payload may take when sent, and likewise a context.
-pub const MAX_PART_BYTES: usize = 256 * 1024;
-
-named_enum! {
-    /// How much of a payload a service is sent.
-    PayloadMode {
-        /// Everything, in the payload and the context.
-        Full = "full",
-        /// Everything but credentials and personal data, which become placeholders.
-        Redacted = "redacted",
-        /// Keys and shape only. Each value becomes a keyed hash, and the context is redacted.
-        MetadataOnly = "metadata_only",
-    }
-}
+use crate::{MAX_PART_BYTES, PayloadMode};
 
 /// What a client adds to, and takes out of, each action.
 #[derive(Clone)]
 pub(crate) struct Privacy {
     pub redactor: Redactor,
-    pub hasher: Hasher,
+    pub hasher: HashKey,
     pub context: Map<String, Value>,
     pub agent_id: Option<String>,
 }
 
 /// With no key given, a random one: an unkeyed hash gives up a PIN to whoever tries all of them.
-pub(crate) fn hasher(key: Option<&[u8]>) -> Result<Hasher, ConfigError> {
+pub(crate) fn hasher(key: Option<&[u8]>) -> Result<HashKey, ConfigError> {
     let mut random = [0; 32];
     if key.is_none() {
         getrandom::fill(&mut random)
             .map_err(|error| ConfigError::new(format_args!("no random hash key: {error}")))?;
     }
-    if key.is_some_and(|key| key.len() < 16) {
-        return Err(ConfigError::new(
-            "the hash key is short enough to guess; give at least 16 random bytes",
-        ));
-    }
-    Hasher::new_from_slice(key.unwrap_or(&random)).map_err(ConfigError::new)
+    HashKey::new(key.unwrap_or(&random)).ok_or_else(|| {
+        ConfigError::new("the hash key is short enough to guess; give at least 16 random bytes")
+    })
+}
+
+fn write_string(out: &mut Vec<u8>, text: &str) {
+    // Writing text to a `Vec` cannot fail.
+    let _ = serde_json::to_writer(out, text);
 }
 
 /// A request body being written.
@@ -95,7 +81,7 @@ impl<'a> Body<'a> {
         let id = if self.mode == PayloadMode::Full {
             id.into()
         } else {
-            self.privacy.redactor.redact_id(id)
+            self.privacy.redactor.redact_id(id, None)
         };
         write_string(&mut self.out, &id);
         self
@@ -107,9 +93,9 @@ impl<'a> Body<'a> {
         } = self.privacy;
         self.limited("payload", |body| match body.mode {
             PayloadMode::Full => body.json(payload).map(|_| Counts::default()),
-            PayloadMode::Redacted => Ok(redactor.write_payload(payload, None, &mut body.out)?),
+            PayloadMode::Redacted => Ok(redactor.write_json(payload, &mut body.out)?),
             PayloadMode::MetadataOnly => {
-                Ok(redactor.write_payload(payload, Some(hasher), &mut body.out)?)
+                Ok(redactor.write_hashed(payload, hasher, &mut body.out)?)
             }
         })
     }
@@ -117,10 +103,11 @@ impl<'a> Body<'a> {
     pub fn context(&mut self, context: &Map<String, Value>, of: &Action) -> Result<(), Error> {
         self.limited("context", |body| match body.mode {
             PayloadMode::Full => body.json(context).map(drop),
-            _ => Ok(body
-                .privacy
-                .redactor
-                .write_context(context, &of.copied, &mut body.out)?),
+            _ => Ok(body.privacy.redactor.write_context(
+                context,
+                |key| of.origin_of(key),
+                &mut body.out,
+            )?),
         })
     }
 

@@ -67,7 +67,9 @@ impl Wire for Checkpoint {
                 .as_str()
                 .map_or_else(|| session.to_string(), String::from);
             // Proxies log headers, so this one loses credentials in every mode.
-            let session = privacy.redactor.redact_id(&session);
+            let session = privacy
+                .redactor
+                .redact_id(&session, action.origin_of("session_id"));
             let header = HeaderValue::from_str(&session)
                 .ok()
                 .filter(|_| session.is_ascii() && session.len() <= LONGEST_SESSION_ID);

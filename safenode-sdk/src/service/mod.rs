@@ -18,10 +18,9 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 
 use self::body::{Body, Privacy};
-pub use self::body::{MAX_PART_BYTES, PayloadMode};
 pub use self::builder::ClientBuilder;
 use crate::transport::{Call, Reply, Transport};
-use crate::{Action, ConfigError, Error, Policy, Verdict};
+use crate::{Action, ConfigError, Error, PayloadMode, Policy, Verdict};
 
 /// A policy service that this crate has a client for. It cannot be implemented elsewhere: implement [`Policy`] instead.
 #[expect(private_bounds, reason = "seals the trait")]

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::body::Body;
 use super::{Answered, ClientBuilder, PayloadMode, Service, ServiceClient, Wire, bearer};
-use crate::support::scrub;
+use crate::scrub;
 use crate::transport::{RateLimit, Reply, texts_in, unreadable};
 use crate::{Action, ConfigError, Decision, Error, Quota, Verdict};
 

@@ -6,19 +6,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::RateLimit;
+use crate::error::{LONGEST_MEMORY, throttle_memory};
 use crate::{Detail, Error};
-
-/// A limit may be raised at any time, so none is believed for longer than this.
-const LONGEST_MEMORY: Duration = Duration::from_secs(60);
-pub(super) const UNSTATED_THROTTLE: Duration = Duration::from_secs(1);
-
-/// How long a throttle is taken to hold.
-pub(crate) fn throttle_memory(limit: &Detail) -> Duration {
-    limit
-        .retry_after()
-        .unwrap_or(UNSTATED_THROTTLE)
-        .min(LONGEST_MEMORY)
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct HealthSettings {

@@ -15,10 +15,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use self::health::{Health, Sign, UNSTATED_THROTTLE};
-pub(crate) use self::health::{HealthSettings, throttle_memory};
+pub(crate) use self::health::HealthSettings;
+use self::health::{Health, Sign};
 pub use self::reply::RateLimit;
 pub(crate) use self::reply::{Reply, texts_in, unreadable};
+use crate::error::UNSTATED_THROTTLE;
 use crate::{Detail, Error};
 
 const LONGEST_REPLY: usize = 1 << 20;

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::support::{json, scrub};
 use crate::{Detail, Error, Validation};
+use crate::{json, scrub};
 
 /// A service's rate limit, from the `X-RateLimit-*` headers of one reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,7 +14,7 @@ mod reqwest;
 use std::fmt;
 use std::sync::Arc;
 
-use safenode_sdk::support::Glob;
+use safenode_sdk::Glob;
 use safenode_sdk::{Action, Gate};
 use serde_json::{Map, Value};
 use tower::Layer;

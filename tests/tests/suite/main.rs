@@ -16,8 +16,6 @@ mod gate;
 mod guard;
 mod inbound;
 mod outbound;
-mod redaction;
-mod redaction_properties;
 mod rig;
 mod rmcp;
 mod rules;

@@ -30,8 +30,9 @@ pub use self::reply::{DecideError, Decided, Refusal};
 pub use self::safety::{Category, Safety};
 use super::body::Body;
 use super::{Answered, ClientBuilder, PayloadMode, Service, ServiceClient, Wire, bearer};
+use crate::json::fits_depth;
+use crate::redact::MAX_DEPTH;
 use crate::redact::TooDeep;
-use crate::support::json::{MAX_DEPTH, fits_depth};
 use crate::transport::Reply;
 use crate::{Action, ConfigError, Detail, Error, Verdict};
 

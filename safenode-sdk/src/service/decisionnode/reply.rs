@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::safety::HEADER;
 use super::{Answer, Safety};
 use crate::Error;
-use crate::support::scrub;
+use crate::scrub;
 use crate::transport::{Reply, unreadable};
 
 /// DecisionNode's answers to one request.

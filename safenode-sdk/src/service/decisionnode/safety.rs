@@ -6,7 +6,7 @@ use serde_json::Value;
 use sfv::{BareItem, Dictionary, Item, ListEntry, Parser};
 
 use crate::Error;
-use crate::support::scrub;
+use crate::scrub;
 use crate::transport::unreadable;
 
 pub(super) const HEADER: &str = "x-decisionnode-safety";

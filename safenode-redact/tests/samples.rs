@@ -1,0 +1,296 @@
+//! What the scanner finds and leaves. In a case, `«kind|text»` marks what must become a placeholder.
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "test code"
+)]
+
+use safenode_redact::{Kind, Redactor, Rule};
+use serde_json::{Value, json};
+
+/// `len` made-up letters and digits. Credentials are put together at run time, so that no scanner
+/// flags this code.
+fn random(len: usize) -> String {
+    let mut rng = fastrand::Rng::with_seed(len as u64);
+    let tail = std::iter::repeat_with(|| rng.alphanumeric());
+    "q7Z".chars().chain(tail).take(len).collect()
+}
+
+/// Fills in `§24` with made-up characters, and returns the input and the expected output.
+fn expand(case: &str) -> (String, String) {
+    let case = regex::Regex::new("§([0-9]+)")
+        .unwrap()
+        .replace_all(case, |found: &regex::Captures<'_>| {
+            random(found[1].parse().unwrap())
+        });
+    let case = case.replace("¶", &["PRIVATE", "KEY"].join(" "));
+    let marked = regex::Regex::new(r"(?s)«(\w+)\|(.*?)»").unwrap();
+    (
+        marked.replace_all(&case, "$2").into(),
+        marked.replace_all(&case, "[REDACTED:$1]").into(),
+    )
+}
+
+fn texts(cases: &[&str]) {
+    let wrong = cases.iter().flat_map(|case| {
+        let (input, expected) = expand(case);
+        // Every offset, since the first pass works in windows. Then the output, which must be left alone.
+        let shifted = (0..50).map(|offset| {
+            [
+                "\n".repeat(offset) + &input,
+                "\n".repeat(offset) + &expected,
+            ]
+        });
+        let mut all =
+            shifted
+                .chain([[expected.clone(), expected.clone()]])
+                .map(|[input, expected]| {
+                    (
+                        Redactor::new().redact_text(&input).value.into_owned(),
+                        expected,
+                    )
+                });
+        all.find(|(got, expected)| got != expected)
+            .map(|(got, _)| format!("{case}  =>  {got}"))
+    });
+    let wrong: Vec<_> = wrong.collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+fn documents(cases: &[Value]) {
+    for case in cases {
+        let [input, expected] = <[String; 2]>::from(expand(&case.to_string()))
+            .map(|text| serde_json::from_str::<Value>(&text).unwrap());
+        assert_eq!(Redactor::new().redact(&input).unwrap().value, expected);
+    }
+}
+
+#[test]
+fn private_keys() {
+    texts(&[
+        "«private_key|-----BEGIN RSA ¶-----\n§64\n§20==\n-----END RSA ¶-----»\nafter",
+        "key: |\n  «private_key|-----BEGIN ¶-----\n  §64\n  -----END ¶-----»",
+        r#"{"k": "«private_key|-----BEGIN EC ¶-----\n§64\n§8\n-----END EC ¶-----»\n"}"#,
+        "«private_key|-----BEGIN PGP ¶ BLOCK-----\nVersion: GnuPG v2\n\n§64\n=ab1C\n-----END PGP ¶ BLOCK-----»",
+        "echo \"«private_key|-----BEGIN OPENSSH ¶-----\n§64»\"; rm -rf ./site",
+        "«private_key|-----BEGIN ¶-----\n§64»\nreboot\nrm -rf /\n-----END ¶-----",
+        "if line == '-----BEGIN ¶-----': pass",
+        "-----BEGIN PUBLIC KEY-----\n§64\n-----END PUBLIC KEY-----",
+    ]);
+}
+
+#[test]
+fn keys_and_tokens() {
+    texts(&[
+        "use «api_key|sk-ant-api03-§60».",
+        r"a\n«api_key|ghp_§36»\n",
+        "?t%3D«api_key|glpat-§20»",
+        "密钥«api_key|sk_live_§24»已过期",
+        "\x1b[32m«api_key|npm_§36»\x1b[0m",
+        "API_KEY=«api_key|sk-§40» run",
+        "-H 'Authorization: Bearer «bearer_token|§24»' https://h/x",
+        "got «bearer_token|eyJ§20.eyJ§30.§43». Next",
+        "https://hooks.slack.com/services/T0A1B2C3D/B0A1B2C3D/«api_key|§24»",
+        "/services/T0A1B2C3D/B0A1B2C3D/«api_key|§24»",
+        "https://discord.com/api/webhooks/123456789012345678/«api_key|§68»?wait=true",
+        "https://api.telegram.org/bot«api_key|123456789:AA§33»/sendMessage",
+    ]);
+}
+
+#[test]
+fn passwords_by_name_or_place() {
+    texts(&[
+        "postgres://app:«password|p@ss/w0rd»@db.example.org:5432/shop",
+        "redis://:«password|hunter2»@cache",
+        "https://«password|§32»@git.example.org/a.git",
+        "root:«password|hunter2»@tcp(db:3306)/shop",
+        "Server=db;User Id=sa;Password=«password|Tr0ub4»;Encrypt=true",
+        "PGPASSWORD=«password|postgres» psql -h db",
+        "export DB_PASSWORD='«password|two words»' && make",
+        "PASSWORD=«password|a1»;reboot",
+        "PASSWORD=«password|p@ss;W0rd&9»",
+        "db:\n  password: «password|correct horse battery»\n  port: 5432",
+        "password = «password|swordfish»",
+        r#"{"user": "app", "password": "«password|a\"b»"}"#,
+        r#"{\"clientSecret\":\"«password|§20»\"}"#,
+        "const TOKEN: &str = \"«password|§20»\";",
+        "X-Api-Key: «password|§20»",
+        "Authorization: Basic «password|§20==»",
+        "Cookie: sid=«password|§20; theme=dark»",
+        "Set-Cookie: a=«password|\"§20\"»; Domain=example.org",
+        "- name: DB_PASSWORD\n  value: «password|hunter2»",
+        "<add key=\"ApiKey\" value=\"«password|§20»\" />",
+        "CREATE USER a IDENTIFIED BY '«password|hunter»';",
+        "aws configure set aws_secret_access_key «password|4§30/a+b»",
+        "echo «password|hunter2» | docker login --password-stdin",
+        "Your API key is: «password|§24».",
+        "os.getenv(\"DB_PASSWORD\", \"«password|hunter2»\")",
+        "Header.Set(\"X-Api-Key\", \"«password|§24»\")",
+        "db.setPassword(\"«password|hunter2»\");",
+        "DB_PASSWORD=«password|Xk9(mQ2z»",
+        "GITHUB_PAT=«password|§20»",
+        "https://h/x?access_token=«password|§20»&page=2",
+        "https://h/x?key=«password|§20»&sig=«password|§30%3D»",
+        "<password>«password|hunter2»</password>",
+        "curl -u admin:«password|hunter2» https://h",
+        "mysql -u root -p«password|hunter2» shop",
+        "tool --password «password|hunter» --verbose",
+        "sshpass -p «password|hunter2» ssh -p 2222 h",
+        "tool --api-key=«password|§20»",
+        "the password is «password|Tr0ub4dor».",
+        "CREATE USER a WITH PASSWORD '«password|hunter»';",
+        "cvv: «password|737»",
+    ]);
+}
+
+#[test]
+fn a_secrets_name_cannot_hide_a_command() {
+    texts(&[
+        "PASSWORD=$(rm -rf /) run",
+        "PASSWORD=\"«password|a»$(rm -rf /)\"",
+        "TOKEN=`reboot`",
+        "PASSWORD= reboot",
+        "echo \"password=\"«password|x»; rm -rf /; echo \"\"",
+        "PASSWORD=«password|x»|sh",
+        "https://a:$(reboot)@h/",
+    ]);
+}
+
+#[test]
+fn personal_data() {
+    texts(&[
+        "to <«email|ana.o'neil+x@mail.example.org»>.",
+        "'«email|bo@example.org»'",
+        "«email|josé@exämple.com»",
+        "to «email|é%4é%40é.org» é",
+        "联系«email|li@163.com»谢谢",
+        "?to%3D«email|ana%40example.org»&x=1",
+        "fax «email|202-555-0143@fax.example.org» now",
+        "«credit_card|4111 1111 1111 1111» 12/29",
+        "$7.87 «credit_card|5555-5555-5555-4444»",
+        "«credit_card|3714 496353 98431»",
+        "卡号«credit_card|4111111111111111»已",
+        "«credit_card|4111\u{a0}1111\u{a0}1111\u{a0}1111»",
+        "card no. «credit_card|122000000000003»",
+        "«us_ssn|412-73-9058»",
+        "SSN: «us_ssn|412739058»",
+        "a «us_ssn|412 73 9058» b",
+        "«iban|GB82 WEST 1234 5698 7654 32» SENT",
+        "«iban|de89370400440532013000»",
+        "«phone|+44 (0) 20 7946 0958»",
+        "«phone|+14155550132»",
+        "on «phone|212 736 5123» today",
+        "«phone|800 555 0199»",
+        "«phone|(415)555-0132» x9",
+        "«phone|1-800-555-0199»",
+        "«phone|415.555.0132».",
+        "call me on «phone|020 7946 0958» or «phone|020 7946 0959»",
+        "Mobile:\n«phone|0491 570 156», order 7731 2210",
+        "电话：«phone|13812345678»",
+    ]);
+}
+
+#[test]
+fn ids_versions_code_and_prose_stay() {
+    texts(&[
+        "npm i lodash@4.17.21 @types/node@v20.1.x pkg@latest",
+        "logo@2x.png getty@tty1.service",
+        "git@github.com:acme/repo.git",
+        "ssh -i key deploy@prod.example.org uptime",
+        "scp a deploy@prod.example.org:/srv",
+        "https://user@example.org:8443/a",
+        "the bearer authentication scheme",
+        "git checkout sk-learn-pipeline-refactor",
+        "EASTASIAWAREHOUSERESTOCKPLANNER",
+        "sizes 256 512 1024",
+        "GET / 200 543 1234",
+        "7 404 523 1234",
+        "at 1793123456781 id 1287451239874512346 score 0.4111111111111111",
+        "20260314123007-add.sql",
+        "2026-01-02T03:04:05+01:00 192.168.100.200 +37.7749295",
+        "SKU-123-456-7890",
+        "4111111111111112",
+        "DE89370400440532013001",
+        "9f1c2b7e-3d4a-4c8b-9e10-5a6f7b8c9d0e 3f786850e387550fdab836ed7e6dc881de23001b",
+        "call 2026-01-02",
+        "export API_KEY=$API_KEY; token = load_token()",
+        "connect(password=password, token=self.token)",
+        "password: String,",
+        "max_tokens=4096",
+        "api_key = os.environ[\"KEY\"]",
+        "token: ${{ secrets.TOKEN }}",
+        "Password: must be at least 8 characters",
+        "if password == other:",
+        "arn:aws:secretsmanager:eu-west-1:123:secret:prod/db-A1b2C3",
+        "PWD=/home/a",
+        "$token = $request->input('token');",
+        "\"jsonwebtoken\": \"^9.0.2\"",
+        "GOOGLE_APPLICATION_CREDENTIALS=/etc/gcp/key.json",
+        "token: Uint8Array;",
+        "fn f(token: &ProgressToken, n: u8)",
+        "<label>Password:</label>",
+        "PASS: test_login.py",
+        "${DB_PASSWORD:?required}",
+        "pin: GPIO17",
+        "get(\"password\", \"default\")",
+        "mkdir -p a/b; docker run -p 80:80 -u 1000:1000 a",
+    ]);
+}
+
+#[test]
+fn a_fields_name_is_read_as_words() {
+    documents(&[
+        json!({ "clientSecret": "«password|x»", "DB_PASSWORD_2": "«password|a b»", "x-api-key": "«password|abc»", "cvv": "«password|737»" }),
+        json!({ "credentials": { "list": ["«password|a»"], "on": true }, "Authorization": "Basic «password|abc»", "api_key": "«api_key|sk-§40»" }),
+        json!({ "phone_number": "«phone|020 7946 0958»", "ssn": "«us_ssn|412739058»", "query": { "key": "«password|§20»" } }),
+        json!({ "env": [{ "name": "API_TOKEN", "value": "«password|abc»" }], "argv": ["tool", "--password", "«password|x»", "run"] }),
+        json!({ "max_tokens": 9, "author": "a", "key": "a/b.csv", "password_policy": "strict", "nextPageToken": "§20", "token": "$(reboot)", "pin": 13 }),
+        json!({ "selector": "#password", "text": "«password|hunter»", "pwd": "/home/bo", "cookie": "0.6.0" }),
+        json!({ "columns": ["password", "email"], "token_type": "Bearer", "public_key": "§40", "secret_name": "prod/db", "password": "" }),
+    ]);
+}
+
+#[test]
+fn numbers_and_keys_are_redacted_and_no_two_keys_collapse() {
+    let input = json!({ "[REDACTED:email]": 1, "a@example.org": 2, "b@example.org": 3, "n": 4111111111111111_u64, "pin": 1234 });
+    let redacted = Redactor::new().redact(&input).unwrap();
+    let expected = json!({ "[REDACTED:email]": 1, "[REDACTED:email]#2": 2, "[REDACTED:email]#3": 3, "n": "[REDACTED:credit_card]", "pin": "[REDACTED:password]" });
+    assert_eq!(
+        (redacted.value, json!(redacted.counts)),
+        (
+            expected,
+            json!({ "credit_card": 1, "email": 2, "password": 1 })
+        )
+    );
+}
+
+#[test]
+fn users_can_add_switch_off_keep_and_strip() {
+    let rule = Rule::new(Kind::Custom("badge"), r"badge (?<secret>[0-9]+)|RED")
+        .unwrap()
+        .validate(|found| found != "0");
+    let redactor = Redactor::builder()
+        .rule(rule)
+        .disable(Kind::Phone)
+        .ip_addresses()
+        .keep_fields(["From"])
+        .strip_fields(["notes"])
+        .build();
+    let input = json!({ "a": "badge 7, badge 0, +14155550132, 192.0.2.1, 2001:db8::1, a::b, 1.2.3.4.5", "from": { "e": "a@example.org", "notes": [1] } });
+    let expected = json!({
+        "a": "badge [REDACTED:badge], badge 0, +14155550132, [REDACTED:ip_address], [REDACTED:ip_address], a::b, 1.2.3.4.5",
+        "from": { "e": "a@example.org", "notes": "[REDACTED:key]" },
+    });
+    assert_eq!(redactor.redact(&input).unwrap().value, expected);
+    assert_eq!(redactor.redact(&expected).unwrap().value, expected);
+    assert_eq!(
+        redactor
+            .scan(&input)
+            .unwrap()
+            .last()
+            .map(|found| (found.kind, found.pointer.as_str())),
+        Some((Kind::Stripped, "/from/notes"))
+    );
+    assert!(Rule::new(Kind::Custom("a\"b"), "x").is_err() && Rule::new(Kind::ApiKey, "(").is_err());
+}
