@@ -1,52 +1,59 @@
-//! Takes one call through its hooks, the guard's own checks and the gate, and again if an approver edits it.
+//! Takes one call through its hooks and the gate, and again if an approver edits it.
 
 use std::sync::Arc;
 
-use safenode_sdk::{Action, Blocked, Edit, Permit};
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use safenode_sdk::{Action, Blocked, CallKind, Detail, Edit, Error, Permit};
 
-use crate::guard::{ActionType, Before};
-use crate::{Run, ToolCall};
+use crate::guard::ActionType;
+use crate::policies::cost_of;
+use crate::{Refusal, Run, ToolCall, typed};
 
-pub(crate) fn any_arguments(_: &Value) -> Result<(), String> {
-    Ok(())
-}
-
-pub(crate) fn typed_arguments<A: DeserializeOwned>(arguments: &Value) -> Result<A, String> {
-    A::deserialize(arguments).map_err(|error| {
-        // serde quotes the value, which may be a secret that only its field's name gives away.
-        let message = error.to_string();
-        let fault = match message.rsplit_once(", expected ") {
-            Some((_, expected)) if !message.starts_with("unknown field") => {
-                format!("a value is not {expected}")
-            }
-            _ => message,
-        };
-        format!("its arguments do not fit the tool: {fault}")
-    })
-}
+/// Reads a call's arguments as the tool wants them, or says why they do not fit.
+pub(crate) type ReadArguments<A> = fn(&ToolCall) -> Result<A, String>;
 
 impl Run {
-    pub(crate) async fn admit_as<A>(
+    pub(crate) async fn admit_untyped(
         &self,
+        turn: &Result<u64, Error>,
+        call: ToolCall,
+    ) -> Result<ToolCall, Blocked> {
+        let (call, ()) = self.admit_in(turn, call, typed::untyped).await?;
+        Ok(call)
+    }
+
+    /// Checks a call of the turn with this number, which is an error if the store could not count it.
+    pub(crate) async fn admit_in<A>(
+        &self,
+        turn: &Result<u64, Error>,
         mut call: ToolCall,
-        step: u64,
-        read: fn(&Value) -> Result<A, String>,
+        read: ReadArguments<A>,
     ) -> Result<(ToolCall, A), Blocked> {
-        let (own_context, mut edit) = (call.context.len(), None);
+        call.caller = Some(self.caller.clone());
+        call.permit = None;
+        let own_context = call.context.len();
+        // OpenAI makes such a call itself, with the arguments that it asked about.
+        let fixed_arguments =
+            (call.kind() == CallKind::McpApproval).then(|| Arc::clone(&call.arguments));
+        let mut edit = None;
         loop {
-            let arguments = self
-                .prepare(&mut call)
-                .await
-                .and_then(|()| read(call.arguments()));
-            let mut blocked = match arguments {
-                Ok(arguments) => match self.check(&call, step, edit.take()).await {
-                    Ok(permit) => return Ok((call.permitted(permit), arguments)),
-                    Err(blocked) => blocked,
-                },
-                // There is nothing to run the tool with, so this blocks in observe mode too.
-                Err(why) => self.shared.gate.refuse(&self.action(&call), &why),
+            // With nothing to run the tool with, these block in observe mode too.
+            let arguments = match self.prepare(&mut call, read).await {
+                Ok(arguments) => arguments,
+                Err(error) => return Err(self.refuse(&call, error)),
+            };
+            if fixed_arguments
+                .as_ref()
+                .is_some_and(|fixed| *fixed != call.arguments)
+            {
+                let why = "the arguments of an `mcp_approval_request` cannot be changed";
+                return Err(self.refuse(&call, Error::Hook(Detail::new(why))));
+            }
+            let mut blocked = match self.check(turn, &call, edit.take()).await {
+                Ok(permit) => {
+                    call.permit = Some(permit);
+                    return Ok((call, arguments));
+                }
+                Err(blocked) => blocked,
             };
             let Some(wanted) = blocked.take_edit() else {
                 return Err(self.blocked(&call, blocked));
@@ -58,78 +65,73 @@ impl Run {
         }
     }
 
-    async fn prepare(&self, call: &mut ToolCall) -> Result<(), String> {
-        for hook in &self.shared.settings.before {
-            call.fault.clone().map_or(Ok(()), Err)?;
-            let done = match hook {
-                Before::Sync(hook) => hook(call),
-                Before::Async(hook) => hook(call.clone()).await.map(|changed| *call = changed),
-            };
-            done.map_err(|error| format!("a check before it failed: {error}"))?;
+    /// Runs the before hooks, and reads the arguments that they leave.
+    async fn prepare<A>(&self, call: &mut ToolCall, read: ReadArguments<A>) -> Result<A, Error> {
+        match self.shared.hooks.run_before(call).await {
+            Ok(()) => {}
+            Err(error) if error.is::<Refusal>() => {
+                return Err(Error::InvalidAction(Detail::new(error)));
+            }
+            Err(error) => return Err(Error::Hook(Detail::new(error))),
         }
-        match &call.fault {
-            Some(fault) => Err(fault.clone()),
-            None if call.arguments().is_object() => Ok(()),
-            None => Err("a hook left its arguments as something other than a JSON object".into()),
+        if let Some(fault) = &call.fault {
+            return Err(Error::InvalidAction(Detail::new(fault)));
         }
+        read(call).map_err(|why| Error::InvalidAction(Detail::new(why)))
     }
 
     async fn check(
         &self,
+        turn: &Result<u64, Error>,
         call: &ToolCall,
-        step: u64,
         edit: Option<Edit>,
     ) -> Result<Permit, Blocked> {
-        let (gate, action) = (&self.shared.gate, self.action(call));
-        let action = gate.with_context(&action);
-        if action.validate().is_err() {
-            return gate.check(&action).await;
-        }
-        let hold = match self.shared.settings.checks.run(call) {
-            Ok(()) => self.ledger.hold(&action, step).await,
-            Err(denial) => Err(denial),
+        let gate = &self.shared.gate;
+        let action = match turn {
+            Ok(number) => self.action(call).in_turn(*number),
+            Err(error) => self.action(call).failed(error.clone()),
         };
-        let hold = match hold {
-            Ok(hold) => hold,
-            Err(denial) => return gate.deny(&action, *denial).await,
-        };
+        let action = gate.add_context(action);
         let permit = match edit {
-            Some(edit) => Box::pin(gate.check_edited(&action, edit)).await,
-            None => gate.check(&action).await,
-        }?;
-        hold.spend();
+            Some(edit) => Box::pin(gate.check_edited(&action, edit)).await?,
+            None => gate.check(&action).await?,
+        };
+        self.meter.note_call(cost_of(&action).unwrap_or_default());
         Ok(permit)
     }
 
-    pub(crate) fn action(&self, call: &ToolCall) -> Action {
-        let mut action = Action::new(match &self.shared.settings.action_type {
+    fn action(&self, call: &ToolCall) -> Action {
+        let mut action = Action::new(match &self.shared.action_type {
             ActionType::ToolName => call.name().to_owned(),
             ActionType::Prefixed(prefix) => format!("{prefix}{}", call.name()),
             ActionType::Fixed(action_type) => action_type.clone(),
         });
-        action = self
-            .session_id
-            .iter()
-            .fold(action, |action, id| action.session_id(&**id));
-        action = self
-            .user_id
-            .iter()
-            .fold(action, |action, id| action.user_id(&**id));
-        action = call
-            .context
-            .iter()
-            .fold(action, |action, (key, value)| action.context(key, value));
-        action = call
-            .other_name
-            .iter()
-            .fold(action.tool(call.name()), Action::tool);
-        action.payload_json(Arc::clone(&call.arguments))
+        action = action.caller(&self.caller);
+        if let Some(key) = &self.key {
+            action = action.in_run(Arc::clone(key));
+        }
+        for (key, value) in &call.context {
+            action = action.context(key, value);
+        }
+        action = action.tool(call.name());
+        if let Some(other_name) = &call.other_name {
+            action = action.tool(other_name);
+        }
+        action
+            .call_id(call.id())
+            .payload_json(Arc::clone(&call.arguments))
     }
-}
 
-impl ToolCall {
-    fn permitted(mut self, permit: Permit) -> Self {
-        self.permit = Some(permit);
-        self
+    pub(crate) fn refuse(&self, call: &ToolCall, error: Error) -> Blocked {
+        let blocked = self.shared.gate.refuse_for(&self.action(call), error);
+        self.blocked(call, blocked)
+    }
+
+    /// Shows a block to the `on_block` hooks.
+    pub(crate) fn blocked(&self, call: &ToolCall, blocked: Blocked) -> Blocked {
+        for hook in &self.shared.hooks.on_block {
+            hook(call, &blocked);
+        }
+        blocked
     }
 }

@@ -3,39 +3,46 @@
 use std::fmt;
 use std::sync::Arc;
 
-use safenode_sdk::json;
-use safenode_sdk::{Action, Permit};
-use serde::Serialize;
-use serde_json::Value;
+use safenode_sdk::{CallKind, Caller, ModelCall, Permit, Tool};
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
 
-/// A tool's name and arguments. Making one never fails: bad arguments block the call, with a message for the model.
+use crate::ReplyTo;
+
+/// A tool's name and arguments. Making one never fails: bad arguments block the call, with a message
+/// for the model.
+///
+/// It serialises, **unredacted**, as `{"id", "name", "namespace", "arguments"}`.
+///
+/// ```
+/// use safenode_guard::ToolCall;
+/// use serde_json::json;
+///
+/// let block = json!({ "type": "tool_use", "id": "t1", "name": "pay", "input": { "amount": 40 } });
+/// let call = ToolCall::from_anthropic(&block);
+/// assert_eq!(call.name(), "pay");
+/// assert_eq!(call.arguments()["amount"], 40);
+/// ```
 #[derive(Clone)]
 pub struct ToolCall {
+    kind: CallKind,
     id: String,
     name: String,
+    namespace: Option<String>,
     pub(crate) other_name: Option<String>,
     pub(crate) arguments: Arc<Value>,
     pub(crate) context: Vec<(String, Value)>,
     /// Why the call cannot be checked.
     pub(crate) fault: Option<String>,
+    /// Set once a run has the call.
+    pub(crate) caller: Option<Caller>,
     pub(crate) permit: Option<Permit>,
 }
 
 impl ToolCall {
     /// A call whose arguments are an object. Null stands for none, and a string is read as JSON text.
     pub fn new(name: impl Into<String>, arguments: Value) -> Self {
-        let (id, other_name, context, arguments_to_come) = Default::default();
-        let mut call = Self {
-            id,
-            name: name.into(),
-            other_name,
-            arguments: arguments_to_come,
-            context,
-            fault: None,
-            permit: None,
-        };
-        call.set_arguments(arguments);
-        call
+        Self::with_arguments(name.into(), ModelCall::read_arguments(arguments))
     }
 
     /// A call whose arguments are the JSON text that a model emitted. A key given twice is refused.
@@ -47,49 +54,52 @@ impl ToolCall {
     pub fn from_args(name: impl Into<String>, arguments: &impl Serialize) -> Self {
         match serde_json::to_value(arguments) {
             Ok(arguments) => Self::new(name, arguments),
-            Err(error) => Self {
-                fault: Some(format!("its arguments cannot be written as JSON: {error}")),
-                ..Self::new(name, Value::Null)
-            },
+            Err(error) => {
+                let why = format!("its arguments cannot be written as JSON: {error}");
+                Self::with_arguments(name.into(), Err(why))
+            }
         }
     }
 
-    /// Reads an item of OpenAI's `tool_calls`, or a `function_call` of its Responses API.
+    /// Reads an item of OpenAI's `tool_calls`, or a call among its Responses API's output. Each
+    /// [`CallKind`] says what its name and arguments are. Any other item is blocked.
     pub fn from_openai(call: &Value) -> Self {
-        Self::from_fields(
-            call.get("function").unwrap_or(call),
-            "arguments",
-            call.get("call_id").or(call.get("id")),
-        )
+        ModelCall::read(call.clone()).into()
     }
 
-    /// Reads one of Anthropic's `tool_use` blocks.
+    /// Reads one of Anthropic's `tool_use` blocks. Any other block is blocked.
     pub fn from_anthropic(block: &Value) -> Self {
-        Self::from_fields(block, "input", block.get("id"))
+        ModelCall::read(block.clone()).into()
     }
 
-    fn from_fields(call: &Value, arguments: &str, id: Option<&Value>) -> Self {
-        let name = call.get("name").and_then(Value::as_str).unwrap_or_default();
-        Self::new(name, call.get(arguments).cloned().unwrap_or_default())
-            .with_id(id.and_then(Value::as_str).unwrap_or_default())
-    }
-
-    /// Sets the id that the model gave the call, which its answer repeats.
-    #[must_use]
-    pub fn with_id(self, id: impl Into<String>) -> Self {
+    fn with_arguments(name: String, arguments: Result<Value, String>) -> Self {
+        let (arguments, fault) = split(arguments);
         Self {
-            id: id.into(),
-            ..self
+            kind: CallKind::Function,
+            id: String::new(),
+            name,
+            namespace: None,
+            other_name: None,
+            arguments,
+            context: Vec::new(),
+            fault,
+            caller: None,
+            permit: None,
         }
     }
 
-    /// Adds another spelling of the tool's name, such as `mcp__github__delete_file`. Name patterns match either.
+    /// Sets the id that the model gave the call, which its answer and its record repeat.
     #[must_use]
-    pub fn also_named(self, name: impl Into<String>) -> Self {
-        Self {
-            other_name: Some(name.into()),
-            ..self
-        }
+    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+        self.id = id.into();
+        self
+    }
+
+    /// Adds another spelling of the tool's name. Name patterns match either.
+    #[must_use]
+    pub fn also_named(mut self, name: impl Into<String>) -> Self {
+        self.other_name = Some(name.into());
+        self
     }
 
     /// Adds to the context that the policies see.
@@ -99,20 +109,13 @@ impl ToolCall {
 
     /// Replaces the arguments, as [`new`](Self::new) reads them.
     pub fn set_arguments(&mut self, arguments: Value) {
-        let arguments = match arguments {
-            // Models emit nothing at all for a tool without parameters.
-            Value::String(text) if text.trim().is_empty() => Ok(Value::Null),
-            Value::String(text) => json::parse(text.as_bytes())
-                .map_err(|error| format!("its arguments are not valid JSON: {error}")),
-            other => Ok(other),
-        };
-        let empty = || Arc::new(Value::Object(serde_json::Map::new()));
-        (self.arguments, self.fault) = match arguments {
-            Ok(object @ Value::Object(_)) => (Arc::new(object), None),
-            Ok(Value::Null) => (empty(), None),
-            Ok(_) => (empty(), Some("its arguments must be a JSON object".into())),
-            Err(why) => (empty(), Some(why)),
-        };
+        (self.arguments, self.fault) = split(ModelCall::read_arguments(arguments));
+    }
+
+    /// Takes on what an async hook made of the call. It stays in its run.
+    pub(crate) fn update(&mut self, mut changed: Self) {
+        changed.caller = self.caller.take();
+        *self = changed;
     }
 
     /// The arguments, for a before hook to change in place.
@@ -130,6 +133,16 @@ impl ToolCall {
         &self.name
     }
 
+    /// OpenAI's namespace or MCP server label, or Anthropic's toolset.
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
+    }
+
+    /// What kind of call it is.
+    pub fn kind(&self) -> CallKind {
+        self.kind
+    }
+
     /// The unredacted arguments. Inside a tool, they are exactly what was checked.
     pub fn arguments(&self) -> &Value {
         &self.arguments
@@ -140,17 +153,86 @@ impl ToolCall {
         Arc::unwrap_or_clone(self.arguments)
     }
 
+    /// A value that was [set on the call](Self::set_context), or else on its run, such as `user_id`
+    /// or `org_id`.
+    pub fn context(&self, key: &str) -> Option<&Value> {
+        match self.context.iter().rfind(|(existing, _)| existing == key) {
+            Some((_, value)) => Some(value),
+            None => self.caller.as_ref()?.get(key),
+        }
+    }
+
+    /// The run's id, user and context, for a request that the tool makes.
+    pub fn caller(&self) -> Caller {
+        self.caller.clone().unwrap_or_default()
+    }
+
     /// The permit, once the call has one: inside the tool and in after hooks.
     pub fn permit(&self) -> Option<&Permit> {
         self.permit.as_ref()
+    }
+
+    /// What a [`ToolResult`](crate::ToolResult) needs in order to answer this call.
+    pub fn reply_to(&self) -> ReplyTo {
+        self.into()
+    }
+}
+
+/// The arguments to hold, which are empty beside a fault.
+fn split(arguments: Result<Value, String>) -> (Arc<Value>, Option<String>) {
+    match arguments {
+        Ok(arguments) => (Arc::new(arguments), None),
+        Err(why) => (Arc::new(Value::Object(Map::new())), Some(why)),
+    }
+}
+
+impl From<ModelCall> for ToolCall {
+    fn from(read: ModelCall) -> Self {
+        let server = read.server().map(String::from);
+        let mut call = Self::with_arguments(read.name, read.arguments).with_id(read.id);
+        call.kind = read.kind;
+        if let Some(server) = server {
+            call.set_context("server_name", server);
+        }
+        if let Some(namespace) = &read.namespace {
+            call.set_context("tool_namespace", namespace.as_str());
+        }
+        call.namespace = read.namespace;
+        call
+    }
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    id: &'a str,
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namespace: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a Value>,
+    /// In place of the arguments, so that a broken call is not read back as one with none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    invalid: Option<&'a str>,
+}
+
+impl Serialize for ToolCall {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let written = Written {
+            id: &self.id,
+            name: &self.name,
+            namespace: self.namespace(),
+            arguments: self.fault.is_none().then_some(self.arguments()),
+            invalid: self.fault.as_deref(),
+        };
+        written.serialize(serializer)
     }
 }
 
 impl fmt::Debug for ToolCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // An action prints its name redacted, and nothing else.
+        // A tool prints its name redacted, and nothing else.
         f.debug_tuple("ToolCall")
-            .field(&Action::new(&self.name))
+            .field(&Tool::named(&self.name))
             .finish()
     }
 }

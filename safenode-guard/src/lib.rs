@@ -1,26 +1,32 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod admit;
 pub mod approver;
+mod builder;
 mod call;
-mod checks;
 mod guard;
-mod ledger;
+mod hook;
 mod output;
+mod policies;
 mod result;
 #[cfg(feature = "rig")]
 pub mod rig;
 #[cfg(feature = "rmcp")]
 pub mod rmcp;
 mod run;
-#[cfg(feature = "schema")]
-mod schema;
+mod typed;
+mod usage;
+mod wrap;
 
+pub use builder::GuardBuilder;
 pub use call::ToolCall;
-pub use guard::{Guard, GuardBuilder};
-pub use ledger::Usage;
-pub use output::{HookError, Inspect, Json, ToolOutput};
-pub use result::ToolResult;
-pub use run::{Guarded, Run};
+pub use guard::Guard;
+pub use hook::{HookError, Refusal};
+pub use output::{Inspect, Json, Serialized, ToolOutput};
 #[cfg(feature = "schema")]
-pub use schema::DeclaredTools;
+pub use policies::DeclaredTools;
+pub use result::{ReplyTo, ToolResult};
+pub use run::Run;
+pub use usage::Usage;
+pub use wrap::Guarded;

@@ -8,23 +8,44 @@
 //! ```
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use rig_agent::agent::{
     AgentHook, DispatchAction, DispatchEvent, HookContext, OutcomeAction, OutcomeEvent,
 };
 use rig_core::effect::EffectId;
+use rig_core::message::ToolResultContent;
+use rig_core::tool::ToolOutput as RigOutput;
+use safenode_sdk::{Ending, Error};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
-use crate::output::text;
+use crate::output::{Rendered, into_text};
 use crate::{Run, ToolCall};
 
 /// A rig hook that skips a blocked call, and tells the model why.
 #[derive(Clone, Debug)]
 pub struct GuardHook(Run);
 
-/// The calls that are running. It lives in rig's own run, so a cancelled one leaves nothing behind.
+/// It lives in rig's own run, so a cancelled one leaves nothing behind.
 #[derive(Clone, Default)]
-struct Running(HashMap<EffectId, ToolCall>);
+struct State {
+    /// rig's number for the latest turn that called a tool.
+    turn: usize,
+    /// That turn as a step of our run, counted by whichever of its calls comes first.
+    step: Arc<OnceCell<Result<u64, Error>>>,
+    running: HashMap<EffectId, ToolCall>,
+}
+
+impl State {
+    fn step_of(&mut self, turn: usize) -> Arc<OnceCell<Result<u64, Error>>> {
+        if turn != self.turn {
+            self.turn = turn;
+            self.step = Arc::default();
+        }
+        Arc::clone(&self.step)
+    }
+}
 
 impl GuardHook {
     /// A hook over a [`Guard`](crate::Guard) or a [`Run`].
@@ -39,20 +60,21 @@ impl AgentHook for GuardHook {
         let Some(name) = event.tool_name() else {
             return DispatchAction::Proceed;
         };
-        match self
-            .0
-            .admit(ToolCall::from_json(
-                name,
-                event.tool_args().unwrap_or_default(),
-            ))
-            .await
-        {
+        let mut call = ToolCall::from_json(name, event.tool_args().unwrap_or_default());
+        if let Some(id) = event.call_id {
+            call = call.with_id(id.to_string());
+        }
+        let step = context
+            .scratchpad()
+            .update(|state: &mut State| state.step_of(event.turn));
+        let turn = step.get_or_init(|| self.0.meter.step()).await;
+        match self.0.admit_untyped(turn, call).await {
             Ok(call) => {
                 let checked =
                     DispatchAction::rewrite_tool_args(event.kind, call.arguments().clone());
                 context
                     .scratchpad()
-                    .update(|running: &mut Running| running.0.insert(event.id, call));
+                    .update(|state: &mut State| state.running.insert(event.id, call));
                 checked
             }
             Err(blocked) => DispatchAction::skip(blocked.for_model()),
@@ -62,31 +84,62 @@ impl AgentHook for GuardHook {
     async fn on_outcome(&self, context: &HookContext, event: OutcomeEvent<'_>) -> OutcomeAction {
         let call = context
             .scratchpad()
-            .update(|running: &mut Running| running.0.remove(&event.id));
-        let (Some(call), Some(result)) = (call, event.tool_result()) else {
+            .update(|state: &mut State| state.running.remove(&event.id));
+        let Some(call) = call else {
             return OutcomeAction::Proceed;
         };
-        let given = result
-            .output()
-            .as_json()
-            .cloned()
-            .unwrap_or_else(|| Value::String(result.output().render()));
-        let output = if result.is_success() {
-            Ok(given.clone())
-        } else {
-            Err(given.clone())
-        };
-        let warning = call
-            .permit()
-            .and_then(|permit| permit.warning())
-            .map(|warning| format!("\n{warning}"));
-        let shown = match self.0.finish(&call, output) {
-            Ok(Ok(output) | Err(output)) if output == given && warning.is_none() => {
-                return OutcomeAction::Proceed;
+        let Some(result) = event.tool_result() else {
+            if let Some(permit) = call.permit() {
+                permit.finish(Ending::Failed);
             }
-            Ok(Ok(output) | Err(output)) => text(output) + &warning.unwrap_or_default(),
-            Err(blocked) => blocked.for_model(),
+            return OutcomeAction::Proceed;
         };
-        OutcomeAction::rewrite_tool_result(&event, shown)
+        let given = Rendered {
+            value: to_json(result.output()),
+            succeeded: result.is_success(),
+        };
+        let original = given.value.clone();
+        let inspected = match self.0.finish(&call, given) {
+            Ok(inspected) => inspected.value,
+            Err(blocked) => return OutcomeAction::rewrite_tool_result(&event, blocked.for_model()),
+        };
+        let warning = call.permit().and_then(|permit| permit.warning());
+        let mut blocks = if inspected != original {
+            from_json(result.output(), inspected)
+        } else if warning.is_some() {
+            result.output().as_content().to_vec()
+        } else {
+            return OutcomeAction::Proceed;
+        };
+        blocks.extend(warning.map(ToolResultContent::text));
+        match RigOutput::content(blocks) {
+            Ok(output) => OutcomeAction::rewrite_tool_output(&event, output),
+            // A hook took every block out.
+            Err(_) => OutcomeAction::rewrite_tool_result(&event, ""),
+        }
     }
+}
+
+/// What the after hooks see: the one text or JSON value, or else the list of blocks.
+fn to_json(output: &RigOutput) -> Value {
+    if let Some(text) = output.as_text() {
+        return text.into();
+    }
+    if let Some(value) = output.as_json() {
+        return value.clone();
+    }
+    serde_json::to_value(output.as_content()).unwrap_or_default()
+}
+
+/// The blocks for what the after hooks made of `original`.
+fn from_json(original: &RigOutput, value: Value) -> Vec<ToolResultContent> {
+    if original.as_json().is_some() {
+        return vec![ToolResultContent::Json { value }];
+    }
+    if original.as_text().is_none()
+        && let Ok(blocks) = serde::Deserialize::deserialize(&value)
+    {
+        return blocks;
+    }
+    vec![ToolResultContent::text(into_text(value))]
 }

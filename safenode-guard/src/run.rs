@@ -3,203 +3,343 @@
 use std::fmt;
 use std::sync::Arc;
 
-use futures_util::future::{BoxFuture, join_all};
-use safenode_sdk::Blocked;
-use serde::Serialize;
+use futures_util::FutureExt;
+use futures_util::future::join_all;
+use safenode_sdk::{Blocked, Caller, Detail, Ending, Error, Id};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use crate::admit::{any_arguments, typed_arguments};
+use crate::admit::ReadArguments;
 use crate::guard::Shared;
-use crate::ledger::Ledger;
-use crate::{ToolCall, ToolOutput, ToolResult, Usage};
+use crate::output::Rendered;
+use crate::usage::{Home, Meter};
+use crate::{Refusal, ToolCall, ToolOutput, ToolResult, Usage, typed};
 
-/// The calls of one conversation or task, with their ceilings and ordering. Clones are the same run.
+/// The calls of one conversation or task, with their ceilings and ordering. Cheap to clone.
 ///
 /// Dropping a call's future before its tool has started means that the tool never runs.
+///
+/// ```
+/// use safenode_guard::{Guard, ToolCall};
+///
+/// # async fn demo(guard: Guard, calls: Vec<ToolCall>) -> Result<(), safenode_sdk::Error> {
+/// let run = guard.start("conv-1").user("u-7").tenant("acme");
+/// let results = run.call_all(calls, async |call| format!("{} ran", call.name())).await;
+/// run.end().await?; // once the conversation is over
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Run {
     pub(crate) shared: Arc<Shared>,
-    pub(crate) ledger: Arc<Ledger>,
-    pub(crate) session_id: Option<Arc<str>>,
-    pub(crate) user_id: Option<Arc<str>>,
+    pub(crate) meter: Arc<Meter>,
+    /// What its calls are counted under, if anything.
+    pub(crate) key: Option<Arc<str>>,
+    pub(crate) caller: Caller,
 }
 
 impl Run {
-    pub(crate) fn new(shared: Arc<Shared>, session_id: Option<String>) -> Self {
-        let ledger = Arc::new(Ledger::new(shared.settings.limits.clone()));
+    pub(crate) fn with_id(shared: Arc<Shared>, id: String) -> Self {
+        let key: Arc<str> = Arc::from(id.as_str());
+        let home = if shared.tracks_runs {
+            Home::Shared(Arc::clone(&key))
+        } else {
+            Home::Nowhere
+        };
+        Self {
+            meter: Arc::new(Meter::new(shared.gate.clone(), home)),
+            shared,
+            key: Some(key),
+            caller: Caller::new().session_id(id),
+        }
+    }
+
+    pub(crate) fn without_id(shared: Arc<Shared>) -> Self {
+        let mut home = Home::Nowhere;
+        if shared.tracks_runs {
+            home = Home::Private(format!("guard-{}", Id::unique()).into());
+        }
+        let meter = Meter::new(shared.gate.clone(), home);
         Self {
             shared,
-            ledger,
-            session_id: session_id.map(Into::into),
-            user_id: None,
+            key: meter.key_in_store().cloned(),
+            meter: Arc::new(meter),
+            caller: Caller::new(),
         }
     }
 
     /// Says whom the agent acts for. It goes into each call's context as `user_id`.
     #[must_use]
-    pub fn user(self, user_id: impl Into<String>) -> Self {
-        Self {
-            user_id: Some(user_id.into().into()),
-            ..self
-        }
+    pub fn user(mut self, user_id: impl Into<String>) -> Self {
+        self.caller = self.caller.user_id(user_id);
+        self
     }
 
-    /// Checks `call`, and if it is permitted runs `tool` once, with exactly the arguments that were checked.
-    pub async fn call<T: ToolOutput, Running: Future<Output = T>>(
+    /// Says whose run it is. It goes into each call's context as `org_id`.
+    #[must_use]
+    pub fn tenant(mut self, tenant: impl Into<String>) -> Self {
+        self.caller = self.caller.tenant(tenant);
+        self
+    }
+
+    /// Adds a value to the context of each call made through this handle and its clones. Hooks and
+    /// tools read it with [`ToolCall::context`].
+    #[must_use]
+    pub fn context(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.caller = self.caller.context(key, value);
+        self
+    }
+
+    /// The run's id, user and context, for a request that one of its tools makes.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    /// Checks `call`, and if it is permitted runs `tool` once, with exactly the arguments that were
+    /// checked.
+    ///
+    /// # Errors
+    ///
+    /// [`Blocked`], if the call did not run or its result was withheld.
+    pub async fn call<T: ToolOutput<Kind>, Kind, Running: Future<Output = T>>(
         &self,
         call: ToolCall,
         tool: impl FnOnce(ToolCall) -> Running,
     ) -> Result<T, Blocked> {
-        self.execute(self.admit(call).await?, tool).await
+        let call = self.admit(call).await?;
+        self.execute(call, tool).await
     }
 
-    /// [`call`](Self::call) for a tool with typed arguments. Arguments that do not fit block it before any policy is asked.
-    pub async fn call_typed<A: DeserializeOwned, T: ToolOutput, Running: Future<Output = T>>(
+    /// [`call`](Self::call) for a tool with typed arguments.
+    ///
+    /// # Errors
+    ///
+    /// As for [`call`](Self::call). Arguments that do not fit the type block the call before any
+    /// policy or person is asked.
+    pub async fn call_typed<
+        A: DeserializeOwned,
+        T: ToolOutput<Kind>,
+        Kind,
+        Running: Future<Output = T>,
+    >(
         &self,
         call: ToolCall,
         tool: impl FnOnce(A) -> Running,
     ) -> Result<T, Blocked> {
-        let (call, arguments) = self
-            .admit_as(call, self.ledger.step(), typed_arguments)
-            .await?;
+        let turn = self.meter.step().await;
+        let (call, arguments) = self.admit_in(&turn, call, typed::arguments).await?;
         self.execute(call, |_| tool(arguments)).await
     }
 
     /// Checks and runs one turn's calls concurrently. Every call gets its answer, in the order asked.
-    pub async fn call_all<T: ToolOutput, Running: Future<Output = T>>(
+    pub async fn call_all<T: ToolOutput<Kind>, Kind, Running: Future<Output = T>>(
         &self,
         calls: impl IntoIterator<Item = ToolCall>,
         tool: impl Fn(ToolCall) -> Running,
     ) -> Vec<ToolResult> {
-        let (step, tool) = (self.ledger.step(), &tool);
-        let answer = |call: ToolCall| async move {
-            let id = call.id().to_owned();
-            let ran = async {
-                let (call, ()) = self.admit_as(call, step, any_arguments).await?;
-                Ok((call.permit.clone(), self.execute(call, tool).await?))
-            };
-            match ran.await {
-                Ok((permit, output)) => ToolResult::ran(id, output, permit.as_ref()),
-                Err(blocked) => ToolResult::blocked(id, blocked),
-            }
-        };
-        join_all(calls.into_iter().map(answer).collect::<Vec<_>>()).await
+        let calls = calls.into_iter().collect();
+        self.answer_turn(calls, typed::untyped, |(), call| tool(call))
+            .await
     }
 
-    /// Turns an async function into one that is checked, as the tool `name`, each time it is called.
-    pub fn wrap<A, T, Tool, Running>(&self, name: impl Into<String>, tool: Tool) -> Guarded<A, T>
-    where
-        A: Serialize + DeserializeOwned + Send + 'static,
-        T: ToolOutput + Send + 'static,
-        Tool: Fn(A) -> Running + Send + Sync + 'static,
-        Running: Future<Output = T> + Send + 'static,
-    {
-        let (run, name, tool) = (self.clone(), name.into(), Arc::new(tool));
-        Guarded(Arc::new(move |arguments| {
-            let (run, call, tool) = (
-                run.clone(),
-                ToolCall::from_args(&name, &arguments),
-                Arc::clone(&tool),
-            );
-            Box::pin(async move { run.call_typed(call, |arguments| tool(arguments)).await })
-        }))
+    /// [`call_all`](Self::call_all) for tools with typed arguments: an enum with a variant for each
+    /// tool. A call that fits no variant is blocked before any policy or person is asked.
+    ///
+    /// ```
+    /// use safenode_guard::{Run, ToolCall, ToolResult};
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// #[serde(rename_all = "snake_case")]
+    /// enum Tool {
+    ///     IssueRefund { amount: u64 },
+    ///     ListOrders {},
+    /// }
+    ///
+    /// async fn answer(run: &Run, calls: Vec<ToolCall>) -> Vec<ToolResult> {
+    ///     let dispatch = async |tool: Tool, call: ToolCall| match tool {
+    ///         Tool::IssueRefund { amount } => format!("refunded {amount}, once for {}", call.id()),
+    ///         Tool::ListOrders {} => "no orders".to_owned(),
+    ///     };
+    ///     run.call_all_typed(calls, dispatch).await
+    /// }
+    /// ```
+    pub async fn call_all_typed<
+        A: DeserializeOwned,
+        T: ToolOutput<Kind>,
+        Kind,
+        Running: Future<Output = T>,
+    >(
+        &self,
+        calls: impl IntoIterator<Item = ToolCall>,
+        tool: impl Fn(A, ToolCall) -> Running,
+    ) -> Vec<ToolResult> {
+        let calls = calls.into_iter().collect();
+        self.answer_turn(calls, typed::variant, tool).await
     }
 
-    /// The first half of [`call`](Self::call), for a framework that runs the tool itself. Give the tool the arguments
-    /// of the call that comes back, since a hook or an approver may have changed them.
-    pub async fn admit(&self, call: ToolCall) -> Result<ToolCall, Blocked> {
-        Ok(self
-            .admit_as(call, self.ledger.step(), any_arguments)
-            .await?
-            .0)
-    }
-
-    /// The second half: notes the tool's success for ordering rules, and runs the after hooks on its output.
-    pub fn finish<T: ToolOutput>(&self, call: &ToolCall, output: T) -> Result<T, Blocked> {
-        let (hooks, succeeded) = (&self.shared.settings.after, output.succeeded());
-        let Some(permit) = call.permit() else {
-            return Err(self.blocked(
-                call,
-                self.shared.gate.refuse(
-                    &self.action(call),
-                    "`finish` needs the call that `admit` returned",
-                ),
-            ));
-        };
-        let output = match hooks.is_empty() {
-            true => output,
-            false => output
-                .inspect(&mut |value| hooks.iter().try_for_each(|hook| hook(call, value)))
-                .map_err(|error| self.blocked(call, permit.clone().withhold(&error.to_string())))?,
-        };
-        if succeeded {
-            self.ledger.succeeded(call.name());
+    async fn answer_turn<A, T: ToolOutput<Kind>, Kind, Running: Future<Output = T>>(
+        &self,
+        calls: Vec<ToolCall>,
+        read: ReadArguments<A>,
+        tool: impl Fn(A, ToolCall) -> Running,
+    ) -> Vec<ToolResult> {
+        let turn = self.meter.step().await;
+        let mut answers = Vec::with_capacity(calls.len());
+        for call in calls {
+            answers.push(self.answer(&turn, call, read, &tool));
         }
+        join_all(answers).await
+    }
+
+    async fn answer<A, T: ToolOutput<Kind>, Kind, Running: Future<Output = T>>(
+        &self,
+        turn: &Result<u64, Error>,
+        call: ToolCall,
+        read: ReadArguments<A>,
+        tool: &impl Fn(A, ToolCall) -> Running,
+    ) -> ToolResult {
+        let reply_to = call.reply_to();
+        let (call, arguments) = match self.admit_in(turn, call, read).await {
+            Ok(admitted) => admitted,
+            Err(blocked) => return ToolResult::blocked(reply_to, blocked),
+        };
+        let warning = call.permit().and_then(|permit| permit.warning());
+        // Only the JSON form reaches the model, so the after hooks may change it in any way.
+        let rendered = |call| tool(arguments, call).map(Rendered::of);
+        match self.execute(call, rendered).await {
+            Ok(output) => ToolResult::ran(reply_to, output, warning),
+            Err(blocked) => ToolResult::blocked(reply_to, blocked),
+        }
+    }
+
+    /// The first half of [`call`](Self::call), for a framework that runs the tool itself. Give the
+    /// tool the arguments of the call that comes back, since a hook or an approver may have changed
+    /// them.
+    ///
+    /// # Errors
+    ///
+    /// [`Blocked`], if the call must not run.
+    pub async fn admit(&self, call: ToolCall) -> Result<ToolCall, Blocked> {
+        let turn = self.meter.step().await;
+        self.admit_untyped(&turn, call).await
+    }
+
+    /// [`admit`](Self::admit) for all the calls of one turn, which count as one step.
+    pub async fn admit_all(
+        &self,
+        calls: impl IntoIterator<Item = ToolCall>,
+    ) -> Vec<Result<ToolCall, Blocked>> {
+        let calls: Vec<ToolCall> = calls.into_iter().collect();
+        let turn = self.meter.step().await;
+        let mut admissions = Vec::with_capacity(calls.len());
+        for call in calls {
+            admissions.push(self.admit_untyped(&turn, call));
+        }
+        join_all(admissions).await
+    }
+
+    /// The second half: runs the after hooks on the tool's output, and reports how the call ended.
+    ///
+    /// # Errors
+    ///
+    /// [`Blocked`], if an after hook fails, or if `call` is not one that `admit` returned.
+    pub fn finish<T: ToolOutput<Kind>, Kind>(
+        &self,
+        call: &ToolCall,
+        mut output: T,
+    ) -> Result<T, Blocked> {
+        let Some(permit) = call.permit() else {
+            let why = Detail::new("`finish` needs the call that `admit` returned");
+            return Err(self.refuse(call, Error::Hook(why)));
+        };
+        let ending = ending_of(&output);
+        let hooks = &self.shared.hooks;
+        if !hooks.after.is_empty() {
+            output = match output.inspect(&mut |result| hooks.run_after(call, result)) {
+                Ok(output) => output,
+                Err(error) if error.is::<Refusal>() => {
+                    return Err(self.blocked(call, permit.clone().withhold(&error.to_string())));
+                }
+                Err(error) => {
+                    let error = Error::Hook(Detail::new(error));
+                    return Err(self.blocked(call, permit.clone().withhold_for(error)));
+                }
+            };
+        }
+        permit.finish(ending);
         Ok(output)
     }
 
-    async fn execute<T: ToolOutput, Running: Future<Output = T>>(
+    async fn execute<T: ToolOutput<Kind>, Kind, Running: Future<Output = T>>(
         &self,
         call: ToolCall,
         tool: impl FnOnce(ToolCall) -> Running,
     ) -> Result<T, Blocked> {
-        let settings = &self.shared.settings;
-        // With nothing to do afterwards, the tool gets the only copy and can take the arguments without cloning them.
-        if settings.after.is_empty() && settings.limits.order.is_empty() {
-            return Ok(tool(call).await);
+        if !self.shared.hooks.after.is_empty() {
+            let output = tool(call.clone()).await;
+            return self.finish(&call, output);
         }
-        let output = tool(call.clone()).await;
-        self.finish(&call, output)
-    }
-
-    pub(crate) fn blocked(&self, call: &ToolCall, blocked: Blocked) -> Blocked {
-        self.shared
-            .settings
-            .on_block
-            .iter()
-            .for_each(|hook| hook(call, &blocked));
-        blocked
+        // The tool gets the only copy of the call, and so can take its arguments without cloning.
+        let permit = call.permit().cloned();
+        let output = tool(call).await;
+        if let Some(permit) = permit {
+            permit.finish(ending_of(&output));
+        }
+        Ok(output)
     }
 
     /// Adds a cost that no tool call carries, such as the model's own.
     pub fn spend(&self, cost: f64) {
-        self.ledger.spend(cost);
+        self.meter.spend(cost);
     }
 
     /// What the run has used so far.
+    ///
+    /// A guard with no ceiling and no ordering rule stores nothing, and then this is what went through
+    /// this handle and its clones. The same goes for a store that cannot answer without waiting; use
+    /// [`load_usage`](Self::load_usage) with one.
     pub fn usage(&self) -> Usage {
-        self.ledger.usage()
+        match self.meter.load().now_or_never() {
+            Some(Ok(usage)) => usage,
+            _ => self.meter.own_usage(),
+        }
+    }
+
+    /// [`usage`](Self::usage), waiting for the store.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if the store does not answer.
+    pub async fn load_usage(&self) -> Result<Usage, Error> {
+        self.meter.load().await
+    }
+
+    /// Ends the run: its counts and its history go, and its id would start afresh. A run that is not
+    /// ended goes after the store's idle time, which is 7 days by default.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if the store does not answer.
+    pub async fn end(self) -> Result<(), Error> {
+        if let Some(key) = &self.key {
+            self.shared.gate.end_run(key).await?;
+        }
+        self.meter.reset();
+        Ok(())
+    }
+}
+
+fn ending_of<Kind>(output: &impl ToolOutput<Kind>) -> Ending {
+    if output.succeeded() {
+        Ending::Succeeded
+    } else {
+        Ending::Failed
     }
 }
 
 impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Run")
-            .field("usage", &self.usage())
+            .field("caller", &self.caller)
             .finish_non_exhaustive()
-    }
-}
-
-type Wrapped<A, T> = dyn Fn(A) -> BoxFuture<'static, Result<T, Blocked>> + Send + Sync;
-
-/// A function that is checked each time it is called. See [`Run::wrap`].
-pub struct Guarded<A, T>(Arc<Wrapped<A, T>>);
-
-impl<A, T> Guarded<A, T> {
-    /// Checks the call, and if it is permitted runs the function.
-    pub async fn call(&self, arguments: A) -> Result<T, Blocked> {
-        (self.0)(arguments).await
-    }
-}
-
-impl<A, T> Clone for Guarded<A, T> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
-    }
-}
-
-impl<A, T> fmt::Debug for Guarded<A, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Guarded").finish_non_exhaustive()
     }
 }

@@ -1,10 +1,10 @@
-//! Why a policy gave no verdict.
+//! What can go wrong in a check, and in setting one up.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use crate::redact::{RuleError, TooDeep};
+use crate::redact::{Redactor, RuleError, TooDeep};
 use crate::scrub;
 
 /// A limit may be raised at any time, so none is believed for longer than this.
@@ -18,9 +18,18 @@ pub(crate) fn throttle_memory(limit: &Detail) -> Duration {
     stated.min(LONGEST_MEMORY)
 }
 
-/// Why a policy gave no verdict. Only [`Timeout`](Self::Timeout) and [`Unavailable`](Self::Unavailable) are outages.
+/// Why an action could not be judged, counted or recorded. Only [`Timeout`](Self::Timeout) and
+/// [`Unavailable`](Self::Unavailable) are outages, which is all that fail-open covers.
 ///
 /// Every text inside has been through the scanner, so an error is safe to log and to show.
+///
+/// ```
+/// use safenode_sdk::{Detail, Error};
+///
+/// let error = Error::Policy(Detail::new("no row for ana@example.org"));
+/// assert_eq!(error.to_string(), "a policy failed (no row for [REDACTED:email])");
+/// assert!(!error.is_outage());
+/// ```
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -83,8 +92,8 @@ pub enum Error {
     /// A policy of your own failed, as when its database does not answer.
     #[error("a policy failed ({0})")]
     Policy(Detail),
-    /// A hook that runs before the check failed. The caller's action may be fine.
-    #[error("a hook failed before the check ({0})")]
+    /// One of the guard's hooks failed. The caller's action may be fine.
+    #[error("a hook failed ({0})")]
     Hook(Detail),
     /// The store that holds limits and run history is missing, full or not answering.
     #[error("the store cannot be used ({0})")]
@@ -133,6 +142,40 @@ impl Error {
             | Self::Overloaded(detail) => detail.retry_after,
             _ => None,
         }
+    }
+
+    /// Takes out what a user's own rules find.
+    pub(crate) fn redact(&mut self, redactor: &Redactor) {
+        let detail = match self {
+            Self::QuotaExceeded(quota) => &mut quota.detail,
+            Self::Validation(validation) => {
+                let fields = std::mem::take(&mut validation.fields);
+                for (field, complaints) in fields {
+                    let complaints = complaints.iter().map(|text| redactor.scrub(text));
+                    validation
+                        .fields
+                        .insert(redactor.scrub(&field), complaints.collect());
+                }
+                &mut validation.detail
+            }
+            Self::Timeout(detail)
+            | Self::Unavailable(detail)
+            | Self::RateLimited(detail)
+            | Self::Auth(detail)
+            | Self::Certificate(detail)
+            | Self::PayloadTooLarge(detail)
+            | Self::UnexpectedStatus(detail)
+            | Self::InvalidResponse(detail)
+            | Self::InvalidAction(detail)
+            | Self::Overloaded(detail)
+            | Self::OutOfResources(detail)
+            | Self::Network(detail)
+            | Self::Policy(detail)
+            | Self::Hook(detail)
+            | Self::Store(detail)
+            | Self::Recorder(detail) => detail,
+        };
+        detail.message = redactor.scrub(&detail.message);
     }
 }
 
@@ -260,9 +303,10 @@ impl From<Detail> for Validation {
 impl fmt::Display for Validation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.detail.fmt(f)?;
-        self.fields
-            .iter()
-            .try_for_each(|(field, complaints)| write!(f, "; {field}: {}", complaints.join(" ")))
+        for (field, complaints) in &self.fields {
+            write!(f, "; {field}: {}", complaints.join(" "))?;
+        }
+        Ok(())
     }
 }
 

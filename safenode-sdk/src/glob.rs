@@ -1,7 +1,15 @@
+//! Patterns for names.
+
 use std::fmt;
 
 /// A name pattern that ignores ASCII case. `*` crosses any characters, `?` is one, and `[a-c]` or `[!a-c]` is one of a
 /// set. Any text is a valid pattern: an unclosed `[` is itself.
+///
+/// ```
+/// let pattern = safenode_sdk::Glob::new("drop_*");
+/// assert!(pattern.matches("Drop_Table"));
+/// assert!(!pattern.matches("backdrop_color"));
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Glob {
     pattern: String,
@@ -36,14 +44,18 @@ impl Part {
     fn set(members: &str) -> Self {
         let negated = members.starts_with('!');
         let members: Vec<char> = members.chars().skip(usize::from(negated)).collect();
-        let (mut rest, mut ranges) = (members.as_slice(), Vec::new());
-        loop {
-            rest = match rest {
-                [low, '-', high, rest @ ..] => (ranges.push((*low, *high)), rest).1,
-                [only, rest @ ..] => (ranges.push((*only, *only)), rest).1,
-                [] => return Self::Set { negated, ranges },
-            };
+        let mut ranges = Vec::new();
+        let mut rest = members.as_slice();
+        while let [first, after_first @ ..] = rest {
+            if let ['-', last, after_range @ ..] = after_first {
+                ranges.push((*first, *last));
+                rest = after_range;
+            } else {
+                ranges.push((*first, *first));
+                rest = after_first;
+            }
         }
+        Self::Set { negated, ranges }
     }
 }
 
@@ -51,7 +63,8 @@ impl Glob {
     /// Reads a pattern.
     pub fn new(pattern: impl Into<String>) -> Self {
         let pattern = pattern.into();
-        let (mut chars, mut parts) = (pattern.chars(), Vec::new());
+        let mut chars = pattern.chars();
+        let mut parts = Vec::new();
         while let Some(c) = chars.next() {
             parts.push(match c {
                 '*' => Part::Star,
@@ -107,24 +120,19 @@ impl Glob {
     /// Whether the whole of `name` matches.
     #[inline]
     pub fn matches(&self, name: &str) -> bool {
-        let same = |(a, b): (u8, u8)| a | 0x20 == b | 0x20;
-        self.pattern
-            .bytes()
-            .zip(name.bytes())
-            .take(self.prefix)
-            .all(same)
-            && self
-                .pattern
-                .bytes()
-                .rev()
-                .zip(name.bytes().rev())
-                .take(self.suffix)
-                .all(same)
+        // Setting this bit makes a letter lower case. It makes some other bytes equal too, which
+        // only lets a name through to the exact walk.
+        let may_be_same = |(a, b): (u8, u8)| a | 0x20 == b | 0x20;
+        let front = self.pattern.bytes().zip(name.bytes());
+        let back = self.pattern.bytes().rev().zip(name.bytes().rev());
+        front.take(self.prefix).all(may_be_same)
+            && back.take(self.suffix).all(may_be_same)
             && self.walk(name)
     }
 
     fn walk(&self, name: &str) -> bool {
-        let (mut parts, mut chars) = (self.parts.iter(), name.chars());
+        let mut parts = self.parts.iter();
+        let mut chars = name.chars();
         let mut last_star = None;
         loop {
             let rest = chars.clone();
@@ -140,7 +148,8 @@ impl Glob {
                 _ => match &mut last_star {
                     Some((after, taken)) if !taken.as_str().is_empty() => {
                         taken.next();
-                        (parts, chars) = (after.clone(), taken.clone());
+                        parts = after.clone();
+                        chars = taken.clone();
                     }
                     _ => return false,
                 },

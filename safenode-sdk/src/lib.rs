@@ -8,28 +8,33 @@ mod digest;
 mod error;
 mod gate;
 mod glob;
+mod id;
 pub mod json;
 pub mod log;
+mod model_call;
 mod payload_mode;
 mod policy;
 #[cfg(feature = "client")]
 mod service;
+pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;
 #[cfg(feature = "client")]
 mod transport;
 mod verdict;
 
-pub use action::{Action, Tool};
+pub use action::{Action, Caller, Tool};
 pub use digest::PolicyDigest;
 pub use error::{ConfigError, Detail, Error, Quota, Validation};
 pub use gate::{
-    Approval, Approver, AuditLimits, AuditStats, Auditor, Blocked, Cause, Edit, Event, Gate,
-    GateBuilder, Observer, Outcome, Permit, Review,
+    Approval, Approver, AuditLimits, AuditStats, Auditor, Blocked, Cause, Edit, EndEvent, Ending,
+    Event, FailMode, Gate, GateBuilder, Observer, Outcome, Permit, Recorder, Review,
 };
 pub use glob::Glob;
+pub use id::Id;
+pub use model_call::{CallKind, ModelCall};
 pub use payload_mode::{MAX_PART_BYTES, PayloadMode};
-pub use policy::Policy;
+pub use policy::{ByTenant, Policy, Replaceable};
 #[doc(inline)]
 pub use safenode_redact as redact;
 pub use verdict::{Decision, Tier, Verdict, Violation};

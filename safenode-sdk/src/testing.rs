@@ -100,23 +100,33 @@ impl ScriptedPolicy {
     }
 }
 
+impl Script {
+    fn answer(&mut self, action: &Action) -> Answer {
+        self.seen.push(action.clone());
+        if let Some(answer) = self.queued.pop_front() {
+            return answer;
+        }
+        for (pattern, answer) in &self.by_name {
+            if action.get_tool().matches(pattern) {
+                return answer.clone();
+            }
+        }
+        self.otherwise.clone()
+    }
+}
+
 impl Policy for ScriptedPolicy {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
-        let (answer, delay) = {
-            let mut script = self.script();
-            script.seen.push(action.clone());
-            let answer = script.queued.pop_front().unwrap_or_else(|| {
-                let rule = script
-                    .by_name
-                    .iter()
-                    .find(|(glob, _)| glob.matches(action.tool_name()));
-                rule.map_or(&script.otherwise, |(_, answer)| answer).clone()
-            });
-            (answer, script.delay)
-        };
+        let answer = self.script().answer(action);
+        let delay = self.script().delay;
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;
         }
         answer.0
+    }
+
+    /// It stands in for a service, so it is asked once about each action.
+    fn is_remote(&self, _: &Action) -> bool {
+        true
     }
 }

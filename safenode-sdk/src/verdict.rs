@@ -5,11 +5,16 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::redact::Redactor;
+use crate::store::Charge;
 use crate::{PolicyDigest, scrub};
 
 macro_rules! named_enum {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$doc])*
+    (
+        $(#[$attribute:meta])*
+        $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }
+    ) => {
+        $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub enum $name {
             $($(#[$variant_doc])* #[serde(rename = $text)] $variant,)*
@@ -83,37 +88,62 @@ pub struct Violation {
     pub pointer: Option<String>,
 }
 
-/// A policy's decision with its reasons and evidence. Texts go through the scanner as they are added.
+/// A policy's decision with its reasons, and what it wants counted or remembered if the action is
+/// let through. Texts go through the scanner as they are added.
+///
+/// ```
+/// use safenode_sdk::{Decision, Verdict};
+///
+/// let verdict = Verdict::deny("Refunds are at most 500.")
+///     .with_rule("refund-cap")
+///     .with_suggestion("Offer a voucher for the rest.");
+/// assert_eq!(verdict.decision(), Decision::Deny);
+/// ```
 #[derive(Clone, PartialEq)]
 #[must_use = "a verdict stops nothing unless it is obeyed; a `Gate` does that"]
 pub struct Verdict {
     decision: Decision,
     source: &'static str,
+    tier: Option<Tier>,
+    policy_digest: Option<PolicyDigest>,
+    /// Most verdicts are a plain allow, which is then small and quick to move.
+    details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Details {
     reasons: Vec<String>,
     suggestions: Vec<String>,
-    trace_id: Option<String>,
-    tier: Option<Tier>,
-    violations: Vec<Violation>,
     rules: Vec<String>,
-    policy_digest: Option<PolicyDigest>,
+    violations: Vec<Violation>,
+    trace_id: Option<String>,
     evidence: Value,
+    charges: Vec<Charge>,
+    labels: Vec<String>,
+    notes_success: bool,
 }
+
+static NO_DETAILS: Details = Details {
+    reasons: Vec::new(),
+    suggestions: Vec::new(),
+    rules: Vec::new(),
+    violations: Vec::new(),
+    trace_id: None,
+    evidence: Value::Null,
+    charges: Vec::new(),
+    labels: Vec::new(),
+    notes_success: false,
+};
 
 impl Verdict {
     /// A verdict with nothing but its decision.
     pub fn new(decision: Decision) -> Self {
-        let (reasons, suggestions, violations) = Default::default();
         Self {
             decision,
             source: "custom",
-            reasons,
-            suggestions,
-            trace_id: None,
             tier: None,
-            violations,
-            rules: Vec::new(),
             policy_digest: None,
-            evidence: Value::Null,
+            details: None,
         }
     }
 
@@ -138,61 +168,59 @@ impl Verdict {
     }
 
     /// Makes the verdict at least as strict as `decision`.
-    pub fn at_least(self, decision: Decision) -> Self {
-        Self {
-            decision: self.decision.max(decision),
-            ..self
-        }
+    pub fn at_least(mut self, decision: Decision) -> Self {
+        self.decision = self.decision.max(decision);
+        self
     }
 
     /// Names the policy that gave the verdict.
-    pub fn with_source(self, source: &'static str) -> Self {
-        Self { source, ..self }
+    pub fn with_source(mut self, source: &'static str) -> Self {
+        self.source = source;
+        self
     }
 
     /// Adds a reason.
     pub fn with_reason(mut self, reason: impl AsRef<str>) -> Self {
-        self.reasons.push(scrub(reason.as_ref()));
+        self.details_mut().reasons.push(scrub(reason.as_ref()));
         self
     }
 
     /// Adds something that the agent could do instead.
     pub fn with_suggestion(mut self, suggestion: impl AsRef<str>) -> Self {
-        self.suggestions.push(scrub(suggestion.as_ref()));
-        self
-    }
-
-    /// Sets the id under which the policy recorded the decision.
-    pub fn with_trace_id(self, trace_id: impl AsRef<str>) -> Self {
-        Self {
-            trace_id: Some(scrub(trace_id.as_ref())).filter(|id| !id.is_empty()),
-            ..self
-        }
-    }
-
-    /// Sets the tool's risk tier.
-    pub fn with_tier(self, tier: Tier) -> Self {
-        Self {
-            tier: Some(tier),
-            ..self
-        }
-    }
-
-    /// Adds a violation of this kind, at this JSON pointer into the payload.
-    pub fn with_violation(mut self, kind: &str, pointer: Option<&str>) -> Self {
-        self.violations.push(Violation {
-            kind: scrub(kind),
-            pointer: pointer.map(scrub),
-        });
+        self.details_mut()
+            .suggestions
+            .push(scrub(suggestion.as_ref()));
         self
     }
 
     /// Adds the id of a rule that fired. It appears in the block message and in the record.
     pub fn with_rule(mut self, id: impl AsRef<str>) -> Self {
         let id = scrub(id.as_ref());
-        if !self.rules.contains(&id) {
-            self.rules.push(id);
+        if !self.rules().contains(&id) {
+            self.details_mut().rules.push(id);
         }
+        self
+    }
+
+    /// Sets the id under which the policy recorded the decision.
+    pub fn with_trace_id(mut self, trace_id: impl AsRef<str>) -> Self {
+        let trace_id = trace_id.as_ref();
+        self.details_mut().trace_id = (!trace_id.is_empty()).then(|| scrub(trace_id));
+        self
+    }
+
+    /// Sets the tool's risk tier.
+    pub fn with_tier(mut self, tier: Tier) -> Self {
+        self.tier = Some(tier);
+        self
+    }
+
+    /// Adds a violation of this kind, at this JSON pointer into the payload.
+    pub fn with_violation(mut self, kind: &str, pointer: Option<&str>) -> Self {
+        self.details_mut().violations.push(Violation {
+            kind: scrub(kind),
+            pointer: pointer.map(scrub),
+        });
         self
     }
 
@@ -202,19 +230,30 @@ impl Verdict {
         self
     }
 
-    /// The ids of the rules that fired.
-    pub fn rules(&self) -> &[String] {
-        &self.rules
+    /// Attaches whatever else the policy has to say. It is kept as given, and never printed or
+    /// logged.
+    pub fn with_evidence(mut self, evidence: Value) -> Self {
+        self.details_mut().evidence = evidence;
+        self
     }
 
-    /// Which text of the policy gave the verdict, if the policy says.
-    pub fn policy_digest(&self) -> Option<PolicyDigest> {
-        self.policy_digest
+    /// Asks the gate to take an amount from a limit, if it lets the action through.
+    pub fn with_charge(mut self, charge: Charge) -> Self {
+        self.details_mut().charges.push(charge);
+        self
     }
 
-    /// Attaches whatever else the policy has to say. It is kept as given, and never printed or logged.
-    pub fn with_evidence(self, evidence: Value) -> Self {
-        Self { evidence, ..self }
+    /// Asks the gate to give the action's run this label, if it lets the action through.
+    pub fn with_label(mut self, label: impl Into<String>) -> Self {
+        self.details_mut().labels.push(label.into());
+        self
+    }
+
+    /// Asks the gate to note in the run's [history](crate::store::History) if the tool then
+    /// [succeeds](crate::Permit::finish).
+    pub fn noting_success(mut self) -> Self {
+        self.details_mut().notes_success = true;
+        self
     }
 
     /// Allow, warn, review or deny.
@@ -229,17 +268,22 @@ impl Verdict {
 
     /// Why.
     pub fn reasons(&self) -> &[String] {
-        &self.reasons
+        &self.details().reasons
     }
 
     /// What the agent could do instead.
     pub fn suggestions(&self) -> &[String] {
-        &self.suggestions
+        &self.details().suggestions
+    }
+
+    /// The ids of the rules that fired.
+    pub fn rules(&self) -> &[String] {
+        &self.details().rules
     }
 
     /// The id under which a service recorded the decision.
     pub fn trace_id(&self) -> Option<&str> {
-        self.trace_id.as_deref()
+        self.details().trace_id.as_deref()
     }
 
     /// The tool's risk tier, from a policy that has tiers.
@@ -249,33 +293,71 @@ impl Verdict {
 
     /// What was wrong, and where.
     pub fn violations(&self) -> &[Violation] {
-        &self.violations
+        &self.details().violations
+    }
+
+    /// Which text of the policy gave the verdict, if the policy says.
+    pub fn policy_digest(&self) -> Option<PolicyDigest> {
+        self.policy_digest
     }
 
     /// A service's whole reply, unredacted, or null.
     pub fn evidence(&self) -> &Value {
-        &self.evidence
+        &self.details().evidence
+    }
+
+    /// What the policy wants taken from limits.
+    pub fn charges(&self) -> &[Charge] {
+        &self.details().charges
+    }
+
+    /// The labels that the policy wants the run to get.
+    pub fn labels(&self) -> &[String] {
+        &self.details().labels
+    }
+
+    pub(crate) fn notes_success(&self) -> bool {
+        self.details().notes_success
+    }
+
+    /// Takes out of every text what a user's own rules find.
+    pub(crate) fn redact(&mut self, redactor: &Redactor) {
+        let Some(details) = &mut self.details else {
+            return;
+        };
+        let pointers = details
+            .violations
+            .iter_mut()
+            .filter_map(|found| found.pointer.as_mut());
+        let texts = details
+            .reasons
+            .iter_mut()
+            .chain(&mut details.suggestions)
+            .chain(pointers);
+        for text in texts {
+            *text = redactor.scrub(text);
+        }
+    }
+
+    fn details(&self) -> &Details {
+        self.details.as_deref().unwrap_or(&NO_DETAILS)
+    }
+
+    fn details_mut(&mut self) -> &mut Details {
+        self.details.get_or_insert_default()
     }
 }
 
 impl fmt::Debug for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            decision,
-            source,
-            reasons,
-            trace_id,
-            tier,
-            violations,
-            ..
-        } = self;
         f.debug_struct("Verdict")
-            .field("decision", decision)
-            .field("source", source)
-            .field("reasons", reasons)
-            .field("trace_id", trace_id)
-            .field("tier", tier)
-            .field("violations", violations)
+            .field("decision", &self.decision)
+            .field("source", &self.source)
+            .field("rules", &self.rules())
+            .field("reasons", &self.reasons())
+            .field("trace_id", &self.trace_id())
+            .field("tier", &self.tier)
+            .field("violations", &self.violations())
             .finish_non_exhaustive()
     }
 }

@@ -1,3 +1,5 @@
+//! An approver that hands each review to your own code.
+
 use safenode_sdk::{Approval, Approver, Review};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
@@ -27,16 +29,21 @@ impl Approver for ChannelApprover {
     async fn review(&self, review: Review) -> Approval {
         let (answer, answered) = oneshot::channel();
         // If the queue is gone, the review is dropped with the error, and that is the answer.
-        drop(self.0.send(PendingReview { review, answer }).await);
+        let pending = PendingReview {
+            review,
+            answer,
+            name: None,
+        };
+        let _ = self.0.send(pending).await;
         answered.await.unwrap_or(Approval::Unanswered)
     }
 }
 
 /// A call that waits for a person. It can be answered once.
-#[derive(Debug)]
 pub struct PendingReview {
     review: Review,
     answer: oneshot::Sender<Approval>,
+    name: Option<String>,
 }
 
 impl PendingReview {
@@ -50,18 +57,41 @@ impl PendingReview {
         self.answer.is_closed()
     }
 
+    /// Says who answers, for the record: `pending.by("ana").approve()`.
+    #[must_use]
+    pub fn by(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
     /// Lets the call run.
     pub fn approve(self) {
-        drop(self.answer.send(Approval::Approve));
+        self.send(Approval::Approve);
     }
 
     /// Blocks the call, and tells the model why.
     pub fn reject(self, message: impl Into<String>) {
-        drop(self.answer.send(Approval::Reject(message.into())));
+        self.send(Approval::Reject(message.into()));
     }
 
     /// Lets the call run with these arguments instead, once they have been checked.
     pub fn edit(self, arguments: Value) {
-        drop(self.answer.send(Approval::Edit(arguments)));
+        self.send(Approval::Edit(arguments));
+    }
+
+    fn send(self, mut approval: Approval) {
+        if let Some(name) = self.name {
+            approval = approval.by(name);
+        }
+        // The call may have timed out, and then nobody is waiting.
+        let _ = self.answer.send(approval);
+    }
+}
+
+impl std::fmt::Debug for PendingReview {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PendingReview")
+            .field("review", &self.review)
+            .finish_non_exhaustive()
     }
 }

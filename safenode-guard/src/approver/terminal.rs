@@ -1,3 +1,5 @@
+//! An approver that asks on the terminal.
+
 use std::fmt;
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::{Arc, Mutex as SyncMutex, PoisonError};
@@ -26,30 +28,23 @@ impl TerminalApprover {
     /// Asks on standard error and reads standard input. If that is no terminal, every review goes unanswered: piped
     /// text is not a person.
     pub fn new() -> Self {
-        Self::with(
-            Arc::new(|line| {
-                if io::stdin().is_terminal() {
-                    io::stdin().read_line(line)
-                } else {
-                    Ok(0)
-                }
-            }),
-            io::stderr(),
-        )
+        let read_line = |line: &mut String| {
+            if !io::stdin().is_terminal() {
+                return Ok(0);
+            }
+            io::stdin().read_line(line)
+        };
+        Self::with(Arc::new(read_line), io::stderr())
     }
 
     /// Asks on `output` and reads `input`, such as `/dev/tty` when standard input carries a protocol.
     pub fn over(input: impl BufRead + Send + 'static, output: impl Write + Send + 'static) -> Self {
         let input = SyncMutex::new(input);
-        Self::with(
-            Arc::new(move |line| {
-                input
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .read_line(line)
-            }),
-            output,
-        )
+        let read_line = move |line: &mut String| {
+            let mut input = input.lock().unwrap_or_else(PoisonError::into_inner);
+            input.read_line(line)
+        };
+        Self::with(Arc::new(read_line), output)
     }
 
     fn with(read_line: ReadLine, output: impl Write + Send + 'static) -> Self {
@@ -69,35 +64,25 @@ impl Default for TerminalApprover {
 
 impl Approver for TerminalApprover {
     async fn review(&self, review: Review) -> Approval {
-        self.0
-            .lock()
-            .await
-            .ask(&review)
-            .await
-            .unwrap_or(Approval::Unanswered)
+        let mut console = self.0.lock().await;
+        console.ask(&review).await.unwrap_or(Approval::Unanswered)
     }
 }
 
 impl Console {
     fn say(&mut self, text: &str) -> Option<()> {
-        self.output
-            .write_all(text.as_bytes())
-            .and_then(|()| self.output.flush())
-            .ok()
+        self.output.write_all(text.as_bytes()).ok()?;
+        self.output.flush().ok()
     }
 
     async fn line(&mut self) -> Option<String> {
         if self.abandoned.is_none() {
-            let ((sender, receiver), read_line) = (oneshot::channel(), Arc::clone(&self.read_line));
+            let (sender, receiver) = oneshot::channel();
+            let read_line = Arc::clone(&self.read_line);
             let read = move || {
                 let mut line = String::new();
-                drop(
-                    sender.send(
-                        read_line(&mut line)
-                            .is_ok_and(|len| len > 0)
-                            .then_some(line),
-                    ),
-                );
+                let has_line = read_line(&mut line).is_ok_and(|len| len > 0);
+                let _ = sender.send(has_line.then_some(line));
             };
             std::thread::Builder::new().spawn(read).ok()?;
             self.abandoned = Some(receiver);
@@ -135,33 +120,36 @@ impl Console {
     }
 }
 
-fn describe(
-    Review {
-        action, reasons, ..
-    }: &Review,
-) -> Option<String> {
-    let personal = [
+/// What the person is shown. They must judge the personal data, so only credentials are taken out.
+fn describe(review: &Review) -> Option<String> {
+    let mut redactor = Redactor::builder();
+    for kind in [
         Kind::Email,
         Kind::Phone,
         Kind::Iban,
         Kind::CreditCard,
         Kind::UsSsn,
-    ];
-    let redactor = personal
-        .into_iter()
-        .fold(Redactor::builder(), |builder, kind| builder.disable(kind))
-        .build();
-    let arguments = format!("{:#}", redactor.redact(action.get_payload()).ok()?.value);
-    let lines = reasons
+    ] {
+        redactor = redactor.disable(kind);
+    }
+    let redactor = redactor.build();
+
+    let tool = redactor.scrub(&review.action.get_tool().qualified_name());
+    let arguments = redactor.redact(review.action.get_payload()).ok()?.value;
+    let arguments = format!("{arguments:#}");
+
+    let mut description = format!("\n`{tool}` needs approval.\n");
+    for line in review
+        .reasons
         .iter()
         .map(String::as_str)
         .chain(arguments.lines())
-        .map(|line| format!("  {}\n", printable(line)));
-    Some(format!(
-        "\n`{}` needs approval.\n{}",
-        printable(&redactor.redact_text(action.tool_name()).value),
-        lines.collect::<String>()
-    ))
+    {
+        description.push_str("  ");
+        description.push_str(&printable(line));
+        description.push('\n');
+    }
+    Some(description)
 }
 
 impl fmt::Debug for TerminalApprover {

@@ -4,7 +4,8 @@
 //! use rmcp::{ServerHandler, ServiceExt};
 //! use safenode_guard::{Guard, rmcp::GuardedServer};
 //!
-//! # async fn demo(server: impl ServerHandler, guard: Guard, transport: tokio::io::DuplexStream) -> Result<(), Box<dyn std::error::Error>> {
+//! # async fn demo(server: impl ServerHandler, guard: Guard, transport: tokio::io::DuplexStream)
+//! # -> Result<(), Box<dyn std::error::Error>> {
 //! GuardedServer::new(server, guard).serve(transport).await?.waiting().await?;
 //! # Ok(()) }
 //! ```
@@ -14,7 +15,7 @@ mod server;
 
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock};
-use safenode_sdk::Blocked;
+use safenode_sdk::{Blocked, Ending, Permit};
 use serde_json::Value;
 
 pub use self::client::GuardedClient;
@@ -37,20 +38,20 @@ fn refusal(blocked: &Blocked) -> CallToolResult {
 }
 
 /// Checks the request, and leaves in it the arguments that were checked.
-async fn admit(run: &Run, request: &mut CallToolRequestParams) -> Result<ToolCall, Blocked> {
+async fn admit(
+    run: &Run,
+    request: &mut CallToolRequestParams,
+    id: String,
+) -> Result<ToolCall, Blocked> {
     let given = request.arguments.take();
     let had_arguments = given.is_some();
-    let call = run
-        .admit(ToolCall::new(
-            &*request.name,
-            given.map_or(Value::Null, Value::Object),
-        ))
-        .await?;
-    request.arguments = call
-        .arguments()
-        .as_object()
-        .filter(|arguments| had_arguments || !arguments.is_empty())
-        .cloned();
+    let call = ToolCall::new(&*request.name, given.map_or(Value::Null, Value::Object));
+    let call = run.admit(call.with_id(id)).await?;
+    if let Some(checked) = call.arguments().as_object()
+        && (had_arguments || !checked.is_empty())
+    {
+        request.arguments = Some(checked.clone());
+    }
     Ok(call)
 }
 
@@ -60,14 +61,20 @@ fn finish(
     call: &ToolCall,
     answer: Result<CallToolResult, ErrorData>,
 ) -> Result<CallToolResult, ErrorData> {
-    let mut result = run
-        .finish(call, answer.map_err(Json))
-        .unwrap_or_else(|blocked| Ok(refusal(&blocked)))
-        .map_err(|Json(error)| error)?;
-    result.content.extend(
-        call.permit()
-            .and_then(|permit| permit.warning())
-            .map(ContentBlock::text),
-    );
+    let mut result = match run.finish(call, answer.map_err(Json)) {
+        Ok(Ok(result)) => result,
+        Ok(Err(Json(error))) => return Err(error),
+        Err(blocked) => refusal(&blocked),
+    };
+    if let Some(warning) = call.permit().and_then(Permit::warning) {
+        result.content.push(ContentBlock::text(warning));
+    }
     Ok(result)
+}
+
+/// Reports the end of a call that gave the after hooks nothing to see.
+fn end(call: &ToolCall, ending: Ending) {
+    if let Some(permit) = call.permit() {
+        permit.finish(ending);
+    }
 }

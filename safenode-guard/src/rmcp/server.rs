@@ -1,10 +1,13 @@
+//! The guard in front of an MCP server.
+
 use std::borrow::Cow;
 
 use rmcp::model::*;
 use rmcp::service::{MaybeSendFuture, NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use safenode_sdk::Ending;
 
-use super::{admit, finish, refusal};
+use super::{admit, end, finish, refusal};
 use crate::Run;
 
 /// An MCP server whose tool calls are checked. Everything else reaches it untouched, over any transport.
@@ -31,14 +34,19 @@ type Notice = NotificationContext<RoleServer>;
 type Answer<T> = Result<T, ErrorData>;
 
 macro_rules! forward {
-    ($(async fn $name:ident($($argument:ident: $kind:ty),*) -> $output:ty;)* now: $(fn $now:ident($($now_argument:ident: $now_kind:ty),*) -> $now_output:ty;)*) => {
-        $(fn $name(&self, $($argument: $kind),*) -> impl Future<Output = $output> + MaybeSendFuture + '_ {
+    ($(async fn $name:ident($($argument:ident: $kind:ty),*) -> $output:ty;)*) => {$(
+        fn $name(
+            &self,
+            $($argument: $kind),*
+        ) -> impl Future<Output = $output> + MaybeSendFuture + '_ {
             self.inner.$name($($argument),*)
-        })*
-        $(fn $now(&self, $($now_argument: $now_kind),*) -> $now_output {
-            self.inner.$now($($now_argument),*)
-        })*
-    };
+        }
+    )*};
+    ($(fn $name:ident($($argument:ident: $kind:ty),*) -> $output:ty;)*) => {$(
+        fn $name(&self, $($argument: $kind),*) -> $output {
+            self.inner.$name($($argument),*)
+        }
+    )*};
 }
 
 // Every method has a default, so one left out would compile and silently drop prompts or resources.
@@ -50,21 +58,19 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
         mut request: CallToolRequestParams,
         context: Request,
     ) -> Answer<CallToolResponse> {
-        // Cancelling only sets the token, and the handler would run on. It may also be set just as the verdict comes.
-        let admitted = context
-            .ct
-            .run_until_cancelled(admit(&self.run, &mut request))
-            .await;
-        let call = match admitted.filter(|_| !context.ct.is_cancelled()) {
+        // Cancelling only sets the token, and the handler would run on.
+        let cancelled = || ErrorData::internal_error("the call was cancelled before it ran", None);
+        let admission = admit(&self.run, &mut request, context.id.to_string());
+        let call = match context.ct.run_until_cancelled(admission).await {
             Some(Ok(call)) => call,
             Some(Err(blocked)) => return Ok(refusal(&blocked).into()),
-            None => {
-                return Err(ErrorData::internal_error(
-                    "the call was cancelled before it ran",
-                    None,
-                ));
-            }
+            None => return Err(cancelled()),
         };
+        // The token may have been set just as the verdict came.
+        if context.ct.is_cancelled() {
+            end(&call, Ending::NotRun);
+            return Err(cancelled());
+        }
         let answer = match self.inner.call_tool(request, context).await {
             Ok(CallToolResponse::Complete(result)) => Ok(result),
             Ok(unfinished) => return Ok(unfinished),
@@ -75,35 +81,50 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
 
     forward! {
         async fn ping(context: Request) -> Answer<()>;
-        async fn initialize(request: InitializeRequestParams, context: Request) -> Answer<InitializeResult>;
+        async fn initialize(request: InitializeRequestParams, context: Request)
+            -> Answer<InitializeResult>;
         async fn discover(context: Request) -> Answer<DiscoverResult>;
-        async fn complete(request: CompleteRequestParams, context: Request) -> Answer<CompleteResult>;
+        async fn complete(request: CompleteRequestParams, context: Request)
+            -> Answer<CompleteResult>;
         async fn set_level(request: SetLevelRequestParams, context: Request) -> Answer<()>;
-        async fn get_prompt(request: GetPromptRequestParams, context: Request) -> Answer<GetPromptResponse>;
-        async fn list_prompts(request: Option<PaginatedRequestParams>, context: Request) -> Answer<ListPromptsResult>;
-        async fn list_resources(request: Option<PaginatedRequestParams>, context: Request) -> Answer<ListResourcesResult>;
-        async fn list_resource_templates(request: Option<PaginatedRequestParams>, context: Request) -> Answer<ListResourceTemplatesResult>;
-        async fn read_resource(request: ReadResourceRequestParams, context: Request) -> Answer<ReadResourceResponse>;
-        async fn read_resource_directory(request: ReadResourceDirectoryRequestParams, context: Request) -> Answer<ReadResourceDirectoryResult>;
+        async fn get_prompt(request: GetPromptRequestParams, context: Request)
+            -> Answer<GetPromptResponse>;
+        async fn list_prompts(request: Option<PaginatedRequestParams>, context: Request)
+            -> Answer<ListPromptsResult>;
+        async fn list_resources(request: Option<PaginatedRequestParams>, context: Request)
+            -> Answer<ListResourcesResult>;
+        async fn list_resource_templates(request: Option<PaginatedRequestParams>, context: Request)
+            -> Answer<ListResourceTemplatesResult>;
+        async fn read_resource(request: ReadResourceRequestParams, context: Request)
+            -> Answer<ReadResourceResponse>;
+        async fn read_resource_directory(request: ReadResourceDirectoryRequestParams, context: Request)
+            -> Answer<ReadResourceDirectoryResult>;
         async fn listen(context: SubscriptionContext) -> Answer<()>;
         async fn subscribe(request: SubscribeRequestParams, context: Request) -> Answer<()>;
         async fn unsubscribe(request: UnsubscribeRequestParams, context: Request) -> Answer<()>;
-        async fn list_tools(request: Option<PaginatedRequestParams>, context: Request) -> Answer<ListToolsResult>;
+        async fn list_tools(request: Option<PaginatedRequestParams>, context: Request)
+            -> Answer<ListToolsResult>;
         async fn get_task(request: GetTaskParams, context: Request) -> Answer<GetTaskResult>;
         async fn update_task(request: UpdateTaskParams, context: Request) -> Answer<()>;
         async fn cancel_task(request: CancelTaskParams, context: Request) -> Answer<()>;
-        async fn list_skills(request: Option<PaginatedRequestParams>, context: Request) -> Answer<ListSkillsResult>;
-        async fn get_skill(request: GetSkillRequestParams, context: Request) -> Answer<GetSkillResult>;
-        async fn on_custom_request(request: CustomRequest, context: Request) -> Answer<CustomResult>;
+        async fn list_skills(request: Option<PaginatedRequestParams>, context: Request)
+            -> Answer<ListSkillsResult>;
+        async fn get_skill(request: GetSkillRequestParams, context: Request)
+            -> Answer<GetSkillResult>;
+        async fn on_custom_request(request: CustomRequest, context: Request)
+            -> Answer<CustomResult>;
         async fn on_cancelled(notification: CancelledNotificationParam, context: Notice) -> ();
         async fn on_progress(notification: ProgressNotificationParam, context: Notice) -> ();
         async fn on_initialized(context: Notice) -> ();
         async fn on_roots_list_changed(context: Notice) -> ();
         async fn on_custom_notification(notification: CustomNotification, context: Notice) -> ();
-        now:
+    }
+
+    forward! {
         fn negotiate_initialize(request: &InitializeRequestParams) -> Answer<InitializeResult>;
         fn supported_protocol_versions() -> Cow<'static, [ProtocolVersion]>;
-        fn accepted_subscription_filter(requested: &SubscriptionFilter) -> Option<SubscriptionFilter>;
+        fn accepted_subscription_filter(requested: &SubscriptionFilter)
+            -> Option<SubscriptionFilter>;
         fn get_tool(name: &str) -> Option<Tool>;
         fn get_info() -> ServerConfig;
     }

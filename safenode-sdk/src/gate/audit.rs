@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::Gate;
 use crate::error::throttle_memory;
-use crate::policy::AnyPolicy;
+use crate::policy::{SharedPolicy, share};
 use crate::{Action, ConfigError, Error, Policy, Verdict};
 
 /// How often one action is offered to a service that keeps throttling, before it counts as failed.
@@ -58,25 +58,46 @@ struct State {
 ///
 /// It paces itself to the service's rate limit, and leaves a fifth of that to real checks. Call
 /// [`flush`](Self::flush) before the program ends. Clones share one queue.
+///
+/// ```
+/// use safenode_sdk::{Action, Auditor, Gate, Verdict};
+///
+/// # tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+/// # let gate = Gate::new(|_: &Action| Verdict::allow());
+/// let auditor = Auditor::new(&gate)?;
+/// auditor.record(Action::new("read_page"));
+/// assert_eq!(auditor.flush().await.recorded, 1);
+/// # Ok::<(), safenode_sdk::ConfigError>(()) }).unwrap();
+/// ```
 #[derive(Clone, Debug)]
 pub struct Auditor {
-    queue: mpsc::UnboundedSender<Item>,
+    queue: mpsc::UnboundedSender<(Action, Ticket)>,
     state: Arc<watch::Sender<State>>,
     limits: AuditLimits,
 }
 
-/// Counts itself when it goes, so that even a runtime's shutdown loses nothing uncounted.
-struct Item {
-    action: Action,
+/// An action's place in the queue. It counts itself when it goes, so that even a runtime's shutdown
+/// loses nothing uncounted.
+struct Ticket {
     bytes: usize,
     state: Arc<watch::Sender<State>>,
-    count: fn(&mut AuditStats) -> &mut u64,
+    fate: Fate,
 }
 
-impl Drop for Item {
+enum Fate {
+    Recorded,
+    Failed,
+    Dropped,
+}
+
+impl Drop for Ticket {
     fn drop(&mut self) {
         self.state.send_modify(|state| {
-            *(self.count)(&mut state.stats) += 1;
+            match self.fate {
+                Fate::Recorded => state.stats.recorded += 1,
+                Fate::Failed => state.stats.failed += 1,
+                Fate::Dropped => state.stats.dropped += 1,
+            }
             state.stats.pending -= 1;
             state.bytes -= self.bytes;
             state.finished += 1;
@@ -86,37 +107,31 @@ impl Drop for Item {
 
 impl Auditor {
     /// Starts the sender on the current tokio runtime.
+    ///
+    /// # Errors
+    ///
+    /// Outside a tokio runtime.
     pub fn new(gate: &Gate) -> Result<Self, ConfigError> {
         Self::with_limits(gate, AuditLimits::default())
     }
 
     /// [`new`](Self::new) with another size of queue.
+    ///
+    /// # Errors
+    ///
+    /// Outside a tokio runtime.
     pub fn with_limits(gate: &Gate, limits: AuditLimits) -> Result<Self, ConfigError> {
-        let runtime = tokio::runtime::Handle::try_current().map_err(|_| {
-            ConfigError::new(
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else {
+            return Err(ConfigError::new(
                 "an `Auditor` sends in the background; create it inside a tokio runtime",
-            )
-        })?;
+            ));
+        };
         let mut gate = gate.to_builder().observe();
-        gate.0
-            .policies
-            .iter_mut()
-            .for_each(|policy| *policy = Arc::new(Paced(Arc::clone(policy))));
-        let gate = gate.build();
-        let (queue, mut waiting) = mpsc::unbounded_channel::<Item>();
-        runtime.spawn(async move {
-            while let Some(mut item) = waiting.recv().await {
-                let recorded = gate
-                    .check(&item.action)
-                    .await
-                    .is_ok_and(|permit| permit.error().is_none());
-                item.count = if recorded {
-                    |stats| &mut stats.recorded
-                } else {
-                    |stats| &mut stats.failed
-                };
-            }
-        });
+        for link in &mut gate.0.chain {
+            link.policy = share(Paced(Arc::clone(&link.policy)));
+        }
+        let (queue, waiting) = mpsc::unbounded_channel();
+        runtime.spawn(send_each(gate.build(), waiting));
         Ok(Self {
             queue,
             state: Arc::default(),
@@ -126,43 +141,41 @@ impl Auditor {
 
     /// Queues `action` and returns at once. A full queue drops it, and counts that.
     pub fn record(&self, action: Action) {
-        let context = action
-            .get_context()
-            .iter()
-            .map(|(key, value)| key.len() + weight(value));
-        let bytes = action.name().len() + weight(action.get_payload()) + context.sum::<usize>();
-        let mut accepted = false;
+        let bytes = action_bytes(&action);
+        let mut has_room = false;
         self.state.send_modify(|state| {
-            accepted =
+            has_room =
                 state.stats.pending < self.limits.items && state.bytes + bytes <= self.limits.bytes;
-            if accepted {
+            if has_room {
                 state.stats.pending += 1;
                 state.bytes += bytes;
             } else {
                 state.stats.dropped += 1;
             }
         });
-        if accepted {
-            let _ = self.queue.send(Item {
-                action,
-                bytes,
-                state: Arc::clone(&self.state),
-                count: |stats| &mut stats.dropped,
-            });
-        } else {
+        if !has_room {
             tracing::warn!("the audit queue is full, so an action goes unrecorded");
+            return;
         }
+        let ticket = Ticket {
+            bytes,
+            state: Arc::clone(&self.state),
+            fate: Fate::Dropped,
+        };
+        // If the sender has stopped, the ticket counts the action as dropped.
+        let _ = self.queue.send((action, ticket));
     }
 
-    /// Waits until everything queued before this call has been recorded or has failed. Under a rate limit or
-    /// in an outage that can take long, so put a timeout around it if the program must end.
+    /// Waits until everything queued before this call has been recorded or has failed. Under a rate
+    /// limit or in an outage that can take long, so put a timeout around it if the program must end.
     pub async fn flush(&self) -> AuditStats {
         let mut changes = self.state.subscribe();
         let last = {
             let state = changes.borrow();
             state.finished + state.stats.pending
         };
-        drop(changes.wait_for(|state| state.finished >= last).await);
+        // It cannot fail, since `self` holds the sending half.
+        let _ = changes.wait_for(|state| state.finished >= last).await;
         self.stats()
     }
 
@@ -172,37 +185,70 @@ impl Auditor {
     }
 }
 
-fn weight(value: &Value) -> usize {
-    size_of::<Value>()
-        + match value {
-            Value::String(text) => text.len(),
-            Value::Array(items) => items.iter().map(weight).sum(),
-            Value::Object(object) => object
-                .iter()
-                .map(|(key, value)| size_of::<String>() + key.len() + weight(value))
-                .sum(),
-            _ => 0,
+async fn send_each(gate: Gate, mut waiting: mpsc::UnboundedReceiver<(Action, Ticket)>) {
+    while let Some((action, mut ticket)) = waiting.recv().await {
+        // A task of its own, so that a policy's panic costs only this action.
+        let gate = gate.clone();
+        let check = tokio::spawn(async move { gate.check(&action).await });
+        ticket.fate = match check.await {
+            Ok(Ok(permit)) if permit.error().is_none() => Fate::Recorded,
+            Err(error) if error.is_cancelled() => Fate::Dropped,
+            _ => Fate::Failed,
+        };
+    }
+}
+
+fn action_bytes(action: &Action) -> usize {
+    let mut bytes = action.name().len() + value_bytes(action.get_payload());
+    for (key, value) in action.get_context() {
+        bytes += key.len() + value_bytes(value);
+    }
+    bytes
+}
+
+fn value_bytes(value: &Value) -> usize {
+    let mut bytes = size_of::<Value>();
+    match value {
+        Value::String(text) => bytes += text.len(),
+        Value::Array(items) => bytes += items.iter().map(value_bytes).sum::<usize>(),
+        Value::Object(object) => {
+            for (key, member) in object {
+                bytes += size_of::<String>() + key.len() + value_bytes(member);
+            }
         }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+    bytes
 }
 
 /// Asks one policy at a pace that it can bear.
-struct Paced(Arc<dyn AnyPolicy>);
+struct Paced(SharedPolicy);
 
 impl Policy for Paced {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
-        let (mut tries, mut wait) = (1, Duration::ZERO);
+        let mut tries = 1;
+        let mut wait = Duration::ZERO;
         loop {
-            wait = wait.max(self.0.delay());
+            wait = wait.max(self.0.audit_delay());
             if !wait.is_zero() {
                 tokio::time::sleep(wait).await;
             }
-            match self.0.judge_boxed(action).await {
+            match self.0.judge(action).await {
                 // A throttled call was not recorded, so sending it again counts nothing twice.
                 Err(Error::RateLimited(limit)) if tries < THROTTLED_TRIES => {
-                    (tries, wait) = (tries + 1, throttle_memory(&limit));
+                    tries += 1;
+                    wait = throttle_memory(&limit);
                 }
                 answer => return answer,
             }
         }
+    }
+
+    fn reads_history(&self, action: &Action) -> bool {
+        self.0.reads_history(action)
+    }
+
+    fn is_remote(&self, action: &Action) -> bool {
+        self.0.is_remote(action)
     }
 }

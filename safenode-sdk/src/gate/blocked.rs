@@ -6,14 +6,44 @@ use std::ops::Deref;
 use super::{Cause, Edit, Outcome};
 use crate::Error;
 
-/// An action that must not run. Its `Display` is for your logs, and [`for_model`](Self::for_model) for the agent.
+const FINAL: &str = "Repeating the same call now will not help.";
+const LATER: &str = "Trying again later may help.";
+const TELL_THE_USER: &str = "Repeating the same call will not help; tell the user.";
+
+/// An action that must not run. Its `Display` is for your logs, and [`for_model`](Self::for_model)
+/// is for the agent. It dereferences to the check's [`Outcome`].
+///
+/// ```
+/// use safenode_sdk::{Action, Cause, Gate, Verdict};
+///
+/// # tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+/// let gate = Gate::new(|_: &Action| Verdict::deny("Deploys are frozen.").with_rule("freeze"));
+/// let blocked = gate.check(&Action::new("deploy")).await.unwrap_err();
+///
+/// assert_eq!(blocked.cause(), Cause::Denied);
+/// assert!(blocked.for_model().contains("Reason: Deploys are frozen.\nRule: freeze"));
+/// # });
+/// ```
 #[must_use]
 pub struct Blocked {
-    pub(super) outcome: Box<Outcome>,
-    pub(super) edit: Option<Box<Edit>>,
+    outcome: Box<Outcome>,
+    edit: Option<Box<Edit>>,
+}
+
+/// What a model is told before and after the reasons.
+struct Explanation {
+    what: &'static str,
+    advice: &'static str,
 }
 
 impl Blocked {
+    pub(super) fn new(outcome: Outcome, edit: Option<Box<Edit>>) -> Self {
+        Self {
+            outcome: Box::new(outcome),
+            edit,
+        }
+    }
+
     /// Why.
     pub fn cause(&self) -> Cause {
         self.outcome.cause.unwrap_or(Cause::NoVerdict)
@@ -21,90 +51,118 @@ impl Blocked {
 
     /// Whether the same action, unchanged, may pass later.
     pub fn can_retry(&self) -> bool {
-        let passing = |error: &Error| error.is_outage() || matches!(error, Error::RateLimited(_));
-        self.cause() == Cause::Unanswered
-            || self.cause() == Cause::NoVerdict && self.error().is_some_and(passing)
+        self.explain().advice == LATER
     }
 
-    /// The payload that the approver wants instead, to check with [`Gate::check_edited`](crate::Gate::check_edited).
+    /// The payload that the approver wants instead, to check with
+    /// [`Gate::check_edited`](crate::Gate::check_edited).
     pub fn take_edit(&mut self) -> Option<Edit> {
         self.edit.take().map(|edit| *edit)
     }
 
     /// A tool result that tells a model what happened, why, and whether trying again can help.
     pub fn for_model(&self) -> String {
-        let (what, advice) = self.explain();
-        let mut message = format!("`{}` {what}", self.action());
-        match self.error().filter(|_| self.cause() == Cause::NoVerdict) {
-            // The others are about keys, URLs and plans, which are the operator's business.
-            Some(
-                error
-                @ (Error::InvalidAction(_) | Error::PayloadTooLarge(_) | Error::Validation(_)),
-            ) => {
-                message += &format!("\nProblem: {error}.");
-            }
+        let Explanation { what, advice } = self.explain();
+        let mut lines = vec![format!("`{}` {what}", self.action())];
+        match self.blocking_error() {
+            Some(error) if is_the_calls_fault(error) => lines.push(format!("Problem: {error}.")),
+            // The others name hosts, keys and plans, which are the operator's business.
             Some(_) => {}
             None => {
-                message.extend(self.reasons().map(|reason| format!("\nReason: {reason}")));
-                message.extend(
+                lines.extend(self.reasons().map(|reason| format!("Reason: {reason}")));
+                lines.extend(self.rule_list().map(|rules| format!("Rule: {rules}")));
+                lines.extend(
                     self.suggestions()
-                        .map(|suggestion| format!("\nSuggestion: {suggestion}")),
+                        .map(|suggestion| format!("Suggestion: {suggestion}")),
                 );
             }
         }
-        message = format!("{message}\n{advice}");
-        if let Some(wait) = self
-            .error()
-            .and_then(Error::retry_after)
-            .filter(|_| self.can_retry())
-        {
-            message += &format!(" Wait {} s first.", wait.as_secs_f64().ceil());
+        match self.blocking_error().and_then(Error::retry_after) {
+            Some(wait) if self.can_retry() => {
+                lines.push(format!(
+                    "{advice} Wait {} s first.",
+                    wait.as_secs_f64().ceil()
+                ));
+            }
+            _ => lines.push(advice.to_owned()),
         }
-        message.extend(self.trace_id().map(|id| format!("\nTrace id: {id}")));
-        message
+        lines.extend(self.trace_id().map(|id| format!("Trace id: {id}")));
+        lines.join("\n")
     }
 
-    fn explain(&self) -> (&'static str, &'static str) {
-        const FINAL: &str = "Repeating the same call now will not help.";
-        const LATER: &str = "Trying again later may help.";
-        const ASK: &str = "Repeating the same call will not help; tell the user.";
-        match (self.cause(), self.error()) {
-            (Cause::Denied, _) => ("was denied by policy and did not run.", FINAL),
-            (Cause::Warned, _) => ("drew a policy warning and did not run.", FINAL),
-            (Cause::NeedsApproval, _) => ("needs a person's approval and did not run.", ASK),
-            (Cause::Rejected, _) => ("was rejected by the approver and did not run.", FINAL),
-            (Cause::Unanswered, _) => (
+    /// The error, if that is what blocked the action.
+    fn blocking_error(&self) -> Option<&Error> {
+        match self.cause() {
+            Cause::NoVerdict => self.error(),
+            _ => None,
+        }
+    }
+
+    fn rule_list(&self) -> Option<String> {
+        let rules: Vec<&str> = self.rules().collect();
+        (!rules.is_empty()).then(|| rules.join(", "))
+    }
+
+    fn explain(&self) -> Explanation {
+        let (what, advice) = match self.cause() {
+            Cause::Denied => ("was denied by policy and did not run.", FINAL),
+            Cause::Warned => ("drew a policy warning and did not run.", FINAL),
+            Cause::NeedsApproval => ("needs a person's approval and did not run.", TELL_THE_USER),
+            Cause::Rejected => ("was rejected by the approver and did not run.", FINAL),
+            Cause::Unanswered | Cause::Cancelled => (
                 "needs a person's approval, got no answer and did not run.",
                 LATER,
             ),
-            (Cause::Edited, _) => (
+            Cause::Edited => (
                 "did not run, because the approver wants other arguments.",
-                ASK,
+                TELL_THE_USER,
             ),
-            (Cause::Withheld, _) => (
+            Cause::Withheld => (
                 "ran, but its result was withheld.",
                 "Do not call it again to see the result.",
             ),
-            (Cause::NoVerdict, Some(Error::RateLimited(_))) => (
-                "did not run, because policy checks are being throttled.",
-                LATER,
-            ),
-            (Cause::NoVerdict, Some(Error::Timeout(_) | Error::Unavailable(_))) => (
-                "did not run, because the policy service could not be reached. Nothing is wrong with the call.",
-                LATER,
-            ),
-            (
-                Cause::NoVerdict,
-                Some(Error::InvalidAction(_) | Error::PayloadTooLarge(_) | Error::Validation(_)),
-            ) => (
-                "could not be checked and did not run.",
-                "Correct the call, then try again.",
-            ),
-            (Cause::NoVerdict, _) => (
-                "did not run, because policy checks are not working and need an operator.",
-                ASK,
-            ),
-        }
+            Cause::NoVerdict => explain_error(self.error()),
+        };
+        Explanation { what, advice }
+    }
+}
+
+fn is_the_calls_fault(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::InvalidAction(_) | Error::PayloadTooLarge(_) | Error::Validation(_)
+    )
+}
+
+fn explain_error(error: Option<&Error>) -> (&'static str, &'static str) {
+    match error {
+        Some(error) if is_the_calls_fault(error) => (
+            "could not be checked and did not run.",
+            "Correct the call, then try again.",
+        ),
+        Some(Error::RateLimited(_) | Error::Overloaded(_)) => (
+            "did not run, because policy checks are being throttled.",
+            LATER,
+        ),
+        Some(Error::Timeout(_) | Error::Unavailable(_)) => (
+            "did not run, because the policy service could not be reached. Nothing is wrong with \
+             the call.",
+            LATER,
+        ),
+        Some(
+            Error::Hook(_)
+            | Error::Policy(_)
+            | Error::Store(_)
+            | Error::Recorder(_)
+            | Error::OutOfResources(_),
+        ) => (
+            "did not run, because of a fault in the system that checks it, not in the call.",
+            LATER,
+        ),
+        _ => (
+            "did not run, because policy checks are not working and need an operator.",
+            TELL_THE_USER,
+        ),
     }
 }
 
@@ -118,14 +176,23 @@ impl Deref for Blocked {
 
 impl fmt::Display for Blocked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(error) = self.error().filter(|_| self.cause() == Cause::NoVerdict) {
+        if let Some(error) = self.blocking_error() {
             return write!(f, "`{}` did not run: {error}", self.action());
         }
-        write!(f, "`{}` {}", self.action(), self.explain().0)?;
-        self.reasons()
-            .try_for_each(|reason| write!(f, " {reason}"))?;
-        self.trace_id()
-            .map_or(Ok(()), |id| write!(f, " (trace {id})"))
+        write!(f, "`{}` {}", self.action(), self.explain().what)?;
+        for reason in self.reasons() {
+            write!(f, " {reason}")?;
+        }
+        if let (Cause::Withheld, Some(error @ Error::Hook(_))) = (self.cause(), self.error()) {
+            write!(f, " ({error})")?;
+        }
+        if let Some(rules) = self.rule_list() {
+            write!(f, " (rule {rules})")?;
+        }
+        if let Some(id) = self.trace_id() {
+            write!(f, " (trace {id})")?;
+        }
+        Ok(())
     }
 }
 

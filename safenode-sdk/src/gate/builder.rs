@@ -1,87 +1,95 @@
-use std::fmt;
+//! A gate's options.
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::approval::AnyApprover;
-use super::context::{ContextRules, Mapping, Presence};
-use super::{Approver, Gate, Observer};
-use crate::Glob;
-use crate::policy::AnyPolicy;
-use crate::{Action, Error, Policy};
-
-#[derive(Clone, Default)]
-pub(super) struct Settings {
-    pub policies: Vec<Arc<dyn AnyPolicy>>,
-    pub approver: Option<Arc<dyn AnyApprover>>,
-    pub approval_timeout: Duration,
-    pub observers: Vec<Arc<dyn Observer>>,
-    pub context: ContextRules,
-    pub block_warnings: bool,
-    pub observe: bool,
-    open_for: Vec<Glob>,
-    closed_for: Vec<Glob>,
-    open_when_limited: bool,
-}
-
-impl Settings {
-    /// Whether the owner chose to run `action` despite `error`.
-    pub fn tolerates(&self, action: &Action, error: &Error) -> bool {
-        let limited = matches!(error, Error::RateLimited(_) | Error::QuotaExceeded(_));
-        let listed = |globs: &[Glob]| {
-            globs
-                .iter()
-                .any(|glob| action.tool_names().any(|name| glob.matches(name)))
-        };
-        (error.is_outage() || limited && self.open_when_limited)
-            && listed(&self.open_for)
-            && !listed(&self.closed_for)
-    }
-}
+use super::context::{Mapping, Presence};
+use super::settings::{Link, Settings};
+use super::{Approver, FailMode, Gate, Observer, Recorder};
+use crate::policy::share;
+use crate::redact::Redactor;
+use crate::store::{Ledger, Store};
+use crate::{Glob, Policy};
 
 /// Builds a [`Gate`]. By default it fails closed, lets warnings run and blocks reviews.
 ///
-/// Name patterns are [`Glob`]s over the tool's own name, or over the action's type if it calls no tool.
+/// Patterns are [`Glob`]s over the [tool](crate::Tool)'s names, or over the action's type if it
+/// calls no tool.
+///
+/// ```
+/// use safenode_sdk::Gate;
+///
+/// # fn demo(local: impl safenode_sdk::Policy, service: impl safenode_sdk::Policy) {
+/// let gate = Gate::builder(local)
+///     .then(service)
+///     .fail_open_for(["read_*"])
+///     .context_from("pay_*", "cost_estimate", "/amount")
+///     .build();
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct GateBuilder(pub(super) Settings);
 
 impl GateBuilder {
-    pub(super) fn new(policy: impl Policy) -> Self {
-        Self(Settings {
-            approval_timeout: Duration::from_secs(300),
-            ..Settings::default()
-        })
-        .then(policy)
-    }
-
-    /// Asks `policy` after those already added. The strictest outcome wins, and a deny ends the chain.
+    /// Asks `policy` after those already added. The strictest outcome wins, and a deny ends the
+    /// chain.
     pub fn then(mut self, policy: impl Policy) -> Self {
-        self.0.policies.push(Arc::new(policy));
+        self.0.chain.push(Link::new(share(policy)));
         self
     }
 
-    /// Asks `policy` before those already added. Put local policies first: their denials then cost no request.
+    /// [`then`](Self::then), with a fail mode for this policy in place of the gate's.
+    /// [`fail_closed_for`](Self::fail_closed_for) still applies to it.
+    pub fn then_with(mut self, policy: impl Policy, fail_mode: FailMode) -> Self {
+        let mut link = Link::new(share(policy));
+        link.fail_mode = Some(fail_mode);
+        self.0.chain.push(link);
+        self
+    }
+
+    /// Asks `policy` before those already added. Put local policies first: their denials then cost
+    /// no request.
     pub fn first(mut self, policy: impl Policy) -> Self {
-        self.0.policies.insert(0, Arc::new(policy));
+        self.0.chain.insert(0, Link::new(share(policy)));
         self
     }
 
-    /// Runs every action, marked degraded, while a policy service is down. No other error opens the gate.
+    /// [`first`](Self::first) for an adapter's own check, such as a run's ceilings. It needs no
+    /// [store](Self::store), and counts in memory if there is none. Its allow is not listed among
+    /// the verdicts.
+    pub fn precheck(mut self, policy: impl Policy) -> Self {
+        let mut link = Link::new(share(policy));
+        link.is_precheck = true;
+        self.0.chain.insert(0, link);
+        self
+    }
+
+    /// Runs every action, marked degraded, while a policy service is down. No other error opens the
+    /// gate.
     pub fn fail_open(self) -> Self {
         self.fail_open_for(["*"])
     }
 
     /// Fails open for the names that match, such as `read_*`.
     pub fn fail_open_for(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.0.open_for.extend(patterns.into_iter().map(Glob::new));
+        self.0
+            .fail_mode
+            .open_for
+            .extend(patterns.into_iter().map(Glob::new));
         self
     }
 
-    /// Fails closed for every action, undoing any earlier choice to fail open.
+    /// Fails closed for every action and every policy, undoing any earlier choice to fail open.
     pub fn fail_closed(mut self) -> Self {
-        self.0.open_for.clear();
+        self.0.fail_mode = FailMode::closed();
+        for link in &mut self.0.chain {
+            if link.fail_mode.is_some() {
+                link.fail_mode = Some(FailMode::closed());
+            }
+        }
         self
     }
 
@@ -96,8 +104,8 @@ impl GateBuilder {
         self
     }
 
-    /// Lets the actions that fail open also run while throttled or out of quota. An agent can bring that about by
-    /// looping, and then acts unchecked.
+    /// Lets the actions that fail open also run while throttled or out of quota. An agent can bring
+    /// that about by looping, and then acts unchecked.
     pub fn also_open_when_limited(mut self) -> Self {
         self.0.open_when_limited = true;
         self
@@ -109,7 +117,8 @@ impl GateBuilder {
         self
     }
 
-    /// Records what would have happened, and lets everything run. No approver is asked.
+    /// Records what would have happened, and lets everything run. No approver is asked, and limits
+    /// are counted apart from the real ones.
     pub fn observe(mut self) -> Self {
         self.0.observe = true;
         self
@@ -133,9 +142,31 @@ impl GateBuilder {
         self
     }
 
-    /// Adds an observer, such as a [`DecisionLog`](crate::log::DecisionLog).
+    /// Keeps limits and run history in `store`. Without one, an action for which a policy wants
+    /// either is blocked.
+    pub fn store(mut self, store: impl Store) -> Self {
+        self.0.ledger = Ledger::new(store);
+        self.0.has_own_store = true;
+        self
+    }
+
+    /// Adds a recorder, such as a [`DecisionLog`](crate::log::DecisionLog). An action whose decision
+    /// it cannot write is blocked, in observe mode too.
+    pub fn recorder(mut self, recorder: impl Recorder) -> Self {
+        self.0.recorders.push(Arc::new(recorder));
+        self
+    }
+
+    /// Adds an observer, as for metrics. Nothing that it does changes a decision.
     pub fn observer(mut self, observer: impl Observer) -> Self {
         self.0.observers.push(Arc::new(observer));
+        self
+    }
+
+    /// The scanner for this gate's errors, reasons, spans and records, and for what it sends to any
+    /// service whose client has no scanner of its own.
+    pub fn redactor(mut self, redactor: Redactor) -> Self {
+        self.0.redactor = redactor;
         self
     }
 
@@ -184,17 +215,5 @@ impl GateBuilder {
     /// The finished gate.
     pub fn build(self) -> Gate {
         Gate(Arc::new(self.0))
-    }
-}
-
-impl fmt::Debug for Settings {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Settings")
-            .field("policies", &self.policies.len())
-            .field("open_for", &self.open_for)
-            .field("closed_for", &self.closed_for)
-            .field("block_warnings", &self.block_warnings)
-            .field("observe", &self.observe)
-            .finish_non_exhaustive()
     }
 }

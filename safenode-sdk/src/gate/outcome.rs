@@ -1,19 +1,18 @@
 //! What came of a check.
 
-use std::ops::Deref;
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
-use super::Blocked;
-use crate::scrub;
+use super::judge::Judgement;
+use super::settings::Settings;
+use crate::store::Charge;
 use crate::verdict::named_enum;
-use crate::{Decision, Error, Tier, Verdict, Violation};
+use crate::{Decision, Error, Id, Tier, Verdict, Violation};
 
 named_enum! {
     /// Why an action was blocked.
+    #[non_exhaustive]
     Cause {
-        /// A policy denied it.
+        /// A policy or a limit denied it.
         Denied = "denied",
         /// A policy warned, and the gate blocks warnings.
         Warned = "warned",
@@ -25,16 +24,20 @@ named_enum! {
         Unanswered = "unanswered",
         /// The approver wants another payload instead.
         Edited = "edited",
-        /// A policy gave no verdict; [`Outcome::error`] says why.
+        /// It could not be judged, counted or recorded; [`Outcome::error`] says why.
         NoVerdict = "no_verdict",
         /// The action ran, and its result may not be shown.
         Withheld = "withheld",
+        /// Its caller gave up while a person was being asked. Only records have this cause.
+        Cancelled = "cancelled",
     }
 }
 
-/// The facts of one check, which a [`Permit`] and a [`Blocked`] both dereference to. It holds nothing sensitive.
+/// The facts of one check, which a [`Permit`](crate::Permit) and a [`Blocked`](crate::Blocked) both
+/// dereference to. It holds nothing sensitive.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
+    pub(super) id: Option<Id>,
     pub(super) action: String,
     pub(super) verdicts: Vec<Verdict>,
     pub(super) error: Option<Error>,
@@ -42,11 +45,55 @@ pub struct Outcome {
     pub(super) cause: Option<Cause>,
     /// The approver's message, or why a result was withheld.
     pub(super) remark: Option<String>,
-    pub(super) approved: bool,
+    /// Set once a person has approved, even one who gave no name.
+    pub(super) approved_by: Option<Vec<String>>,
+    pub(super) rejected_by: Option<String>,
+    pub(super) charges: Vec<Charge>,
     pub(super) observed: bool,
 }
 
 impl Outcome {
+    pub(super) fn new(action: String, observed: bool) -> Self {
+        Self {
+            action,
+            observed,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn fill(&mut self, settings: &Settings, judgement: Judgement) {
+        self.error = judgement.error().cloned();
+        self.verdicts = judgement.into_verdicts(settings);
+        self.redact(settings);
+    }
+
+    /// Turns a permit that could not be recorded into a block.
+    pub(super) fn block_unrecorded(&mut self, settings: &Settings, error: Error) {
+        self.cause = Some(Cause::NoVerdict);
+        self.error = Some(error);
+        self.observed = false;
+        self.charges.clear();
+        self.redact(settings);
+    }
+
+    /// Every text has been through the default scanner already, but not through a user's own rules.
+    pub(super) fn redact(&mut self, settings: &Settings) {
+        if settings.redactor.is_default() {
+            return;
+        }
+        for verdict in &mut self.verdicts {
+            verdict.redact(&settings.redactor);
+        }
+        if let Some(error) = &mut self.error {
+            error.redact(&settings.redactor);
+        }
+    }
+
+    /// The id of the check's record. A gate with no recorder and no observer gives none.
+    pub fn id(&self) -> Option<Id> {
+        self.id
+    }
+
     /// The action's type, redacted.
     pub fn action(&self) -> &str {
         &self.action
@@ -57,13 +104,9 @@ impl Outcome {
         self.cause.is_none() || self.observed
     }
 
-    /// Each policy's verdict, in the order asked.
+    /// Each policy's verdict in the order asked, then one for each limit that was in the way.
     pub fn verdicts(&self) -> &[Verdict] {
         &self.verdicts
-    }
-
-    pub(super) fn strictest(&self) -> Option<Decision> {
-        self.verdicts.iter().map(Verdict::decision).max()
     }
 
     /// Whether an error, and no verdict, settled the matter.
@@ -71,35 +114,51 @@ impl Outcome {
         self.cause == Some(Cause::NoVerdict) || self.is_degraded()
     }
 
-    /// The strictest verdict's decision. `None` on a degraded permit, and when an error blocked the action.
+    /// The strictest verdict's decision. `None` on a degraded permit, and when an error blocked the
+    /// action.
     pub fn decision(&self) -> Option<Decision> {
-        self.strictest().filter(|_| !self.is_undecided())
+        if self.is_undecided() {
+            return None;
+        }
+        self.verdicts.iter().map(Verdict::decision).max()
     }
 
-    /// The id under which a service recorded the decision. `None` whenever [`decision`](Self::decision) is.
+    /// The id under which a service recorded the decision. `None` whenever
+    /// [`decision`](Self::decision) is.
     pub fn trace_id(&self) -> Option<&str> {
+        if self.is_undecided() {
+            return None;
+        }
+        self.service_trace_id()
+    }
+
+    /// The trace id of the strictest verdict that has one.
+    pub(super) fn service_trace_id(&self) -> Option<&str> {
         let traced = self
             .verdicts
             .iter()
-            .filter(|verdict| verdict.trace_id().is_some() && !self.is_undecided());
+            .filter(|verdict| verdict.trace_id().is_some());
         traced.max_by_key(|verdict| verdict.decision())?.trace_id()
     }
 
-    /// Every policy's reasons, then the approver's message.
+    /// Every policy's reasons, then the approver's message. None is given twice.
     pub fn reasons(&self) -> impl Iterator<Item = &str> {
-        self.verdicts
-            .iter()
-            .flat_map(Verdict::reasons)
-            .chain(&self.remark)
-            .map(String::as_str)
+        distinct(
+            self.verdicts
+                .iter()
+                .flat_map(Verdict::reasons)
+                .chain(&self.remark),
+        )
     }
 
     /// What the policies suggest instead.
     pub fn suggestions(&self) -> impl Iterator<Item = &str> {
-        self.verdicts
-            .iter()
-            .flat_map(Verdict::suggestions)
-            .map(String::as_str)
+        distinct(self.verdicts.iter().flat_map(Verdict::suggestions))
+    }
+
+    /// The ids of the rules and limits that fired.
+    pub fn rules(&self) -> impl Iterator<Item = &str> {
+        distinct(self.verdicts.iter().flat_map(Verdict::rules))
     }
 
     /// What the policies found wrong, and where.
@@ -112,7 +171,12 @@ impl Outcome {
         self.verdicts.iter().filter_map(Verdict::tier).max()
     }
 
-    /// Why a policy gave no verdict.
+    /// What was taken from limits for the action.
+    pub fn charges(&self) -> &[Charge] {
+        &self.charges
+    }
+
+    /// Why the action could not be judged, counted or recorded.
     pub fn error(&self) -> Option<&Error> {
         self.error.as_ref()
     }
@@ -122,9 +186,20 @@ impl Outcome {
         self.cause.is_none() && self.error.is_some()
     }
 
-    /// Whether a person approved the action.
+    /// Whether a person approved the action. It may still have been blocked afterwards, as by a
+    /// limit that was used up in the meantime.
     pub fn is_approved(&self) -> bool {
-        self.approved
+        self.approved_by.is_some()
+    }
+
+    /// The names of those who approved, in order, if they [gave them](crate::Approval::by).
+    pub fn approved_by(&self) -> &[String] {
+        self.approved_by.as_deref().unwrap_or_default()
+    }
+
+    /// The name of the person who rejected the action, if they gave it.
+    pub fn rejected_by(&self) -> Option<&str> {
+        self.rejected_by.as_deref()
     }
 
     /// Whether the gate is in observe mode, where everything runs.
@@ -134,56 +209,26 @@ impl Outcome {
 
     /// In observe mode, why an enforcing gate would have blocked the action.
     pub fn would_block(&self) -> Option<Cause> {
-        self.cause.filter(|_| self.observed)
+        if self.observed { self.cause } else { None }
     }
 
     /// Why the action is blocked, or in observe mode would have been.
     pub fn cause(&self) -> Option<Cause> {
         self.cause
     }
-}
 
-/// Leave to run one action.
-#[derive(Clone, Debug)]
-pub struct Permit(pub(super) Arc<Outcome>);
-
-impl Permit {
-    /// The policies' warnings as one line for a model, if there were any.
-    pub fn warning(&self) -> Option<String> {
-        let mut warned = self
-            .verdicts
-            .iter()
-            .filter(|verdict| verdict.decision() == Decision::Warn)
-            .peekable();
-        warned.peek()?;
-        Some(
-            warned
-                .flat_map(Verdict::reasons)
-                .fold("Policy warning.".into(), |message: String, reason| {
-                    message + " " + reason
-                }),
-        )
-    }
-
-    /// For an action that has run, and whose result must not reach the agent.
-    pub fn withhold(self, reason: &str) -> Blocked {
-        let outcome = Outcome {
-            cause: Some(Cause::Withheld),
-            remark: Some(scrub(reason)),
-            observed: false,
-            ..Arc::unwrap_or_clone(self.0)
-        };
-        Blocked {
-            outcome: Box::new(outcome),
-            edit: None,
-        }
+    /// The approver's message, or why a result was withheld.
+    pub(crate) fn remark(&self) -> Option<&str> {
+        self.remark.as_deref()
     }
 }
 
-impl Deref for Permit {
-    type Target = Outcome;
-
-    fn deref(&self) -> &Outcome {
-        &self.0
-    }
+/// The texts in order, without repeats.
+pub(super) fn distinct<'a>(
+    texts: impl Iterator<Item = &'a String>,
+) -> impl Iterator<Item = &'a str> {
+    let mut seen = std::collections::BTreeSet::new();
+    texts
+        .map(String::as_str)
+        .filter(move |text| seen.insert(*text))
 }

@@ -1,15 +1,24 @@
-//! The decision log: JSON Lines, one [`Record`] for each decision of a gate.
+//! The decision log: JSON Lines, with a [`Record`] for each decision of a gate, and an
+//! [`EndRecord`] for each action whose end was reported.
 //!
 //! ```no_run
-//! # use safenode_sdk::{Client, Gate, log::DecisionLog};
-//! let gate = Gate::builder(Client::from_env()?).observer(DecisionLog::open("decisions.jsonl")?).build();
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! use safenode_sdk::{Gate, log::DecisionLog};
+//!
+//! # fn demo(policy: impl safenode_sdk::Policy) -> std::io::Result<()> {
+//! let gate = Gate::builder(policy).recorder(DecisionLog::open("decisions.jsonl")?).build();
+//! # Ok(()) }
 //! ```
 
+mod file;
 mod reader;
 mod record;
+mod redact;
 mod writer;
 
-pub use reader::{ReadError, Reader};
-pub use record::{FORMAT_VERSION, Record};
-pub use writer::DecisionLog;
+pub use self::reader::{Entry, ReadError, Reader};
+pub use self::record::{EndRecord, FORMAT_VERSION, Record, Taken};
+pub use self::redact::logged_id;
+pub use self::writer::DecisionLog;
+
+/// How every line starts, in every version of the format.
+const LINE_START: &[u8] = b"{\"v\":";

@@ -1,91 +1,98 @@
+//! Writes a gate's decisions to a file.
+
 use std::fmt;
-use std::fs::{File, OpenOptions};
-use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Record;
+use serde::Serialize;
+
+use super::file::LogFile;
+use super::redact::Scanners;
+use super::{EndRecord, Record};
 use crate::redact::Redactor;
-use crate::{Event, Observer};
+use crate::{Detail, EndEvent, Event, Observer, Recorder};
 
-/// A gate's [`Observer`] that appends each decision to a file, before the action runs.
+/// Appends each of a gate's decisions to a file, before the action runs.
 ///
-/// A record is one `write` to a file opened for appending, so several processes can share a log on a local disk.
-/// Clones share the file and the count of failures.
+/// Give it to the gate as a [`recorder`](crate::GateBuilder::recorder), and no action runs
+/// unrecorded. As an [`observer`](crate::GateBuilder::observer), it reports a failure and the action
+/// runs all the same.
+///
+/// A record is one `write` to a file opened for appending, so several processes can share a log on a
+/// local disk. If the file is renamed or deleted, the next record starts a new one. Clones share the
+/// file and the count of failures.
+///
+/// ```no_run
+/// use safenode_sdk::{Gate, log::DecisionLog};
+///
+/// # fn demo(policy: impl safenode_sdk::Policy) -> std::io::Result<()> {
+/// let log = DecisionLog::open("decisions.jsonl")?.excerpts();
+/// let gate = Gate::builder(policy).recorder(log).build();
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct DecisionLog {
     shared: Arc<Shared>,
-    redactor: Redactor,
+    redactor: Option<Redactor>,
+    has_excerpts: bool,
     on_error: Arc<dyn Fn(&io::Error) + Send + Sync>,
 }
 
 struct Shared {
-    file: File,
-    /// Whether the file may end in the middle of a line.
-    torn: AtomicBool,
+    /// Absolute, so that a change of the working folder does not move the log.
+    path: PathBuf,
+    file: Mutex<LogFile>,
     failures: AtomicU64,
 }
 
 impl DecisionLog {
     /// Opens or creates the log. On Unix it is made private to its owner.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be opened, or holds anything other than a log.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
-        let path = path.as_ref();
+        let given = path.as_ref();
         let named = |error: io::Error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot open the log {}: {error}", path.display()),
-            )
+            let message = format!("cannot open the log {}: {error}", given.display());
+            io::Error::new(error.kind(), message)
         };
-        let mut options = OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(path)
-            .map_err(named)?;
-        let mut last = [b'\n'];
-        let metadata = file.metadata().map_err(named)?;
-        #[cfg(unix)]
-        if metadata.is_file() && std::os::unix::fs::MetadataExt::mode(&metadata) & 0o077 != 0 {
-            file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))
-                .map_err(named)?;
-        }
-        if metadata.len() > 0 {
-            file.seek(SeekFrom::End(-1))
-                .and_then(|_| file.read_exact(&mut last))
-                .map_err(named)?;
-        }
-        let shared = Arc::new(Shared {
-            file,
-            torn: AtomicBool::new(last != [b'\n']),
-            failures: AtomicU64::new(0),
-        });
-        let on_error = Arc::new(|error: &io::Error| {
-            let _ = writeln!(io::stderr(), "safenode: a decision was not logged: {error}");
-        });
+        let path = std::path::absolute(given).map_err(named)?;
+        let file = LogFile::open(&path).map_err(named)?;
         Ok(Self {
-            shared,
-            redactor: Redactor::new(),
-            on_error,
+            shared: Arc::new(Shared {
+                path,
+                file: Mutex::new(file),
+                failures: AtomicU64::new(0),
+            }),
+            redactor: None,
+            has_excerpts: false,
+            on_error: Arc::new(print_failure),
         })
     }
 
-    /// Also takes out what this redactor's own rules find.
+    /// Adds to each record the first 256 bytes of the redacted arguments. They may still hold what
+    /// the scanner does not detect, such as a person's name.
     #[must_use]
-    pub fn redactor(self, redactor: Redactor) -> Self {
-        Self { redactor, ..self }
+    pub fn excerpts(mut self) -> Self {
+        self.has_excerpts = true;
+        self
+    }
+
+    /// Also takes out what this redactor's own rules find. The gate's redactor applies in any case.
+    #[must_use]
+    pub fn redactor(mut self, redactor: Redactor) -> Self {
+        self.redactor = Some(redactor);
+        self
     }
 
     /// Calls `report` when a record cannot be written, in place of a line on standard error.
     #[must_use]
-    pub fn on_error(self, report: impl Fn(&io::Error) + Send + Sync + 'static) -> Self {
-        Self {
-            on_error: Arc::new(report),
-            ..self
-        }
+    pub fn on_error(mut self, report: impl Fn(&io::Error) + Send + Sync + 'static) -> Self {
+        self.on_error = Arc::new(report);
+        self
     }
 
     /// How many records could not be written.
@@ -93,38 +100,79 @@ impl DecisionLog {
         self.shared.failures.load(Ordering::Relaxed)
     }
 
-    fn append(&self, record: &Record) -> io::Result<()> {
-        let mut line = Vec::with_capacity(512);
-        if self.shared.torn.swap(false, Ordering::Relaxed) {
-            line.push(b'\n');
+    fn write(&self, record: &impl Serialize) -> io::Result<()> {
+        let result = self.append(record);
+        if let Err(error) = &result {
+            self.shared.failures.fetch_add(1, Ordering::Relaxed);
+            (self.on_error)(error);
         }
+        result
+    }
+
+    fn append(&self, record: &impl Serialize) -> io::Result<()> {
+        let mut line = Vec::with_capacity(640);
         serde_json::to_writer(&mut line, record)?;
         line.push(b'\n');
-        // Not `write_all`: its second write could land after another process's record.
-        match (&self.shared.file).write(&line)? {
-            written if written == line.len() => Ok(()),
-            _ => Err(io::Error::other(
-                "only part of the record was written; the disk may be full",
-            )),
+
+        let path = &self.shared.path;
+        let mut file = self
+            .shared
+            .file
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if !file.is_still_at(path) {
+            *file = LogFile::open(path)?;
         }
+        file.append(line)
     }
 }
 
+fn print_failure(error: &io::Error) {
+    let _ = writeln!(
+        io::stderr(),
+        "safenode: a record was not logged: {}",
+        Detail::new(error)
+    );
+}
+
+impl Recorder for DecisionLog {
+    fn record(&self, event: &Event<'_>) -> io::Result<()> {
+        let scanners = Scanners {
+            gate: event.redactor,
+            log: self.redactor.as_ref(),
+        };
+        let mut record = Record::write(event, scanners);
+        if self.has_excerpts {
+            record.excerpt = scanners.excerpt(event.action.get_payload());
+        }
+        self.write(&record)
+    }
+
+    fn record_end(&self, event: &EndEvent<'_>) -> io::Result<()> {
+        let mut record = EndRecord::of(event);
+        if let Some(redactor) = &self.redactor {
+            record.action = redactor.scrub(&record.action);
+            record.message = record.message.map(|message| redactor.scrub(&message));
+        }
+        self.write(&record)
+    }
+}
+
+// A failure has been counted and given to `on_error`, which is all that an observer can do.
 impl Observer for DecisionLog {
     fn observe(&self, event: &Event<'_>) {
-        if let Err(error) = self.append(&Record::new(event, &self.redactor)) {
-            self.shared.torn.store(true, Ordering::Relaxed);
-            self.shared.failures.fetch_add(1, Ordering::Relaxed);
-            tracing::error!(%error, "a decision was not logged");
-            (self.on_error)(&error);
-        }
+        let _ = self.record(event);
+    }
+
+    fn observe_end(&self, event: &EndEvent<'_>) {
+        let _ = self.record_end(event);
     }
 }
 
 impl fmt::Debug for DecisionLog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("DecisionLog")
-            .field("file", &self.shared.file)
+            .field("path", &self.shared.path)
             .finish_non_exhaustive()
     }
 }

@@ -1,0 +1,338 @@
+//! The steps of one check: judge, ask a person, commit, record.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Instant;
+
+use tracing::field::Empty;
+use tracing::{Instrument, Span};
+
+use super::approval::{Answer, Consent};
+use super::judge::Judgement;
+use super::permit::Followup;
+use super::settings::Settings;
+use super::{Approval, Blocked, Cause, Edit, Ending, Event, Outcome, Permit, Review, listener};
+use crate::store::{Commit, Committed, StoreError};
+use crate::{Action, Decision, Detail, Error, Id, Verdict};
+
+/// How often one check asks a person, if each approval is followed by a review for a new reason.
+const MOST_QUESTIONS: usize = 3;
+/// How often one check is judged, if the run's history keeps changing under it.
+const MOST_PASSES: usize = 64;
+
+/// A check under way.
+pub(super) struct Check<'a> {
+    settings: &'a Arc<Settings>,
+    action: Cow<'a, Action>,
+    judgement: Judgement,
+    /// What people have approved so far.
+    consent: Option<Box<Consent>>,
+    questions: usize,
+    outcome: Outcome,
+    /// What the store took for the action.
+    taken: Option<Box<Commit>>,
+    edit: Option<Box<Edit>>,
+    span: Span,
+    /// Only listeners are told the time, so without any the clock is not read.
+    started: Option<Instant>,
+    is_reported: bool,
+}
+
+/// What follows a step.
+enum Next {
+    /// The action is blocked for this cause, or with none is let through.
+    Done(Option<Cause>),
+    /// Things may have changed, so the policies are asked again.
+    JudgeAgain,
+    /// The judgement has grown, and is looked at again.
+    Reconsider,
+}
+
+impl<'a> Check<'a> {
+    pub fn new(settings: &'a Arc<Settings>, action: Cow<'a, Action>) -> Self {
+        let outcome = Outcome::new(settings.redactor.scrub(action.name()), settings.observe);
+        let span = tracing::info_span!(
+            "safenode.check",
+            action = outcome.action,
+            permitted = Empty,
+            decision = Empty,
+            error = Empty,
+            trace_id = Empty
+        );
+        Self {
+            settings,
+            action: settings.prepare(action),
+            judgement: Judgement::default(),
+            consent: None,
+            questions: 0,
+            outcome,
+            taken: None,
+            edit: None,
+            span,
+            started: settings.has_listeners().then(Instant::now),
+            is_reported: false,
+        }
+    }
+
+    pub async fn decide(mut self, edit: Option<Edit>) -> Result<Permit, Blocked> {
+        self.consent = edit.and_then(|edit| edit.into_consent(&self.action));
+        let span = self.span.clone();
+        let cause = self.find_cause().instrument(span).await;
+        let notes_success = self.judgement.verdicts().any(Verdict::notes_success);
+        let outcome = self.report(cause);
+        if !outcome.is_permitted() {
+            return Err(Blocked::new(outcome, self.edit.take()));
+        }
+        let followup = Followup::new(
+            self.settings,
+            &self.action,
+            self.taken.take(),
+            notes_success,
+        );
+        Ok(Permit::new(outcome, followup))
+    }
+
+    pub fn refuse(mut self, error: Error) -> Blocked {
+        self.judgement.fault = Some(error);
+        self.outcome.observed = false;
+        Blocked::new(self.report(Some(Cause::NoVerdict)), None)
+    }
+
+    async fn find_cause(&mut self) -> Option<Cause> {
+        self.judge().await;
+        for _ in 0..MOST_PASSES {
+            let next = match self.judgement.cause(self.settings) {
+                None if !self.needs_commit() => return None,
+                // These are boxed to keep the future of a plain check small.
+                None => Box::pin(self.commit()).await,
+                Some(Cause::NeedsApproval) => Box::pin(self.review()).await,
+                cause => return cause,
+            };
+            match next {
+                Next::Done(cause) => return cause,
+                Next::JudgeAgain => Box::pin(self.judge()).await,
+                Next::Reconsider => {}
+            }
+        }
+        let why = "the run's history kept changing while the call was judged";
+        self.judgement.fault = Some(StoreError::new(why).into());
+        Some(Cause::NoVerdict)
+    }
+
+    async fn judge(&mut self) {
+        let earlier = std::mem::take(&mut self.judgement);
+        self.judgement = Judgement::of(self.settings, &mut self.action, earlier).await;
+    }
+
+    async fn review(&mut self) -> Next {
+        // A call that cannot fit should cost no person's time.
+        if self.judgement.has_unread_limits() {
+            self.judgement
+                .read_limits(self.settings, &self.action)
+                .await;
+            return Next::Reconsider;
+        }
+        if self.settings.observe {
+            // The action runs, so it is counted as if it had been approved.
+            return match self.commit().await {
+                Next::Done(None) => Next::Done(Some(Cause::NeedsApproval)),
+                other => other,
+            };
+        }
+        if self.is_approved() {
+            return self.commit().await;
+        }
+        match self.ask().await {
+            Some(approval) => self.take_answer(approval),
+            None => Next::Done(Some(Cause::NeedsApproval)),
+        }
+    }
+
+    fn reviews(&self) -> impl Iterator<Item = &Verdict> {
+        let verdicts = self.judgement.verdicts();
+        verdicts.filter(|verdict| verdict.decision() == Decision::Review)
+    }
+
+    fn is_approved(&self) -> bool {
+        let consent = self.consent.as_deref();
+        consent.is_some_and(|consent| self.reviews().all(|review| consent.covers(review)))
+    }
+
+    /// The person's answer, or `None` if nobody can be asked.
+    async fn ask(&mut self) -> Option<Approval> {
+        let approver = self.settings.approver.as_ref()?;
+        if self.questions == MOST_QUESTIONS {
+            return None;
+        }
+        self.questions += 1;
+        let mut so_far = self.outcome.clone();
+        so_far.fill(self.settings, self.judgement.clone());
+        let review = Review::new(&self.action, &so_far);
+        let answer = tokio::time::timeout(
+            self.settings.approval_timeout,
+            approver.review_boxed(review),
+        );
+        Some(answer.await.unwrap_or(Approval::Unanswered))
+    }
+
+    fn take_answer(&mut self, approval: Approval) -> Next {
+        let (answer, name) = approval.unwrap_name();
+        let mut consent = self.consent.take().unwrap_or_default();
+        consent.add(self.reviews(), name.as_deref());
+        match answer {
+            Answer::Approve => {
+                self.consent = Some(consent);
+                Next::JudgeAgain
+            }
+            Answer::Edit(payload) => {
+                self.edit = Some(Box::new(Edit::new(&self.action, payload, consent)));
+                Next::Done(Some(Cause::Edited))
+            }
+            Answer::Reject(message) => {
+                self.outcome.remark =
+                    (!message.is_empty()).then(|| self.settings.redactor.scrub(&message));
+                self.outcome.rejected_by = name;
+                Next::Done(Some(Cause::Rejected))
+            }
+            Answer::Unanswered => Next::Done(Some(Cause::Unanswered)),
+        }
+    }
+
+    fn needs_commit(&self) -> bool {
+        let changes_store =
+            |verdict: &Verdict| !verdict.charges().is_empty() || !verdict.labels().is_empty();
+        self.judgement.history_version.is_some() || self.judgement.verdicts().any(changes_store)
+    }
+
+    /// Takes every charge and adds every label, or does nothing.
+    async fn commit(&mut self) -> Next {
+        if !self.needs_commit() {
+            return Next::Done(None);
+        }
+        let commit = self.changes();
+        let refusal = match self.settings.ledger.commit(&commit).await {
+            Ok(Committed::Done { .. }) => {
+                self.taken = Some(Box::new(commit));
+                return Next::Done(None);
+            }
+            Ok(Committed::HistoryChanged) => return Next::JudgeAgain,
+            Ok(Committed::OverLimit { charge, used }) => match commit.charges.get(charge) {
+                Some(charge) => Ok(charge.refusal(used)),
+                None => Err(StoreError::new(
+                    "it refused an amount that it was not given",
+                )),
+            },
+            Err(error) => Err(error),
+        };
+        match refusal {
+            Ok(verdict) => self.judgement.over_limit.push(verdict),
+            Err(error) => self.judgement.fault = Some(error.into()),
+        }
+        Next::Reconsider
+    }
+
+    fn changes(&self) -> Commit {
+        let mut commit = Commit::new(self.action.shared_run());
+        commit.observed = self.settings.observe;
+        commit.history_version = self.judgement.history_version;
+        for verdict in self.judgement.verdicts() {
+            commit.charges.extend_from_slice(verdict.charges());
+            commit.labels.extend_from_slice(verdict.labels());
+        }
+        // A limit that is known to be over by now is one that a person has approved going over.
+        for charge in &mut commit.charges {
+            let mut over_limit = self.judgement.over_limit.iter();
+            if over_limit.any(|verdict| charge.is_refused_by(verdict)) {
+                charge.lift_max();
+            }
+        }
+        commit
+    }
+
+    /// Settles the outcome, and gives it to the recorders, the span and the observers.
+    fn report(&mut self, cause: Option<Cause>) -> Outcome {
+        self.is_reported = true;
+        let _entered = self.span.enter();
+        let mut outcome = std::mem::take(&mut self.outcome);
+        outcome.cause = cause;
+        outcome.fill(self.settings, std::mem::take(&mut self.judgement));
+        if let Some(consent) = self.consent.take() {
+            outcome.approved_by = Some(consent.into_names());
+        }
+        if let Some(taken) = &self.taken {
+            outcome.charges.clone_from(&taken.charges);
+        }
+        if let Some(started) = self.started {
+            outcome.id = Some(Id::unique());
+            if let Err(error) = self.record(&outcome, started) {
+                if let Some(taken) = self.taken.take() {
+                    self.settings.ledger.give_back(*taken);
+                }
+                outcome.block_unrecorded(self.settings, error);
+            }
+            listener::observe(self.settings, &self.event(&outcome, started));
+        }
+        self.trace(&outcome);
+        outcome
+    }
+
+    /// Writes the decision with each recorder. A failure matters only to an action that would run.
+    fn record(&self, outcome: &Outcome, started: Instant) -> Result<(), Error> {
+        let event = self.event(outcome, started);
+        let mut written = Vec::new();
+        let mut failure = None;
+        for recorder in &self.settings.recorders {
+            match recorder.record(&event) {
+                Ok(()) => written.push(recorder),
+                Err(error) => failure = Some(error),
+            }
+        }
+        let Some(failure) = failure else {
+            return Ok(());
+        };
+        tracing::error!(error = %Detail::new(&failure), "a decision was not recorded");
+        if !outcome.is_permitted() {
+            return Ok(());
+        }
+        // The other recorders now hold a permit that will not be given.
+        let end = listener::end_event(outcome, Ending::NotRun, started);
+        for recorder in written {
+            listener::record_end(recorder.as_ref(), &end);
+        }
+        Err(Error::Recorder(Detail::new(failure)))
+    }
+
+    fn event<'e>(&'e self, outcome: &'e Outcome, started: Instant) -> Event<'e> {
+        Event {
+            action: &self.action,
+            outcome,
+            elapsed: started.elapsed(),
+            redactor: &self.settings.redactor,
+        }
+    }
+
+    fn trace(&self, outcome: &Outcome) {
+        if !self.span.is_disabled() {
+            self.span.record("permitted", outcome.is_permitted());
+            self.span
+                .record("decision", outcome.decision().map(Decision::name));
+            self.span.record("error", outcome.error().map(Error::name));
+            self.span.record("trace_id", outcome.trace_id());
+        }
+        if outcome.is_degraded()
+            && let Some(error) = outcome.error()
+        {
+            let action = outcome.action();
+            tracing::warn!(action, %error, "running without a verdict, because the gate fails open");
+        }
+    }
+}
+
+impl Drop for Check<'_> {
+    /// A question that reached a person must leave a record, even if its caller has gone.
+    fn drop(&mut self) {
+        if self.questions > 0 && !self.is_reported {
+            self.report(Some(Cause::Cancelled));
+        }
+    }
+}

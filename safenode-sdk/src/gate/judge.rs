@@ -1,0 +1,239 @@
+//! Asks the chain of policies, and reads the limits that they name.
+
+use std::borrow::Cow;
+
+use super::Cause;
+use super::settings::{Link, Settings};
+use crate::store::{Charge, Query, Scope, Snapshot, StoreError};
+use crate::{Action, Decision, Error, Verdict};
+
+type Answer = Result<Verdict, Error>;
+
+/// What one pass through the chain found.
+#[derive(Clone, Default)]
+pub(super) struct Judgement {
+    /// Of the policies that gave one, in the chain's order.
+    verdicts: Vec<Verdict>,
+    /// Of the policies that gave none.
+    failures: Vec<Failure>,
+    /// For each charge that does not fit its limit.
+    pub over_limit: Vec<Verdict>,
+    /// How many of `verdicts` have had their limits read.
+    limits_read: usize,
+    /// An error that is no policy's own: the action's, or the store's.
+    pub fault: Option<Error>,
+    /// The version of the run's history, if a policy read that.
+    pub history_version: Option<u64>,
+}
+
+#[derive(Clone)]
+struct Failure {
+    /// The policy's place in the chain.
+    place: usize,
+    error: Error,
+    /// Whether the owner chose to run the action all the same.
+    is_tolerated: bool,
+}
+
+impl Judgement {
+    /// Asks each policy until one denies. A service that has answered in an `earlier` pass is not
+    /// asked again.
+    pub async fn of(settings: &Settings, action: &mut Cow<'_, Action>, earlier: Self) -> Self {
+        let mut judgement = Self::default();
+        if let Err(error) = action.validate() {
+            judgement.fault = Some(error);
+            return judgement;
+        }
+        let mut earlier = earlier.into_answers();
+        for (place, link) in settings.chain.iter().enumerate() {
+            // A call that cannot fit should cost no quota.
+            if judgement.has_unread_limits() {
+                Box::pin(judgement.read_limits(settings, action)).await;
+                if judgement.fault.is_some() || judgement.is_denied() {
+                    break;
+                }
+            }
+            let answer = match earlier.next() {
+                Some(answer) if link.policy.is_remote(action) => answer,
+                _ if link.policy.reads_history(action) => {
+                    Box::pin(judgement.ask_with_history(settings, link, action)).await
+                }
+                _ => link.policy.judge(action).await,
+            };
+            match answer.and_then(|verdict| usable(settings, link, action, verdict)) {
+                Ok(verdict) => judgement.verdicts.push(verdict),
+                Err(error) => judgement.failures.push(Failure {
+                    place,
+                    is_tolerated: settings.tolerates(link, action, &error),
+                    error,
+                }),
+            }
+            if judgement.is_denied() {
+                break;
+            }
+        }
+        judgement
+    }
+
+    async fn ask_with_history(
+        &mut self,
+        settings: &Settings,
+        link: &Link,
+        action: &mut Cow<'_, Action>,
+    ) -> Answer {
+        require_store(settings, link)?;
+        if action.get_run().is_none() {
+            return Ok(no_run());
+        }
+        if self.history_version.is_none() {
+            let history = read(settings, action, &[]).await?.history;
+            self.history_version = Some(history.version());
+            action.to_mut().history = Some(history);
+        }
+        link.policy.judge(action).await
+    }
+
+    /// Each policy's answer, in the chain's order.
+    fn into_answers(self) -> impl Iterator<Item = Answer> {
+        let mut verdicts = self.verdicts.into_iter();
+        let mut failures = self.failures.into_iter().peekable();
+        (0..).map_while(
+            move |place| match failures.next_if(|failure| failure.place == place) {
+                Some(failure) => Some(Err(failure.error)),
+                None => verdicts.next().map(Ok),
+            },
+        )
+    }
+
+    fn unread_charges(&self) -> impl Iterator<Item = &Charge> {
+        let unread = self.verdicts.iter().skip(self.limits_read);
+        unread
+            .flat_map(Verdict::charges)
+            .filter(|charge| charge.max().is_some())
+    }
+
+    pub fn has_unread_limits(&self) -> bool {
+        self.unread_charges().next().is_some()
+    }
+
+    /// Finds the charges that do not fit as things stand. Only the commit is exact.
+    pub async fn read_limits(&mut self, settings: &Settings, action: &Action) {
+        let charges: Vec<Charge> = self.unread_charges().cloned().collect();
+        self.limits_read = self.verdicts.len();
+        let snapshot = match read(settings, action, &charges).await {
+            Ok(snapshot) => snapshot,
+            Err(error) => {
+                self.fault = Some(error.into());
+                return;
+            }
+        };
+        for (charge, used) in charges.iter().zip(snapshot.used) {
+            if !charge.fits(used) {
+                self.over_limit.push(charge.refusal(used));
+            }
+        }
+    }
+
+    /// The policies' verdicts, then the limits'.
+    pub fn verdicts(&self) -> impl Iterator<Item = &Verdict> {
+        self.verdicts.iter().chain(&self.over_limit)
+    }
+
+    fn strictest(&self) -> Option<Decision> {
+        self.verdicts().map(Verdict::decision).max()
+    }
+
+    fn is_denied(&self) -> bool {
+        self.strictest() == Some(Decision::Deny)
+    }
+
+    /// What stops the action. The strictest wins: a deny, a blocking error, a review, then a warning
+    /// if those block.
+    pub fn cause(&self, settings: &Settings) -> Option<Cause> {
+        let has_blocking_error =
+            self.fault.is_some() || self.failures.iter().any(|failure| !failure.is_tolerated);
+        match self.strictest() {
+            Some(Decision::Deny) => Some(Cause::Denied),
+            _ if has_blocking_error => Some(Cause::NoVerdict),
+            Some(Decision::Review) => Some(Cause::NeedsApproval),
+            Some(Decision::Warn) if settings.block_warnings => Some(Cause::Warned),
+            _ => None,
+        }
+    }
+
+    /// The error to report: one that blocks before one that is tolerated, and none beside a deny.
+    pub fn error(&self) -> Option<&Error> {
+        if self.is_denied() {
+            return None;
+        }
+        let blocking = self.failures.iter().find(|failure| !failure.is_tolerated);
+        let failure = blocking
+            .or(self.failures.last())
+            .map(|failure| &failure.error);
+        self.fault.as_ref().or(failure)
+    }
+
+    /// The verdicts to show, which leaves out the allows of the adapters' own checks.
+    pub fn into_verdicts(self, settings: &Settings) -> Vec<Verdict> {
+        let failed = |place: usize| self.failures.iter().any(|failure| failure.place == place);
+        let mut links = settings
+            .chain
+            .iter()
+            .enumerate()
+            .filter(|(place, _)| !failed(*place));
+        let mut verdicts = self.verdicts;
+        verdicts.retain(|verdict| {
+            let is_precheck = links.next().is_some_and(|(_, link)| link.is_precheck);
+            !is_precheck || verdict.decision() != Decision::Allow
+        });
+        verdicts.extend(self.over_limit);
+        verdicts
+    }
+}
+
+async fn read(
+    settings: &Settings,
+    action: &Action,
+    charges: &[Charge],
+) -> Result<Snapshot, StoreError> {
+    let run = action.get_run();
+    let query = Query {
+        observed: settings.observe,
+        run: run.as_deref(),
+        charges,
+    };
+    settings.ledger.read(&query).await
+}
+
+/// The verdict, if the gate can count and remember what it asks for.
+fn usable(settings: &Settings, link: &Link, action: &Action, verdict: Verdict) -> Answer {
+    let is_remembered = !verdict.labels().is_empty() || verdict.notes_success();
+    if verdict.decision() == Decision::Deny || (!is_remembered && verdict.charges().is_empty()) {
+        return Ok(verdict);
+    }
+    require_store(settings, link)?;
+    // With no run, a success is merely not noted. A label or a count would be escaped.
+    let is_per_run = |charge: &Charge| *charge.scope() == Scope::Run;
+    let needs_run = !verdict.labels().is_empty() || verdict.charges().iter().any(is_per_run);
+    if needs_run && action.get_run().is_none() {
+        return Ok(no_run());
+    }
+    Ok(verdict)
+}
+
+/// Counting in memory unasked would give each replica, and each restart, a budget of its own.
+fn require_store(settings: &Settings, link: &Link) -> Result<(), StoreError> {
+    if settings.has_own_store || link.is_precheck {
+        return Ok(());
+    }
+    Err(StoreError::new(
+        "a policy needs one, and the gate has none; give it one with `store`",
+    ))
+}
+
+fn no_run() -> Verdict {
+    Verdict::deny("The policy keeps track of each run, and this call belongs to none.")
+        .with_source("gate")
+        .with_rule("no_run")
+        .with_suggestion("The program must give each call a `session_id`.")
+}

@@ -1,0 +1,200 @@
+//! Leave to run one action, and the report of how it ended.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::outcome::distinct;
+use super::settings::Settings;
+use super::{Blocked, Cause, Outcome, listener};
+use crate::store::{Commit, Success};
+use crate::verdict::named_enum;
+use crate::{Action, Decision, Error, Verdict, scrub};
+
+named_enum! {
+    /// How a permitted action ended.
+    #[non_exhaustive]
+    Ending {
+        /// It did its job.
+        Succeeded = "succeeded",
+        /// It failed. Its amounts stay taken, since it may have acted.
+        Failed = "failed",
+        /// It ran, and its result was kept from the agent.
+        Withheld = "withheld",
+        /// It is certain that it did nothing, so its amounts are given back.
+        NotRun = "not_run",
+    }
+}
+
+/// Leave to run one action. It dereferences to the check's [`Outcome`].
+///
+/// ```
+/// use safenode_sdk::{Action, Ending, Gate, Verdict};
+///
+/// # tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+/// # let gate = Gate::new(|_: &Action| Verdict::allow());
+/// # let send_mail = || Ok::<(), ()>(());
+/// let permit = gate.check(&Action::new("send_email")).await?;
+/// match send_mail() {
+///     Ok(()) => permit.finish(Ending::Succeeded),
+///     Err(_) => permit.finish(Ending::Failed),
+/// }
+/// # Ok::<(), safenode_sdk::Blocked>(()) }).unwrap();
+/// ```
+#[derive(Clone)]
+pub struct Permit(Arc<Inner>);
+
+struct Inner {
+    outcome: Outcome,
+    followup: Option<Box<Followup>>,
+}
+
+/// What the gate still has to do when the action ends.
+pub(super) struct Followup {
+    settings: Arc<Settings>,
+    /// Taken by the first report, so that an action ends once.
+    open: Mutex<Option<Open>>,
+}
+
+struct Open {
+    permitted_at: Option<Instant>,
+    taken: Option<Box<Commit>>,
+    /// What to commit if the action succeeds.
+    on_success: Option<Box<Commit>>,
+}
+
+impl Followup {
+    pub fn new(
+        settings: &Arc<Settings>,
+        action: &Action,
+        taken: Option<Box<Commit>>,
+        notes_success: bool,
+    ) -> Option<Box<Self>> {
+        let mut on_success = None;
+        if notes_success && let Some(run) = action.shared_run() {
+            let mut commit = Commit::new(Some(run));
+            commit.observed = settings.observe;
+            commit.success = Some(Success {
+                tool: action.get_tool().qualified_name(),
+                turn: action.get_turn(),
+            });
+            on_success = Some(Box::new(commit));
+        }
+        let has_nothing_to_do =
+            taken.is_none() && on_success.is_none() && !settings.has_listeners();
+        if has_nothing_to_do && settings.redactor.is_default() {
+            return None;
+        }
+        Some(Box::new(Self {
+            settings: Arc::clone(settings),
+            open: Mutex::new(Some(Open {
+                permitted_at: settings.has_listeners().then(Instant::now),
+                taken,
+                on_success,
+            })),
+        }))
+    }
+
+    fn end(&self, outcome: &Outcome, ending: Ending) {
+        let open = self
+            .open
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
+        let Some(open) = open else {
+            return;
+        };
+        match (ending, open.on_success, open.taken) {
+            (Ending::Succeeded, Some(commit), _) => self.settings.ledger.commit_soon(*commit),
+            (Ending::NotRun, _, Some(taken)) => self.settings.ledger.give_back(*taken),
+            _ => {}
+        }
+        if let Some(permitted_at) = open.permitted_at {
+            let event = listener::end_event(outcome, ending, permitted_at);
+            listener::report_end(&self.settings, &event);
+        }
+    }
+}
+
+impl Permit {
+    pub(super) fn new(outcome: Outcome, followup: Option<Box<Followup>>) -> Self {
+        Self(Arc::new(Inner { outcome, followup }))
+    }
+
+    /// The policies' warnings as one line for a model, if there were any.
+    pub fn warning(&self) -> Option<String> {
+        let warnings = || {
+            self.verdicts
+                .iter()
+                .filter(|verdict| verdict.decision() == Decision::Warn)
+        };
+        warnings().next()?;
+        let mut message = String::from("Policy warning.");
+        for reason in distinct(warnings().flat_map(Verdict::reasons)) {
+            message.push(' ');
+            message.push_str(reason);
+        }
+        Some(message)
+    }
+
+    /// Says how the action ended, for the record and for rules that wait for its success. Only the
+    /// first report counts, among all clones of the permit.
+    ///
+    /// The guard, the layers and the MCP proxy do this for you.
+    pub fn finish(&self, ending: Ending) {
+        if let Some(followup) = &self.0.followup {
+            followup.end(&self.0.outcome, ending);
+        }
+    }
+
+    /// Whether [`finish`](Self::finish) may have any effect. If not, an adapter need not watch for
+    /// the action's end.
+    pub fn awaits_ending(&self) -> bool {
+        self.0.followup.is_some()
+    }
+
+    /// For an action that has run, and whose result must not reach the agent. The agent is told
+    /// `reason`, and the record has it.
+    pub fn withhold(self, reason: &str) -> Blocked {
+        let mut outcome = self.0.outcome.clone();
+        outcome.remark = Some(match &self.0.followup {
+            Some(followup) => followup.settings.redactor.scrub(reason),
+            None => scrub(reason),
+        });
+        self.end_withheld(outcome)
+    }
+
+    /// [`withhold`](Self::withhold) for a failure of your own, which the agent is not told.
+    pub fn withhold_for(self, error: Error) -> Blocked {
+        let mut outcome = self.0.outcome.clone();
+        outcome.error = Some(error);
+        self.end_withheld(outcome)
+    }
+
+    fn end_withheld(self, mut outcome: Outcome) -> Blocked {
+        outcome.cause = Some(Cause::Withheld);
+        outcome.observed = false;
+        if let Some(followup) = &self.0.followup {
+            outcome.redact(&followup.settings);
+            followup.end(&outcome, Ending::Withheld);
+        }
+        Blocked::new(outcome, None)
+    }
+}
+
+impl Deref for Permit {
+    type Target = Outcome;
+
+    fn deref(&self) -> &Outcome {
+        &self.0.outcome
+    }
+}
+
+impl fmt::Debug for Permit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Permit").field(&self.0.outcome).finish()
+    }
+}

@@ -1,0 +1,136 @@
+//! The one trait behind which every service and local policy sits.
+
+mod by_tenant;
+mod closure;
+mod replaceable;
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use self::by_tenant::ByTenant;
+pub use self::replaceable::Replaceable;
+use crate::{Action, Error, Verdict};
+
+pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// Answers an [`Action`] with a [`Verdict`], or says why it cannot. It never invents one: what an
+/// error means is the [`Gate`](crate::Gate)'s business.
+///
+/// A policy only judges. It may be asked twice about one action, as after an approval, so it should
+/// change nothing itself: what it wants counted or remembered goes on the verdict.
+///
+/// A closure from `&Action` to a `Verdict` is a policy. So is an async one, which may also give a
+/// `Result<Verdict, Error>`.
+///
+/// ```
+/// use safenode_sdk::{Action, Error, Gate, Policy, Verdict};
+///
+/// struct Freeze;
+///
+/// impl Policy for Freeze {
+///     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
+///         if action.get_tool().name() == "deploy" {
+///             return Ok(Verdict::deny("Deploys are frozen."));
+///         }
+///         Ok(Verdict::allow())
+///     }
+/// }
+///
+/// # async fn is_suspended(_: Option<&str>) -> bool { false }
+/// let gate = Gate::builder(Freeze)
+///     .then(async |action: &Action| {
+///         if is_suspended(action.get_user().as_deref()).await {
+///             return Verdict::deny("The account is suspended.");
+///         }
+///         Verdict::allow()
+///     })
+///     .build();
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a policy",
+    note = "a closure must take `&Action`, with the type written out, and give a `Verdict`",
+    note = "an async closure cannot borrow what it captured; clone that first, as in \
+            `move |action: &Action| {{ let db = db.clone(); let action = action.clone(); async move {{ … }} }}`"
+)]
+pub trait Policy: Send + Sync + 'static {
+    /// The verdict on `action`.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot tell. Use [`Error::Policy`] for a failure of your own, which always blocks.
+    fn judge(&self, action: &Action) -> impl Future<Output = Result<Verdict, Error>> + Send;
+
+    /// Whether judging `action` needs [`Action::history`]. The gate then reads it from its store,
+    /// and judges again if it changes before the action is let through.
+    fn reads_history(&self, action: &Action) -> bool {
+        let _ = action;
+        false
+    }
+
+    /// Whether a service judges `action`, and counts each question. Such a policy is asked only once
+    /// about an action, while any other is asked again after an approval.
+    fn is_remote(&self, action: &Action) -> bool {
+        let _ = action;
+        false
+    }
+
+    /// How long an [`Auditor`](crate::Auditor) should wait before its next call, so that real checks
+    /// keep their share of a rate limit.
+    fn audit_delay(&self) -> Duration {
+        Duration::ZERO
+    }
+}
+
+impl<P: Policy> Policy for Arc<P> {
+    fn judge(&self, action: &Action) -> impl Future<Output = Result<Verdict, Error>> + Send {
+        P::judge(self, action)
+    }
+
+    fn reads_history(&self, action: &Action) -> bool {
+        P::reads_history(self, action)
+    }
+
+    fn is_remote(&self, action: &Action) -> bool {
+        P::is_remote(self, action)
+    }
+
+    fn audit_delay(&self) -> Duration {
+        P::audit_delay(self)
+    }
+}
+
+/// A policy of any type, which keeps the gate free of type parameters.
+pub(crate) type SharedPolicy = Arc<dyn AnyPolicy>;
+
+pub(crate) fn share(policy: impl Policy) -> SharedPolicy {
+    Arc::new(Erased(policy))
+}
+
+/// [`Policy`] as a trait object.
+pub(crate) trait AnyPolicy: Send + Sync {
+    fn judge<'a>(&'a self, action: &'a Action) -> BoxFuture<'a, Result<Verdict, Error>>;
+    fn reads_history(&self, action: &Action) -> bool;
+    fn is_remote(&self, action: &Action) -> bool;
+    fn audit_delay(&self) -> Duration;
+}
+
+struct Erased<P>(P);
+
+impl<P: Policy> AnyPolicy for Erased<P> {
+    fn judge<'a>(&'a self, action: &'a Action) -> BoxFuture<'a, Result<Verdict, Error>> {
+        Box::pin(self.0.judge(action))
+    }
+
+    fn reads_history(&self, action: &Action) -> bool {
+        self.0.reads_history(action)
+    }
+
+    fn is_remote(&self, action: &Action) -> bool {
+        self.0.is_remote(action)
+    }
+
+    fn audit_delay(&self) -> Duration {
+        self.0.audit_delay()
+    }
+}

@@ -1,0 +1,169 @@
+//! Where a gate keeps counts and each run's history.
+//!
+//! A policy never writes. It puts [`Charge`]s and labels on its verdict, and the gate commits them
+//! in one atomic step, just before it gives the permit. [`MemoryStore`] keeps them in this process.
+
+mod amount;
+mod charge;
+mod history;
+mod ledger;
+mod memory;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use self::amount::Amount;
+pub use self::charge::{Charge, Scope};
+pub use self::history::{History, Success};
+pub(crate) use self::ledger::Ledger;
+pub use self::memory::MemoryStore;
+use crate::{Detail, Error, Id};
+
+/// Keeps the counts of limits and the history of runs, for one gate or many.
+///
+/// Any error blocks the action. Fail-open never covers a store.
+pub trait Store: Send + Sync + 'static {
+    /// What the store holds now. Nothing is set aside by reading.
+    fn read(&self, query: &Query<'_>) -> impl Future<Output = Result<Snapshot, StoreError>> + Send;
+
+    /// Makes all of the commit's changes, or none. A commit whose id was seen before changes nothing
+    /// again, so that it can be repeated after a lost connection.
+    fn commit(&self, commit: &Commit)
+    -> impl Future<Output = Result<Committed, StoreError>> + Send;
+
+    /// Forgets a run's history and its counts, those of observe mode included.
+    fn end_run(&self, run: &str) -> impl Future<Output = Result<(), StoreError>> + Send;
+}
+
+/// What a gate wants to know from a [`Store`].
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Query<'a> {
+    /// Whether the gate is in observe mode, whose counts and history are kept apart.
+    pub observed: bool,
+    /// The run whose history is wanted, and whose count a [`Scope::Run`] charge means.
+    pub run: Option<&'a str>,
+    /// The charges whose counts are wanted.
+    pub charges: &'a [Charge],
+}
+
+/// A [`Store`]'s answer to a [`Query`].
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// The run's history, which is empty for a run that the store does not know.
+    pub history: Arc<History>,
+    /// How much is used of each charge's count, in the query's order.
+    pub used: Vec<Amount>,
+}
+
+/// Changes that a [`Store`] makes together or not at all.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Commit {
+    /// Its own id.
+    pub id: Id,
+    /// Whether the gate is in observe mode, whose counts and history are kept apart.
+    pub observed: bool,
+    /// The run that the labels, the success and any [`Scope::Run`] charge belong to.
+    pub run: Option<Arc<str>>,
+    /// The [version](History::version) that the run's history had when the action was judged. If it
+    /// has another now, nothing is changed.
+    pub history_version: Option<u64>,
+    /// The amounts to take. If one does not fit, nothing is changed.
+    pub charges: Vec<Charge>,
+    /// The labels to add to the run.
+    pub labels: Vec<String>,
+    /// A success to add to the run.
+    pub success: Option<Success>,
+    /// If set, the charges are those that this earlier commit took, and they are given back.
+    pub gives_back: Option<Id>,
+}
+
+impl Commit {
+    /// A commit that changes nothing yet.
+    pub fn new(run: Option<Arc<str>>) -> Self {
+        Self {
+            id: Id::unique(),
+            observed: false,
+            run,
+            history_version: None,
+            charges: Vec::new(),
+            labels: Vec::new(),
+            success: None,
+            gives_back: None,
+        }
+    }
+}
+
+/// What came of a [`Commit`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Committed {
+    /// Every change was made.
+    Done {
+        /// How much is now used of each charge's count, in the commit's order.
+        used: Vec<Amount>,
+    },
+    /// A charge does not fit, so nothing was changed.
+    OverLimit {
+        /// Its place among the commit's charges.
+        charge: usize,
+        /// How much is used of its count.
+        used: Amount,
+    },
+    /// The run's history is not the one that was judged, so nothing was changed.
+    HistoryChanged,
+}
+
+/// Why a [`Store`] gave no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(Detail);
+
+impl StoreError {
+    /// Keeps `message` without any secret that it quotes.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self(Detail::new(message))
+    }
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        Self::Store(error.0)
+    }
+}
+
+impl<S: Store> Store for Arc<S> {
+    fn read(&self, query: &Query<'_>) -> impl Future<Output = Result<Snapshot, StoreError>> + Send {
+        S::read(self, query)
+    }
+
+    fn commit(
+        &self,
+        commit: &Commit,
+    ) -> impl Future<Output = Result<Committed, StoreError>> + Send {
+        S::commit(self, commit)
+    }
+
+    fn end_run(&self, run: &str) -> impl Future<Output = Result<(), StoreError>> + Send {
+        S::end_run(self, run)
+    }
+}
+
+// The run's id is left out of both, since it may be a person's address.
+impl fmt::Debug for Query<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Query")
+            .field("charges", &self.charges)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Commit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Commit")
+            .field("id", &self.id)
+            .field("charges", &self.charges)
+            .field("labels", &self.labels)
+            .finish_non_exhaustive()
+    }
+}
