@@ -1,20 +1,19 @@
 //! The options that every gating command shares, and the gate that they describe.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
 use safenode_local::PolicyFile;
-use safenode_sdk::json;
-use safenode_sdk::log::DecisionLog;
 use safenode_sdk::{
     Action, Client, ClientBuilder, Error, Gate, GateBuilder, PayloadMode, Policy, Service, Verdict,
 };
-use safenode_sdk::{checkpoint, decisionnode, sector8};
+use safenode_sdk::{checkpoint, decisionnode, json, sector8};
 use serde_json::Value;
 
-use crate::terminal;
+use crate::log_options::LogOptions;
+use crate::{terminal, time};
 
 /// The variables that hold the services' credentials.
 pub const KEY_VARIABLES: [&str; 5] = [
@@ -41,22 +40,34 @@ enum Mode {
     MetadataOnly,
 }
 
+impl From<Mode> for PayloadMode {
+    fn from(mode: Mode) -> Self {
+        match mode {
+            Mode::Redacted => Self::Redacted,
+            Mode::Full => Self::Full,
+            Mode::MetadataOnly => Self::MetadataOnly,
+        }
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Gate")]
 pub struct GateArgs {
     /// A policy file. On its own, nothing is sent anywhere; with --service, it goes first
     #[arg(long, value_name = "FILE")]
     policy: Vec<PathBuf>,
-    /// The policy service to ask [default: safenode, unless --policy is given]. Its key comes from the environment
+    /// The policy service to ask [default: safenode, unless --policy is given]. Its key comes from
+    /// the environment
     #[arg(long, ignore_case = true)]
     service: Option<ServiceName>,
     /// Where the service is
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
     /// The deadline for each call to the service, such as 2s or 500ms
-    #[arg(long, value_parser = duration)]
+    #[arg(long, value_parser = time::duration)]
     timeout: Option<Duration>,
-    /// How much of each payload the service is sent [default: redacted; required for sector8 and checkpoint]
+    /// How much of each payload the service is sent [default: redacted; required for sector8 and
+    /// checkpoint]
     #[arg(long, ignore_case = true)]
     payload_mode: Option<Mode>,
     /// Permit every action while the service is down
@@ -71,51 +82,41 @@ pub struct GateArgs {
     /// A JSON object to add to each action's context
     #[arg(long, value_name = "JSON")]
     context: Vec<String>,
-    /// Copy an argument into the context, such as 'pay_*:cost_estimate=/amount'
-    #[arg(long, value_name = "GLOB:KEY=POINTER")]
-    context_from: Vec<String>,
+    /// Copy an argument into the context, such as 'pay_*:cost_estimate=/amount'. A call without it
+    /// is blocked
+    #[arg(long, value_name = "GLOB:KEY=POINTER", value_parser = Mapping::parse)]
+    context_from: Vec<Mapping>,
+    /// Like --context-from, for an argument that a call may leave out
+    #[arg(long, value_name = "GLOB:KEY=POINTER", value_parser = Mapping::parse)]
+    optional_context_from: Vec<Mapping>,
     /// Permit everything, and record what would have been blocked
     #[arg(long)]
     observe: bool,
-    /// Append each decision to this file
-    #[arg(long, value_name = "FILE")]
-    log: Option<PathBuf>,
+    #[command(flatten)]
+    log: LogOptions,
 }
 
-pub fn duration(text: &str) -> Result<Duration> {
-    let seconds = text
-        .trim()
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let span = || {
-        text.trim()
-            .parse::<jiff::Span>()
-            .ok()?
-            .to_duration(jiff::SpanRelativeTo::days_are_24_hours())
-            .ok()?
-            .try_into()
-            .ok()
-    };
-    seconds
-        .or_else(span)
-        .context("write a length of time such as 500ms, 2s, 1h or 7d")
+#[derive(Clone)]
+struct Mapping {
+    tools: String,
+    key: String,
+    pointer: String,
 }
 
-/// A gate, and the log that it writes.
-pub struct Gated {
-    pub gate: Gate,
-    pub log: Option<DecisionLog>,
-}
-
-impl Gated {
-    /// Whoever asked for a log must not get actions that are missing from it.
-    pub fn ensure_logged(&self) -> Result<()> {
-        if self.log.as_ref().is_some_and(|log| log.failures() > 0) {
-            bail!("the decision log cannot be written")
-        } else {
-            Ok(())
+impl Mapping {
+    fn parse(text: &str) -> Result<Self> {
+        if let Some((target, pointer)) = text.split_once("=/")
+            && let Some((tools, key)) = target.rsplit_once(':')
+            && !tools.trim().is_empty()
+            && !key.trim().is_empty()
+        {
+            return Ok(Self {
+                tools: tools.trim().to_owned(),
+                key: key.trim().to_owned(),
+                pointer: format!("/{}", pointer.trim_end()),
+            });
         }
+        bail!("it must look like 'pay_*:cost_estimate=/amount'")
     }
 }
 
@@ -124,7 +125,8 @@ struct Preview<F>(F);
 
 impl<F: Fn(&Action) -> Result<String, Error> + Send + Sync + 'static> Policy for Preview<F> {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
-        Ok(Verdict::allow().with_evidence(self.0(action)?.into()))
+        let body = (self.0)(action)?;
+        Ok(Verdict::allow().with_evidence(body.into()))
     }
 }
 
@@ -135,75 +137,67 @@ enum Purpose {
 }
 
 impl GateArgs {
-    pub fn build(&self) -> Result<Gated> {
-        let policies: Vec<_> = self
-            .policy
-            .iter()
-            .map(PolicyFile::load)
-            .collect::<Result<_, _>>()?;
-        let mut policies = policies.into_iter().rev();
-        let last = match self.service.is_none().then(|| policies.next()).flatten() {
-            Some(policy) => {
-                if self.base_url.is_some() {
-                    terminal::note(
-                        "--policy alone is offline, so --base-url is unused; add --service to ask the service too",
-                    );
-                }
-                Gate::builder(policy)
-            }
-            None => self.service(Purpose::Ask)?,
-        };
-        let mut gate = self
-            .with_context(policies.fold(last, GateBuilder::first))?
-            .fail_open_for(&self.fail_open_for);
-        let switches = [
-            (self.fail_open, GateBuilder::fail_open as fn(_) -> _),
-            (self.block_warnings, GateBuilder::block_warnings),
-            (self.observe, GateBuilder::observe),
-        ];
-        gate = switches
-            .into_iter()
-            .filter(|(on, _)| *on)
-            .fold(gate, |gate, (_, switch)| switch(gate));
-        if self
-            .log
-            .as_ref()
-            .is_some_and(|log| self.policy.contains(log))
-        {
-            bail!("--log names a policy file; give the log a file of its own");
+    /// The gate. `input` is the file that the command reads, if it is not standard input.
+    pub fn build(&self, input: Option<&Path>) -> Result<Gate> {
+        let mut gate = self.with_context(self.chain()?)?;
+        gate = gate.fail_open_for(&self.fail_open_for);
+        if self.fail_open {
+            gate = gate.fail_open();
         }
-        let log = self.log.as_ref().map(DecisionLog::open).transpose()?;
-        Ok(Gated {
-            gate: log
-                .iter()
-                .cloned()
-                .fold(gate, GateBuilder::observer)
-                .build(),
-            log,
-        })
+        if self.block_warnings {
+            gate = gate.block_warnings();
+        }
+        if self.observe {
+            gate = gate.observe();
+        }
+        let read_files = self.policy.iter().map(PathBuf::as_path).chain(input);
+        if let Some(log) = self.log.open(read_files)? {
+            gate = gate.recorder(log);
+        }
+        Ok(gate.build())
     }
 
     /// A gate that sends nothing, and gives each request's body as its verdict's evidence.
-    pub fn preview(&self) -> Result<Gated> {
-        Ok(Gated {
-            gate: self.with_context(self.service(Purpose::Preview)?)?.build(),
-            log: None,
-        })
+    pub fn preview(&self) -> Result<Gate> {
+        let gate = self.service(Purpose::Preview)?;
+        Ok(self.with_context(gate)?.build())
+    }
+
+    /// The policy files in the order given, then the service if there is one.
+    fn chain(&self) -> Result<GateBuilder> {
+        let mut files = Vec::new();
+        for path in &self.policy {
+            files.push(PolicyFile::load(path)?);
+        }
+        let mut gate = if self.service.is_none()
+            && let Some(last) = files.pop()
+        {
+            if self.base_url.is_some() {
+                terminal::note(
+                    "--policy alone is offline, so --base-url is unused; add --service to ask the \
+                     service too",
+                );
+            }
+            Gate::builder(last)
+        } else {
+            self.service(Purpose::Ask)?
+        };
+        for file in files.into_iter().rev() {
+            gate = gate.first(file);
+        }
+        Ok(gate)
     }
 
     fn service(&self, purpose: Purpose) -> Result<GateBuilder> {
-        let mode = self.payload_mode.map(|mode| match mode {
-            Mode::Redacted => PayloadMode::Redacted,
-            Mode::Full => PayloadMode::Full,
-            Mode::MetadataOnly => PayloadMode::MetadataOnly,
-        });
+        let mode = self.payload_mode.map(PayloadMode::from);
+        let or_redacted = mode.unwrap_or(PayloadMode::Redacted);
         let chosen = || {
             mode.context(
-                "this service judges argument values, so choose --payload-mode: `full` hands it the data, secrets \
-                 included, and `redacted` keeps the data here but blinds its PII and secret checks",
+                "this service judges argument values, so choose --payload-mode: `full` hands it \
+                 the data, secrets included, and `redacted` keeps the data here but blinds its \
+                 PII and secret checks",
             )
         };
-        let or_redacted = mode.unwrap_or(PayloadMode::Redacted);
         match self.service.unwrap_or(ServiceName::Safenode) {
             ServiceName::Safenode => {
                 self.client(Client::builder().payload_mode(or_redacted), purpose)
@@ -219,51 +213,41 @@ impl GateArgs {
 
     fn client<S: Service>(
         &self,
-        mut client: ClientBuilder<S>,
+        client: ClientBuilder<S>,
         purpose: Purpose,
     ) -> Result<GateBuilder> {
-        client = self
-            .base_url
-            .iter()
-            .fold(client.env(), ClientBuilder::base_url);
-        client = self
-            .timeout
-            .into_iter()
-            .fold(client, ClientBuilder::timeout);
-        Ok(match purpose {
-            Purpose::Preview => Gate::builder(Preview(client.previewer()?)),
-            Purpose::Ask if self.service.is_some() => Gate::builder(client.build()?),
-            Purpose::Ask => Gate::builder(
-                client
-                    .build()
-                    .map_err(|error| anyhow!("{error}; or check offline with --policy FILE"))?,
-            ),
-        })
+        let mut client = client.env();
+        if let Some(url) = &self.base_url {
+            client = client.base_url(url);
+        }
+        if let Some(timeout) = self.timeout {
+            client = client.timeout(timeout);
+        }
+        if let Purpose::Preview = purpose {
+            return Ok(Gate::builder(Preview(client.previewer()?)));
+        }
+        match client.build() {
+            Ok(client) => Ok(Gate::builder(client)),
+            Err(error) if self.service.is_some() => Err(error.into()),
+            Err(error) => Err(anyhow!("{error}; or check offline with --policy FILE")),
+        }
     }
 
     fn with_context(&self, mut gate: GateBuilder) -> Result<GateBuilder> {
         for text in &self.context {
-            let Value::Object(context) =
-                json::parse(text.as_bytes()).context("--context is not valid JSON")?
-            else {
+            let context = json::parse(text.as_bytes()).context("--context is not valid JSON")?;
+            let Value::Object(context) = context else {
                 bail!(r#"--context must be a JSON object, such as '{{"region": "eu-west-1"}}'"#);
             };
-            gate = context
-                .into_iter()
-                .fold(gate, |gate, (key, value)| gate.context(key, value));
+            for (key, value) in context {
+                gate = gate.context(key, value);
+            }
+        }
+        for mapping in &self.optional_context_from {
+            gate = gate.optional_context_from(&mapping.tools, &mapping.key, &mapping.pointer);
         }
         for mapping in &self.context_from {
-            let parts = mapping
-                .split_once("=/")
-                .and_then(|(target, pointer)| Some((target.rsplit_once(':')?, pointer)));
-            let ((tools, key), pointer) = parts
-                .filter(|((tools, key), _)| !tools.is_empty() && !key.is_empty())
-                .with_context(|| {
-                    format!(
-                        "--context-from '{mapping}' must look like 'pay_*:cost_estimate=/amount'"
-                    )
-                })?;
-            gate = gate.context_from(tools.trim(), key.trim(), format!("/{pointer}"));
+            gate = gate.context_from(&mapping.tools, &mapping.key, &mapping.pointer);
         }
         Ok(gate)
     }

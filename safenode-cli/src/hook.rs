@@ -1,19 +1,18 @@
 //! `safenode hook`: Claude Code's PreToolUse hook.
 //!
-//! The host runs the tool after any exit status but 0 and 2, and after a timeout. So every way to fail ends in 2.
+//! The host runs the tool after any exit status but 0 and 2, and after a timeout. So every way to
+//! fail ends in 2.
 
 use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use safenode_guard::{Guard, Run, ToolCall};
-use safenode_sdk::Cause;
-use safenode_sdk::json;
-use serde_json::{Value, json};
+use safenode_sdk::{Action, Blocked, Cause, json};
+use serde_json::json;
 
-use crate::gate::{self, GateArgs};
+use crate::gate::GateArgs;
 use crate::input::{self, LARGEST_ITEM};
-use crate::{FAILURE, terminal};
+use crate::{FAILURE, signals, terminal, time};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum OnReview {
@@ -27,10 +26,45 @@ pub struct Args {
     #[arg(long, default_value = "ask", visible_alias = "review")]
     on_review: OnReview,
     /// Block if the whole hook takes longer than this. Keep it under the host's own timeout
-    #[arg(long, default_value = "15s", value_parser = gate::duration)]
+    #[arg(long, default_value = "15s", value_parser = time::duration)]
     deadline: Duration,
     #[command(flatten)]
     gate: GateArgs,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    block_on_any_failure(args.deadline)?;
+    let gate = args.gate.build(None)?;
+    let action = gate.add_context(read_event()?);
+    let runtime = crate::runtime()?;
+    let result = runtime.block_on(gate.check(&action));
+    runtime.shutdown_background();
+
+    // A permit prints nothing, since "allow" would skip the user's own permission prompt.
+    let Err(blocked) = result else {
+        return Ok(0);
+    };
+    match blocked.cause() {
+        Cause::NoVerdict => {
+            explain_failure(&blocked)?;
+            return Ok(FAILURE);
+        }
+        Cause::NeedsApproval if args.on_review == OnReview::Ask => {
+            answer("ask", &question(&blocked))?
+        }
+        _ => answer("deny", &blocked.for_model())?,
+    }
+    Ok(0)
+}
+
+fn block_on_any_failure(deadline: Duration) -> Result<()> {
+    signals::exit_when_killed(FAILURE)?;
+    std::panic::set_hook(Box::new(|_| give_up("the hook failed")));
+    std::thread::Builder::new().spawn(move || {
+        std::thread::sleep(deadline);
+        give_up("the hook ran past its deadline")
+    })?;
+    Ok(())
 }
 
 fn give_up(why: &str) -> ! {
@@ -38,82 +72,61 @@ fn give_up(why: &str) -> ! {
     std::process::exit(FAILURE.into())
 }
 
-pub fn run(args: &Args) -> Result<u8> {
-    std::panic::set_hook(Box::new(|_| give_up("the hook failed")));
-    let deadline = args.deadline;
-    std::thread::Builder::new().spawn(move || {
-        std::thread::sleep(deadline);
-        give_up("the hook ran past its deadline")
-    })?;
-
-    let gated = args.gate.build()?;
-    let run = Run::from(Guard::new(gated.gate.clone()));
-    let runtime = crate::runtime()?;
-    let result = runtime.block_on(run.admit(read_call()?));
-    runtime.shutdown_background();
-    gated.ensure_logged()?;
-    // Never "allow": that would skip the user's own permission prompt.
-    let Err(blocked) = result else { return Ok(0) };
-    let (decision, reason) = match blocked.cause() {
-        Cause::NoVerdict => {
-            writeln!(io::stderr(), "{}", blocked.for_model())?;
-            bail!(blocked);
-        }
-        Cause::NeedsApproval if args.on_review == OnReview::Ask => (
-            "ask",
-            blocked.reasons().fold(
-                format!("`{}` needs approval.", blocked.action()),
-                |all, reason| all + " " + reason,
-            ),
-        ),
-        _ => ("deny", blocked.for_model()),
-    };
-    let answer = json!({ "hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason });
-    writeln!(io::stdout(), "{}", json!({ "hookSpecificOutput": answer }))?;
-    Ok(0)
-}
-
-fn read_call() -> Result<ToolCall> {
+fn read_event() -> Result<Action> {
     let mut bytes = Vec::new();
-    if input::open(None)?
+    input::open(None)?
         .take(LARGEST_ITEM as u64 + 1)
-        .read_to_end(&mut bytes)?
-        > LARGEST_ITEM
-    {
+        .read_to_end(&mut bytes)?;
+    if bytes.len() > LARGEST_ITEM {
         bail!("the hook's input is over 64 MiB");
     }
-    let mut event = json::parse_wrapped(&bytes, 1).context("the hook's input is not valid JSON")?;
+    let event = json::parse_wrapped(&bytes, 1).context("the hook's input cannot be checked")?;
     if event
         .get("hook_event_name")
         .is_some_and(|name| name != "PreToolUse")
     {
         bail!("this hook is for the PreToolUse event only");
     }
-    let arguments = event
-        .get_mut("tool_input")
-        .map(Value::take)
-        .context("the hook's input has no `tool_input`")?;
-    let name = event
-        .get("tool_name")
-        .and_then(Value::as_str)
-        .context("the hook's input has no `tool_name`")?;
-    let mut call = match name
-        .strip_prefix("mcp__")
-        .and_then(|rest| rest.split_once("__"))
-    {
-        Some((server, tool)) => {
-            let mut call = ToolCall::new(tool, arguments).also_named(name);
-            call.set_context("server_name", server);
-            call
+    for field in ["tool_name", "tool_input"] {
+        if event.get(field).is_none() {
+            bail!("the hook's input has no `{field}`");
         }
-        None => ToolCall::new(name, arguments),
-    };
-    for key in ["session_id", "cwd"] {
-        event
-            .get(key)
-            .and_then(Value::as_str)
-            .into_iter()
-            .for_each(|value| call.set_context(key, value));
     }
-    Ok(call)
+    Ok(Action::from_json(event))
+}
+
+fn explain_failure(blocked: &Blocked) -> io::Result<()> {
+    let message = blocked.for_model();
+    writeln!(io::stderr(), "{message}")?;
+    // The hook has no other place to tell its operator what the model's message leaves out.
+    if let Some(error) = blocked.error()
+        && !message.contains(&error.to_string())
+    {
+        terminal::note(error);
+    }
+    Ok(())
+}
+
+fn question(blocked: &Blocked) -> String {
+    let mut question = format!("`{}` needs approval.", blocked.action());
+    for reason in blocked.reasons() {
+        question.push(' ');
+        question.push_str(reason);
+    }
+    let rules: Vec<&str> = blocked.rules().collect();
+    if !rules.is_empty() {
+        question.push_str(&format!(" (rule {})", rules.join(", ")));
+    }
+    question
+}
+
+fn answer(decision: &str, reason: &str) -> io::Result<()> {
+    let answer = json!({
+        "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": decision,
+            "permissionDecisionReason": reason,
+        }
+    });
+    writeln!(io::stdout(), "{answer}")
 }

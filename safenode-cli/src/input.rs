@@ -59,8 +59,13 @@ impl Item<'_> {
         let cause = message
             .rsplit_once(" at line ")
             .map_or(message.as_str(), |(cause, _)| cause);
+        let verdict = if error.is_data() {
+            "cannot be read safely"
+        } else {
+            "is not valid JSON"
+        };
         format!(
-            "line {} is not valid JSON: {cause}",
+            "line {} {verdict}: {cause}",
             self.line + error.line().saturating_sub(1)
         )
     }

@@ -17,9 +17,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<u8> {
     let policy = PolicyFile::load(&args.file)?;
     let lints = policy.lint();
-    lints
-        .iter()
-        .try_for_each(|lint| writeln!(io::stdout(), "{lint}"))?;
+    for lint in &lints {
+        writeln!(io::stdout(), "{lint}")?;
+    }
     let format = if matches!(policy, PolicyFile::Rules(_)) {
         "SafeNode policy"
     } else {

@@ -7,12 +7,15 @@ mod init;
 mod input;
 mod lint;
 mod log;
+mod log_options;
 mod mcp;
 mod redact;
 mod serve;
+mod signals;
 mod terminal;
+mod time;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -26,8 +29,8 @@ const FAILURE: u8 = 2;
 enum Command {
     /// Check actions or tool calls against a policy
     #[command(
-        after_help = "Exit status: 0 all permitted, 1 something blocked by policy, 2 bad usage, configuration or \
-                            input, 3 something blocked for want of a verdict."
+        after_help = "Exit status: 0 all permitted, 1 something blocked by policy, 2 bad usage, \
+                      configuration or input, 3 something blocked for want of a verdict."
     )]
     Check(check::Args),
     /// Take credentials and personal data out of JSON or text
@@ -50,33 +53,37 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let error = match run(&Command::parse()) {
+        Ok(status) => return status.into(),
+        Err(error) => error,
+    };
+    // `safenode log … | head` needs no complaint.
+    let io_error = error.downcast_ref::<io::Error>();
+    if io_error.is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        terminal::note(format_args!("{error:#}"));
+    }
+    FAILURE.into()
+}
+
+fn run(command: &Command) -> anyhow::Result<u8> {
+    signals::survive_file_size_limit()?;
+    match command {
         Command::Check(args) => check::run(args),
-        Command::Redact(args) => redact::run(&args),
+        Command::Redact(args) => redact::run(args),
         Command::Serve(args) => serve::run(args),
-        Command::Lint(args) => lint::run(&args),
-        Command::Init(args) => init::run(&args),
-        Command::Log(args) => log::run(&args),
-        Command::Hook(args) => hook::run(&args),
+        Command::Lint(args) => lint::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Log(args) => log::run(args),
+        Command::Hook(args) => hook::run(args),
         Command::Mcp(args) => mcp::run(args),
         Command::Completions { shell } => {
+            // Written to memory first, since the generator panics on a closed pipe.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "safenode", &mut script);
-            io::Write::write_all(&mut io::stdout(), &script)
-                .map(|()| 0)
-                .map_err(Into::into)
+            clap_complete::generate(*shell, &mut Command::command(), "safenode", &mut script);
+            io::stdout().write_all(&script)?;
+            Ok(0)
         }
-    };
-    ExitCode::from(result.unwrap_or_else(|error| {
-        // `safenode log … | head` needs no complaint.
-        if error
-            .downcast_ref::<io::Error>()
-            .is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe)
-        {
-            terminal::note(format_args!("{error:#}"));
-        }
-        FAILURE
-    }))
+    }
 }
 
 fn runtime() -> io::Result<tokio::runtime::Runtime> {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufWriter, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
 use memchr::{memmem, memrchr};
 use safenode_sdk::json;
 use safenode_sdk::redact::{Counts, Redactor};
@@ -11,7 +11,7 @@ use safenode_sdk::redact::{Counts, Redactor};
 use crate::input::{self, Arrays, Input, LARGEST_ITEM, Values};
 use crate::terminal;
 
-/// How much text that is already printed is scanned again, for a cue word or a name on an earlier line.
+/// How much printed text is scanned again, for a cue word or a name on an earlier line.
 const OVERLAP: usize = 512;
 /// How much text is held back while a private key's block is open.
 const LONGEST_KEY: usize = 256 << 10;
@@ -26,125 +26,121 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let (input, mut out) = (
-        input::open(args.file.as_deref())?,
-        BufWriter::with_capacity(64 << 10, io::stdout().lock()),
-    );
-    let mut counts = Counts::default();
-    if args.text {
-        text(input, &mut out, &mut counts)
+    let input = input::open(args.file.as_deref())?;
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    let counts = if args.text {
+        redact_text(input, &mut out)?
     } else {
-        values(input, &mut out, &mut counts)
-    }?;
+        redact_values(input, &mut out)?
+    };
     out.flush()?;
-    let found: Vec<_> = counts
+
+    let found: Vec<String> = counts
         .iter()
         .map(|(kind, count)| format!("{count} {kind}"))
         .collect();
-    terminal::note(format_args!(
-        "redacted {}",
-        if found.is_empty() {
-            "nothing".into()
-        } else {
-            found.join(", ")
-        }
-    ));
+    if found.is_empty() {
+        terminal::note("redacted nothing");
+    } else {
+        terminal::note(format_args!("redacted {}", found.join(", ")));
+    }
     Ok(0)
 }
 
-fn values(input: Input, out: &mut impl Write, counts: &mut Counts) -> Result<()> {
-    let (mut values, mut line) = (Values::new(input, Arrays::Whole), Vec::new());
+fn redact_values(input: Input, out: &mut impl Write) -> Result<Counts> {
+    let mut values = Values::new(input, Arrays::Whole);
+    let mut counts = Counts::default();
+    let mut line = Vec::new();
     while let Some(item) = values.next()? {
-        let hint = |error: &serde_json::Error| {
-            if error.is_data() {
-                ""
-            } else {
-                "; for plain text, use --text"
-            }
+        let value = match json::parse(item.json) {
+            Ok(value) => value,
+            Err(error) if error.is_data() => bail!(item.explain(&error)),
+            Err(error) => bail!("{}; for plain text, use --text", item.explain(&error)),
         };
-        let value = json::parse(item.json)
-            .map_err(|error| anyhow!("{}{}", item.explain(&error), hint(&error)))?;
         line.clear();
-        Redactor::new()
-            .write_json(&value, &mut line)?
-            .iter()
-            .for_each(|(kind, count)| counts.add(kind, count));
+        for (kind, count) in Redactor::new().write_json(&value, &mut line)?.iter() {
+            counts.add(kind, count);
+        }
         line.push(b'\n');
         out.write_all(&line)?;
         if values.may_wait() {
             out.flush()?;
         }
     }
-    Ok(())
+    Ok(counts)
 }
 
-fn text(mut input: Input, out: &mut impl Write, counts: &mut Counts) -> Result<()> {
-    // `buffer` starts with `printed` bytes that are there only as context.
-    let (mut buffer, mut printed) = (Vec::new(), 0);
+/// The text that has been read and is still needed.
+#[derive(Default)]
+struct Window {
+    bytes: Vec<u8>,
+    /// How many of them are printed already, and are there only as context.
+    printed: usize,
+    counts: Counts,
+}
+
+fn redact_text(mut input: Input, out: &mut impl Write) -> Result<Counts> {
+    let mut window = Window::default();
     loop {
         let fresh = input.fill_buf()?;
-        let (at_end, line_end) = (
-            fresh.is_empty(),
-            memrchr(b'\n', fresh).map(|at| buffer.len() + at + 1),
-        );
-        buffer.extend_from_slice(fresh);
+        if fresh.is_empty() {
+            window.print_up_to(window.bytes.len(), out)?;
+            return Ok(window.counts);
+        }
+        let lines_end = memrchr(b'\n', fresh).map(|at| window.bytes.len() + at + 1);
+        window.bytes.extend_from_slice(fresh);
         input.consume(input.buffer().len());
-        if buffer.len() > LARGEST_ITEM {
+        if window.bytes.len() > LARGEST_ITEM {
             bail!("a line is over 64 MiB");
         }
-        let ready = if at_end {
-            buffer.len()
-        } else {
-            line_end.map_or(0, |end| {
-                before_open_key(buffer.get(..end).unwrap_or_default())
-            })
-        };
-        if ready > printed {
-            let text = str::from_utf8(buffer.get(..ready).unwrap_or_default())
-                .ok()
-                .filter(|text| !text.contains('\0'));
-            let text =
-                text.context("the input is not UTF-8 text; save it as UTF-8, or as UTF-16 with a byte order mark")?;
-            let context = printed;
-            for span in Redactor::new()
-                .scan_text(text)
-                .into_iter()
-                .filter(|span| span.range.end > context)
-            {
-                write!(
-                    out,
-                    "{}[REDACTED:{}]",
-                    text.get(printed..span.range.start).unwrap_or_default(),
-                    span.kind
-                )?;
-                counts.add(span.kind, 1);
-                printed = span.range.end;
-            }
-            out.write_all(text.get(printed..).unwrap_or_default().as_bytes())?;
-            out.flush()?;
-            let dropped = text.floor_char_boundary(ready.saturating_sub(OVERLAP));
-            printed = ready - dropped;
-            buffer.drain(..dropped);
+        if let Some(end) = lines_end {
+            let (lines, _) = window.bytes.split_at(end);
+            window.print_up_to(before_open_key(lines), out)?;
         }
-        if at_end {
+    }
+}
+
+impl Window {
+    fn print_up_to(&mut self, end: usize, out: &mut impl Write) -> Result<()> {
+        if end <= self.printed {
             return Ok(());
         }
+        let (ready, _) = self.bytes.split_at(end);
+        let text = match str::from_utf8(ready) {
+            Ok(text) if !text.contains('\0') => text,
+            _ => bail!(
+                "the input is not UTF-8 text; save it as UTF-8, or as UTF-16 with a byte order mark"
+            ),
+        };
+        let mut printed = self.printed;
+        for span in Redactor::new().scan_text(text) {
+            if span.range.end <= self.printed {
+                continue;
+            }
+            let before = text.get(printed..span.range.start).unwrap_or_default();
+            write!(out, "{before}[REDACTED:{}]", span.kind)?;
+            self.counts.add(span.kind, 1);
+            printed = span.range.end;
+        }
+        out.write_all(text.get(printed..).unwrap_or_default().as_bytes())?;
+        out.flush()?;
+
+        let dropped = text.floor_char_boundary(end.saturating_sub(OVERLAP));
+        self.printed = end - dropped;
+        self.bytes.drain(..dropped);
+        Ok(())
     }
 }
 
 /// How much of `lines` can be printed without cutting a private key in two.
 fn before_open_key(lines: &[u8]) -> usize {
-    let Some(label) =
-        memmem::rfind(lines, b"PRIVATE KEY").filter(|at| lines.len() - at < LONGEST_KEY)
-    else {
-        return lines.len();
+    let label_start = match memmem::rfind(lines, b"PRIVATE KEY") {
+        Some(start) if lines.len() - start < LONGEST_KEY => start,
+        _ => return lines.len(),
     };
-    let front = lines.get(..label).unwrap_or_default();
-    let line = memrchr(b'\n', front).map_or(0, |at| at + 1);
-    let last = |word: &[u8]| memmem::rfind(front.get(line..).unwrap_or_default(), word);
-    if last(b"BEGIN") > last(b"END") {
-        line
-    } else {
-        lines.len()
-    }
+    let (before_label, _) = lines.split_at(label_start);
+    let line_start = memrchr(b'\n', before_label).map_or(0, |at| at + 1);
+    let (_, line) = before_label.split_at(line_start);
+    let is_open = memmem::rfind(line, b"BEGIN") > memmem::rfind(line, b"END");
+    if is_open { line_start } else { lines.len() }
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use safenode_local::PolicyFile;
-use safenode_local::server::{Server, ServerBuilder};
-use safenode_sdk::log::DecisionLog;
+use safenode_local::server::Server;
 
+use crate::log_options::LogOptions;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -29,46 +29,43 @@ pub struct Args {
     /// Refuse after this many evaluations in a month
     #[arg(long, value_name = "N")]
     monthly_cap: Option<u64>,
-    /// Append each decision to this file
-    #[arg(long, value_name = "FILE")]
-    log: Option<PathBuf>,
+    #[command(flatten)]
+    log: LogOptions,
 }
 
 fn address(text: &str) -> Result<SocketAddr> {
-    text.replacen("localhost:", "127.0.0.1:", 1)
-        .parse()
+    let text = text.replacen("localhost:", "127.0.0.1:", 1);
+    text.parse()
         .ok()
         .context("write an address and a port, such as 127.0.0.1:8787")
 }
 
-pub fn run(args: Args) -> Result<u8> {
+fn key_from_environment() -> Option<String> {
+    let key = std::env::var("SAFENODE_API_KEY").ok()?;
+    (!key.trim().is_empty()).then_some(key)
+}
+
+pub fn run(args: &Args) -> Result<u8> {
     let policy = PolicyFile::load(&args.policy)?;
-    policy
-        .lint()
-        .iter()
-        .for_each(|lint| terminal::note(format_args!("{}: {lint}", args.policy.display())));
-    let key = args.api_key.or_else(|| {
-        std::env::var("SAFENODE_API_KEY")
-            .ok()
-            .filter(|key| !key.trim().is_empty())
-    });
-    let mut server = key.iter().fold(
-        Server::builder(policy).listen(args.listen),
-        ServerBuilder::api_key,
-    );
-    server = args.rate_limit.into_iter().fold(server, |server, limit| {
-        server.rate_limit(limit, Duration::from_secs(60))
-    });
-    server = args
-        .monthly_cap
-        .into_iter()
-        .fold(server, ServerBuilder::monthly_cap);
-    server = args
-        .log
-        .map(DecisionLog::open)
-        .transpose()?
-        .into_iter()
-        .fold(server, ServerBuilder::observer);
+    for lint in policy.lint() {
+        terminal::note(format_args!("{}: {lint}", args.policy.display()));
+    }
+    let key = args.api_key.clone().or_else(key_from_environment);
+
+    let mut server = Server::builder(policy).listen(args.listen);
+    if let Some(key) = &key {
+        server = server.api_key(key);
+    }
+    if let Some(limit) = args.rate_limit {
+        server = server.rate_limit(limit, Duration::from_secs(60));
+    }
+    if let Some(cap) = args.monthly_cap {
+        server = server.monthly_cap(cap);
+    }
+    if let Some(log) = args.log.open([args.policy.as_path()])? {
+        server = server.observer(log);
+    }
+
     tokio::runtime::Runtime::new()?.block_on(async {
         let server = server
             .start()
@@ -76,10 +73,10 @@ pub fn run(args: Args) -> Result<u8> {
             .with_context(|| format!("cannot serve on {}", args.listen))?;
         if key.is_none() {
             // Made for this run alone, and of no use unless its owner is told.
+            let key = server.api_key();
             writeln!(
                 io::stderr(),
-                "safenode: no key was given, so clients need SAFENODE_API_KEY={}",
-                server.api_key()
+                "safenode: no key was given, so clients need SAFENODE_API_KEY={key}"
             )?;
         }
         if !args.listen.ip().is_loopback() {

@@ -1,68 +1,77 @@
 //! Text for people.
 
-use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::fmt::{self, Display};
+use std::io::{self, Write};
 
-use safenode_sdk::redact::Redactor;
-use safenode_sdk::redact::printable;
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use safenode_sdk::redact::{Redactor, printable};
 use safenode_sdk::{Cause, Decision};
 
 /// Writes one line to standard error, with nothing secret or active in it.
 pub fn note(message: impl Display) {
-    let _ = writeln!(
-        io::stderr(),
-        "safenode: {}",
-        printable(&Redactor::new().redact_text(&message.to_string()).value)
-    );
+    let message = message.to_string();
+    let redacted = Redactor::new().redact_text(&message).value;
+    let _ = writeln!(io::stderr(), "safenode: {}", printable(&redacted));
 }
 
-/// Colours standard output, if it is a terminal.
+/// Colours standard output, if that is wanted there.
 #[derive(Clone, Copy)]
-pub struct Palette(bool);
+pub struct Palette {
+    has_colour: bool,
+}
 
 impl Palette {
     pub fn new() -> Self {
-        Self(
-            io::stdout().is_terminal()
-                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-        )
+        Self {
+            has_colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
+        }
     }
 
     pub fn paint(self, decision: Option<Decision>, text: impl Display) -> String {
-        let colour = match decision {
-            Some(Decision::Allow) => 32,
-            Some(Decision::Warn) => 33,
-            Some(Decision::Review) => 36,
-            Some(Decision::Deny) => 31,
-            None => 35,
-        };
-        if self.0 {
-            format!("\x1b[{colour}m{text}\x1b[0m")
-        } else {
-            text.to_string()
+        if !self.has_colour {
+            return text.to_string();
         }
+        let colour = match decision {
+            Some(Decision::Allow) => AnsiColor::Green,
+            Some(Decision::Warn) => AnsiColor::Yellow,
+            Some(Decision::Review) => AnsiColor::Cyan,
+            Some(Decision::Deny) => AnsiColor::Red,
+            None => AnsiColor::Magenta,
+        };
+        let style = Style::new().fg_color(Some(colour.into()));
+        format!("{style}{text}{style:#}")
     }
 
     /// The decision, or `error`, padded to a column.
     pub fn decision(self, decision: Option<Decision>) -> String {
-        self.paint(
-            decision,
-            format_args!("{:6}", decision.map_or("error", Decision::name)),
-        )
+        let name = decision.map_or("error", Decision::name);
+        self.paint(decision, format_args!("{name:6}"))
     }
 }
 
-/// What became of an action, where its decision alone does not say.
-pub fn fate(permitted: bool, cause: Option<Cause>, degraded: bool, approved: bool) -> &'static str {
-    match cause {
-        Some(_) if permitted => " (observed: would have been blocked)",
-        Some(Cause::Warned | Cause::NoVerdict) => " (blocked)",
-        Some(Cause::NeedsApproval) => " (blocked: needs approval)",
-        Some(Cause::Rejected) => " (rejected)",
-        Some(Cause::Unanswered) => " (blocked: no answer)",
-        Some(Cause::Edited) => " (edited)",
-        None if degraded => " (permitted: degraded)",
-        None if approved => " (approved)",
-        _ => "",
+/// What became of an action. It prints only what the decision alone does not say.
+pub struct Fate {
+    pub permitted: bool,
+    pub cause: Option<Cause>,
+    pub degraded: bool,
+    pub approved: bool,
+}
+
+impl Display for Fate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.cause {
+            Some(_) if self.permitted => " (observed: would have been blocked)",
+            Some(Cause::Denied) => "",
+            Some(Cause::NeedsApproval) => " (blocked: needs approval)",
+            Some(Cause::Rejected) => " (rejected)",
+            Some(Cause::Unanswered) => " (blocked: no answer)",
+            Some(Cause::Edited) => " (edited)",
+            Some(Cause::Cancelled) => " (cancelled while it waited)",
+            Some(_) => " (blocked)",
+            None if self.degraded => " (permitted: degraded)",
+            None if self.approved => " (approved)",
+            None => "",
+        })
     }
 }

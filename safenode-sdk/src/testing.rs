@@ -51,6 +51,7 @@ struct Script {
     by_name: Vec<(Glob, Answer)>,
     otherwise: Answer,
     delay: Duration,
+    is_remote: bool,
     seen: Vec<Action>,
 }
 
@@ -62,6 +63,7 @@ impl ScriptedPolicy {
             by_name: Vec::new(),
             otherwise: answer.into(),
             delay: Duration::ZERO,
+            is_remote: true,
             seen: Vec::new(),
         };
         Self(Arc::new(Mutex::new(script)))
@@ -87,6 +89,14 @@ impl ScriptedPolicy {
     #[must_use]
     pub fn delay(self, delay: Duration) -> Self {
         self.script().delay = delay;
+        self
+    }
+
+    /// Makes it a local policy, which a gate asks again after an approval. By default it stands in
+    /// for a service, and is asked once about each action.
+    #[must_use]
+    pub fn local(self) -> Self {
+        self.script().is_remote = false;
         self
     }
 
@@ -125,8 +135,7 @@ impl Policy for ScriptedPolicy {
         answer.0
     }
 
-    /// It stands in for a service, so it is asked once about each action.
     fn is_remote(&self, _: &Action) -> bool {
-        true
+        self.script().is_remote
     }
 }

@@ -1,26 +1,26 @@
 //! `safenode check`
 
-mod item;
 mod report;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use safenode_guard::{Guard, Run};
-use safenode_sdk::json;
-use safenode_sdk::{Action, Cause, Outcome};
+use safenode_sdk::{Action, Cause, Gate, Outcome, json};
+use serde_json::Value;
 
-use self::item::Item;
 use self::report::Format;
-use crate::gate::{GateArgs, Gated};
+use crate::gate::GateArgs;
 use crate::input::{self, Arrays, Values};
 use crate::terminal::{self, Palette};
 
+const BLOCKED_BY_POLICY: u8 = 1;
+const BLOCKED_WITHOUT_VERDICT: u8 = 3;
+
 #[derive(clap::Args)]
 pub struct Args {
-    /// Actions, {"action_type", "payload", "context"}, or tool calls, {"name", "arguments"}: as JSON Lines,
-    /// pretty-printed, or in an array [default: standard input]
+    /// Actions, {"action_type", "payload", "context"}, or tool calls, {"name", "arguments"}: as JSON
+    /// Lines, pretty-printed, or in an array [default: standard input]
     file: Option<PathBuf>,
     /// Check one action of this type, instead of reading any
     #[arg(long, value_name = "NAME", conflicts_with = "file")]
@@ -39,115 +39,101 @@ pub struct Args {
 }
 
 struct Checker<W> {
-    gated: Gated,
-    run: Run,
+    gate: Gate,
     format: Format,
     out: W,
     status: u8,
 }
 
-pub fn run(args: Args) -> Result<u8> {
-    let gated = if args.dry_run {
-        args.gate.preview()
+pub fn run(args: &Args) -> Result<u8> {
+    let gate = if args.dry_run {
+        args.gate.preview()?
     } else {
-        args.gate.build()
-    }?;
-    let format = match (args.dry_run, args.json) {
-        (true, _) => Format::RequestBody,
-        (_, true) => Format::Json,
-        _ => Format::People(Palette::new()),
+        args.gate.build(args.file.as_deref())?
     };
-    let run = Guard::new(gated.gate.clone()).into();
+    let format = if args.dry_run {
+        Format::RequestBody
+    } else if args.json {
+        Format::Json
+    } else {
+        Format::People(Palette::new())
+    };
     let mut checker = Checker {
-        gated,
-        run,
+        gate,
         format,
         out: BufWriter::new(io::stdout().lock()),
         status: 0,
     };
-    // Reading the input blocks this thread. Another must watch the idle connections, or one that the service has closed
-    // would be used again and read as an outage.
+    // Reading the input blocks this thread, so another one watches the idle connections.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(1)
         .enable_all()
         .build()?;
-    let result = runtime.block_on(checker.all(args));
+    let result = match &args.action {
+        Some(name) => runtime.block_on(checker.check_named(name, args.payload.as_deref())),
+        None => runtime.block_on(checker.check_each(args.file.as_deref())),
+    };
     // A name look-up that hangs must not hold the exit up.
     runtime.shutdown_background();
     checker.out.flush()?;
-    result.map(|()| checker.status)
+    result?;
+    Ok(checker.status)
 }
 
 impl<W: Write> Checker<W> {
-    async fn all(&mut self, args: Args) -> Result<()> {
-        if let Some(name) = args.action {
-            let payload = args
-                .payload
-                .map(|text| json::parse(text.as_bytes()))
-                .transpose()
-                .context("--payload is not valid JSON")?;
-            return self
-                .one(Item::Action(
-                    Action::new(name).payload_json(payload.unwrap_or_default()),
-                ))
-                .await;
-        }
-        if args.file.is_none() && io::stdin().is_terminal() {
+    async fn check_named(&mut self, name: &str, payload: Option<&str>) -> Result<()> {
+        let payload = match payload {
+            Some(text) => json::parse(text.as_bytes()).context("--payload is not valid JSON")?,
+            None => Value::Null,
+        };
+        self.check(Action::new(name).payload_json(payload)).await
+    }
+
+    async fn check_each(&mut self, file: Option<&Path>) -> Result<()> {
+        if file.is_none() && io::stdin().is_terminal() {
             terminal::note(
                 "reading actions from standard input; end them with Ctrl-D, or use --action NAME",
             );
         }
-        let (mut values, mut any) = (
-            Values::new(input::open(args.file.as_deref())?, Arrays::Flatten),
-            false,
-        );
+        let mut values = Values::new(input::open(file)?, Arrays::Flatten);
+        let mut has_checked_any = false;
         while let Some(value) = values.next()? {
-            let item = match json::parse_wrapped(value.json, 1) {
-                Ok(parsed) if parsed.is_object() => item::read(parsed),
+            let action = match json::parse_wrapped(value.json, 1) {
+                Ok(parsed) if parsed.is_object() => Action::from_json(parsed),
                 Ok(_) => bail!(
                     "line {} is not a JSON object, so it is no action or tool call",
                     value.line
                 ),
-                // Too deep, or with a key twice: the stream is intact, and only this action is invalid.
-                Err(error) if error.is_data() => item::invalid("", &value.explain(&error)),
+                // Too deep, or with a key twice: the stream is intact, and only this one is invalid.
+                Err(error) if error.is_data() => Action::new("").invalid(value.explain(&error)),
                 Err(error) => bail!(value.explain(&error)),
             };
-            self.one(item).await?;
-            any = true;
+            self.check(action).await?;
+            has_checked_any = true;
             if values.may_wait() {
                 self.out.flush()?;
             }
         }
         // In `make-action | safenode check && act`, an empty input must not read as a permit.
-        if any {
-            Ok(())
-        } else {
-            bail!("the input holds no action")
+        if !has_checked_any {
+            bail!("the input holds no action");
         }
+        Ok(())
     }
 
-    async fn one(&mut self, item: Item) -> Result<()> {
-        let result = match item {
-            Item::Action(action) => self.gated.gate.check(&action).await,
-            Item::Call(call) => match self.run.admit(call).await {
-                Ok(call) => Ok(call
-                    .permit()
-                    .cloned()
-                    .context("an admitted call has no permit")?),
-                Err(blocked) => Err(blocked),
-            },
+    async fn check(&mut self, action: Action) -> Result<()> {
+        let action = self.gate.add_context(action);
+        let result = self.gate.check(&action).await;
+        let outcome: &Outcome = match &result {
+            Ok(permit) => permit,
+            Err(blocked) => blocked,
         };
-        self.gated.ensure_logged()?;
-        let outcome: &Outcome = result.as_deref().unwrap_or_else(|blocked| blocked);
-        if !outcome.is_permitted() {
-            self.status = self
-                .status
-                .max(if outcome.cause() == Some(Cause::NoVerdict) {
-                    3
-                } else {
-                    1
-                });
-        }
+        let status = match &result {
+            Ok(_) => 0,
+            Err(blocked) if blocked.cause() == Cause::NoVerdict => BLOCKED_WITHOUT_VERDICT,
+            Err(_) => BLOCKED_BY_POLICY,
+        };
+        self.status = self.status.max(status);
         Ok(report::write(&mut self.out, self.format, outcome)?)
     }
 }

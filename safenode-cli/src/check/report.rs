@@ -5,7 +5,10 @@ use std::io::{self, Write};
 use safenode_sdk::{Cause, Decision, Error, Outcome, Tier, Violation};
 use serde::Serialize;
 
-use crate::terminal::{self, Palette};
+use crate::terminal::{Fate, Palette};
+
+/// Lines up with the action's name, after the decision's column.
+const INDENT: &str = "       ";
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -19,9 +22,11 @@ struct Line<'a> {
     action: &'a str,
     permitted: bool,
     decision: Option<Decision>,
+    cause: Option<Cause>,
     degraded: bool,
     error: Option<&'static str>,
     trace_id: Option<&'a str>,
+    rules: Vec<&'a str>,
     reasons: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tier: Option<Tier>,
@@ -36,63 +41,63 @@ struct Line<'a> {
 }
 
 pub fn write(out: &mut impl Write, format: Format, outcome: &Outcome) -> io::Result<()> {
-    let body = outcome
-        .verdicts()
-        .first()
-        .and_then(|verdict| verdict.evidence().as_str());
-    match (format, body) {
-        (Format::People(palette), _) => for_people(out, palette, outcome),
-        (Format::RequestBody, Some(body)) => writeln!(out, "{body}"),
+    match format {
+        Format::People(palette) => write_for_people(out, palette, outcome),
+        Format::RequestBody if let Some(body) = request_body(outcome) => writeln!(out, "{body}"),
         // An action with no request still gets its line, which says why.
-        (Format::RequestBody | Format::Json, _) => {
-            let line = Line {
-                action: outcome.action(),
-                permitted: outcome.is_permitted(),
-                decision: outcome.decision(),
-                degraded: outcome.is_degraded(),
-                error: outcome.error().map(Error::name),
-                trace_id: outcome.trace_id(),
-                reasons: outcome.reasons().collect(),
-                tier: outcome.tier(),
-                violations: outcome.violations().collect(),
-                suggestions: outcome.suggestions().collect(),
-                message: outcome.error().map(Error::to_string),
-                would_block: outcome.would_block(),
-            };
-            serde_json::to_writer(&mut *out, &line)?;
-            out.write_all(b"\n")
-        }
+        Format::RequestBody | Format::Json => write_json(out, outcome),
     }
 }
 
-fn for_people(out: &mut impl Write, palette: Palette, outcome: &Outcome) -> io::Result<()> {
-    let fate = terminal::fate(
-        outcome.is_permitted(),
-        outcome.cause(),
-        outcome.is_degraded(),
-        outcome.is_approved(),
-    );
-    write!(
-        out,
-        "{} {}{fate}",
-        palette.decision(outcome.decision()),
-        outcome.action()
-    )?;
-    outcome
-        .tier()
-        .iter()
-        .try_for_each(|tier| write!(out, "  tier {tier}"))?;
-    outcome
-        .trace_id()
-        .iter()
-        .try_for_each(|id| write!(out, "  trace {id}"))?;
-    outcome
-        .error()
-        .iter()
-        .try_for_each(|error| write!(out, "\n       {error}"))?;
-    outcome
-        .reasons()
-        .chain(outcome.suggestions())
-        .try_for_each(|line| write!(out, "\n       {line}"))?;
-    writeln!(out)
+fn request_body(outcome: &Outcome) -> Option<&str> {
+    outcome.verdicts().first()?.evidence().as_str()
+}
+
+fn write_json(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
+    let line = Line {
+        action: outcome.action(),
+        permitted: outcome.is_permitted(),
+        decision: outcome.decision(),
+        cause: outcome.cause(),
+        degraded: outcome.is_degraded(),
+        error: outcome.error().map(Error::name),
+        trace_id: outcome.trace_id(),
+        rules: outcome.rules().collect(),
+        reasons: outcome.reasons().collect(),
+        tier: outcome.tier(),
+        violations: outcome.violations().collect(),
+        suggestions: outcome.suggestions().collect(),
+        message: outcome.error().map(Error::to_string),
+        would_block: outcome.would_block(),
+    };
+    serde_json::to_writer(&mut *out, &line)?;
+    out.write_all(b"\n")
+}
+
+fn write_for_people(out: &mut impl Write, palette: Palette, outcome: &Outcome) -> io::Result<()> {
+    let fate = Fate {
+        permitted: outcome.is_permitted(),
+        cause: outcome.cause(),
+        degraded: outcome.is_degraded(),
+        approved: outcome.is_approved(),
+    };
+    let decision = palette.decision(outcome.decision());
+    write!(out, "{decision} {}{fate}", outcome.action())?;
+    if let Some(tier) = outcome.tier() {
+        write!(out, "  tier {tier}")?;
+    }
+    for rule in outcome.rules() {
+        write!(out, "  rule {rule}")?;
+    }
+    if let Some(id) = outcome.trace_id() {
+        write!(out, "  trace {id}")?;
+    }
+    writeln!(out)?;
+    if let Some(error) = outcome.error() {
+        writeln!(out, "{INDENT}{error}")?;
+    }
+    for line in outcome.reasons().chain(outcome.suggestions()) {
+        writeln!(out, "{INDENT}{line}")?;
+    }
+    Ok(())
 }

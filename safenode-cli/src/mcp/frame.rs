@@ -1,4 +1,5 @@
-//! Decides what one line from the client is. Whatever a server might read otherwise than we do is refused.
+//! Decides what one line from the client is. Whatever a server might read otherwise than we do is
+//! refused.
 
 use safenode_sdk::json;
 use serde_json::{Map, Value};
@@ -20,34 +21,16 @@ pub enum Frame {
         arguments: Value,
     },
     Refused {
-        id: Value,
         code: i32,
         why: String,
     },
 }
 
-fn refused(id: Option<&Value>, code: i32, why: impl Into<String>) -> Frame {
+fn refused(code: i32, why: impl Into<String>) -> Frame {
     Frame::Refused {
-        id: id
-            .filter(|id| id.is_string() || id.is_number())
-            .cloned()
-            .unwrap_or_default(),
         code,
         why: why.into(),
     }
-}
-
-/// Go's decoder, for one, matches field names in any case, so `Method` could carry a call past us.
-fn has_lookalike(object: &Map<String, Value>, fields: &[&str]) -> bool {
-    let folds_to = |key: &str, field: &str| {
-        key.chars()
-            .flat_map(char::to_uppercase)
-            .flat_map(char::to_lowercase)
-            .eq(field.chars())
-    };
-    object.keys().any(|key| {
-        !fields.contains(&key.as_str()) && fields.iter().any(|field| folds_to(key, field))
-    })
 }
 
 pub fn read(line: &[u8]) -> Frame {
@@ -57,101 +40,105 @@ pub fn read(line: &[u8]) -> Frame {
             cancels: Vec::new(),
         };
     }
-    // JSON takes a carriage return for a space, and Python's line reader takes it for the end of a message.
+    // JSON takes a carriage return for a space, and Python's line reader for the end of a message.
     if text.contains(&b'\r') {
-        return refused(
-            None,
-            PARSE_ERROR,
-            "the line has a carriage return inside it",
-        );
+        return refused(PARSE_ERROR, "the line has a carriage return inside it");
     }
     match json::parse_wrapped(text, 2) {
-        Ok(Value::Array(batch)) => {
-            let mut all = Vec::new();
-            for message in batch {
-                let Frame::Other { cancels } = single(message) else {
-                    return refused(
-                        None,
-                        INVALID_REQUEST,
-                        "a batch may hold no tool call; send each on its own line",
-                    );
-                };
-                all.extend(cancels);
-            }
-            Frame::Other { cancels: all }
-        }
-        Ok(message) => single(message),
-        Err(error) => {
-            // The client is waiting under some id, if a laxer reader can find it.
-            let lax = serde_json::from_slice::<Value>(text)
-                .ok()
-                .filter(|message| message.get("method").is_some());
-            refused(
-                lax.as_ref().and_then(|message| message.get("id")),
-                PARSE_ERROR,
-                format!("the line cannot be checked: {error}"),
-            )
-        }
+        Ok(Value::Array(batch)) => read_batch(batch),
+        Ok(message) => read_message(message),
+        Err(error) => refused(PARSE_ERROR, format!("the line cannot be checked: {error}")),
     }
 }
 
-fn single(message: Value) -> Frame {
-    let Value::Object(mut message) = message else {
-        return refused(None, INVALID_REQUEST, "a message must be an object");
+fn read_batch(batch: Vec<Value>) -> Frame {
+    let mut all_cancels = Vec::new();
+    for message in batch {
+        let Frame::Other { cancels } = read_message(message) else {
+            return refused(
+                INVALID_REQUEST,
+                "a batch may hold no tool call; send each on its own line",
+            );
+        };
+        all_cancels.extend(cancels);
+    }
+    Frame::Other {
+        cancels: all_cancels,
+    }
+}
+
+fn read_message(message: Value) -> Frame {
+    let Value::Object(message) = message else {
+        return refused(INVALID_REQUEST, "a message must be an object");
     };
-    let id = message.get("id").cloned();
-    let method = message.get("method").map_or(Some(""), Value::as_str);
-    let resembles_call = |method: &str| {
-        method != CALL
-            && method
-                .trim_matches(|c: char| c.is_whitespace() || c == '\0')
-                .eq_ignore_ascii_case(CALL)
-    };
-    if has_lookalike(&message, &["id", "method", "params"]) || method.is_none_or(resembles_call) {
-        return refused(
-            id.as_ref(),
+    let ambiguous = || {
+        refused(
             INVALID_REQUEST,
             "the message's method or field names are ambiguous",
-        );
-    }
-    if method != Some(CALL) {
-        let cancelled = message
-            .get("params")
-            .and_then(|params| params.get("requestId"));
-        return Frame::Other {
-            cancels: cancelled
-                .filter(|_| method == Some("notifications/cancelled"))
-                .cloned()
-                .into_iter()
-                .collect(),
-        };
-    }
-    let Some(id) = id.filter(|id| id.is_string() || id.is_number()) else {
-        return refused(None, INVALID_REQUEST, "a tool call needs an id");
+        )
     };
-    let params = message
-        .get_mut("params")
-        .and_then(Value::as_object_mut)
-        .filter(|params| !has_lookalike(params, &["name", "arguments"]));
-    let parts = params.map(|params| {
-        ["name", "arguments"]
-            .map(|field| params.get_mut(field).map(Value::take).unwrap_or_default())
-    });
-    match parts {
-        Some(
-            [
-                Value::String(name),
-                arguments @ (Value::Object(_) | Value::Null),
-            ],
-        ) => Frame::Call {
+    if has_lookalike(&message, &["id", "method", "params"]) {
+        return ambiguous();
+    }
+    let method = match message.get("method") {
+        Some(Value::String(method)) => method.as_str(),
+        Some(_) => return ambiguous(),
+        None => "",
+    };
+    match method {
+        CALL => read_call(message),
+        "notifications/cancelled" => {
+            let id = message
+                .get("params")
+                .and_then(|params| params.get("requestId"));
+            Frame::Other {
+                cancels: Vec::from_iter(id.cloned()),
+            }
+        }
+        _ if resembles_call(method) => ambiguous(),
+        _ => Frame::Other {
+            cancels: Vec::new(),
+        },
+    }
+}
+
+fn read_call(mut message: Map<String, Value>) -> Frame {
+    let Some(id @ (Value::String(_) | Value::Number(_))) = message.remove("id") else {
+        return refused(INVALID_REQUEST, "a tool call needs an id");
+    };
+    if let Some(Value::Object(mut params)) = message.remove("params")
+        && !has_lookalike(&params, &["name", "arguments"])
+        && let Some(Value::String(name)) = params.remove("name")
+        && let arguments @ (Value::Object(_) | Value::Null) =
+            params.remove("arguments").unwrap_or_default()
+    {
+        return Frame::Call {
             id,
             name,
             arguments,
-        },
-        _ => refused(
-            Some(&id),
-            INVALID_PARAMS,
-            "a tool call needs one `name`, and `arguments` that are an object",
-        ),
+        };
     }
+    refused(
+        INVALID_PARAMS,
+        "a tool call needs one `name`, and `arguments` that are an object",
+    )
+}
+
+fn resembles_call(method: &str) -> bool {
+    let bare = method.trim_matches(|c: char| c.is_whitespace() || c == '\0');
+    bare.eq_ignore_ascii_case(CALL)
+}
+
+/// Go's decoder, for one, matches field names in any case, so `Method` could carry a call past us.
+fn has_lookalike(object: &Map<String, Value>, fields: &[&str]) -> bool {
+    let is_lookalike = |key: &str, field: &str| {
+        let folded = key
+            .chars()
+            .flat_map(char::to_uppercase)
+            .flat_map(char::to_lowercase);
+        key != field && folded.eq(field.chars())
+    };
+    object
+        .keys()
+        .any(|key| fields.iter().any(|field| is_lookalike(key, field)))
 }

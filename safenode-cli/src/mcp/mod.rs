@@ -1,34 +1,45 @@
 //! `safenode mcp`: a stdio proxy that gates `tools/call`, and relays everything else byte for byte.
 
 mod frame;
+mod ids;
+mod output;
 mod process;
 mod relay;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::process::Child;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures_util::FutureExt;
-use safenode_guard::{Guard, GuardBuilder};
+use safenode_sdk::{Action, Gate, Id};
+use serde_json::Map;
+use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use self::process::Stop;
-use self::relay::Relay;
+use self::relay::{Relay, Session};
 use crate::gate::GateArgs;
+use crate::terminal;
 
+const LONGEST_LINE: usize = 16 << 20;
 /// How long the server has to leave by itself once its input has ended.
 const TO_FINISH: Duration = Duration::from_secs(3);
 /// How long it has once it is asked to.
 const TO_STOP: Duration = Duration::from_secs(1);
+/// How long the client has to take the last of the server's output.
+const TO_DRAIN: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Send every call as this type of action. SafeNode's own gateway sends mcp_tool_call [default: the tool's name]
+    /// Send every call as this type of action. SafeNode's own gateway sends mcp_tool_call [default:
+    /// the tool's name]
     #[arg(long, value_name = "TYPE")]
     action_type: Option<String>,
-    /// The context's server_name [default: the command's name]
+    /// The server's name, which patterns such as mcp__NAME__* match [default: the command's name]
     #[arg(long, value_name = "NAME")]
     server_name: Option<String>,
     /// The MCP server's command
@@ -38,72 +49,96 @@ pub struct Args {
     gate: GateArgs,
 }
 
-pub fn run(args: Args) -> Result<u8> {
+pub fn run(args: &Args) -> Result<u8> {
     let (program, arguments) = args
         .command
         .split_first()
         .context("give the server's command after --")?;
-    let gated = args.gate.build()?;
-    let stem = Path::new(program)
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy();
-    let session_id = format!(
-        "mcp-{:x}-{:x}",
-        jiff::Timestamp::now().as_millisecond(),
-        std::process::id()
-    );
-    let mut guard = args.action_type.into_iter().fold(
-        Guard::builder(gated.gate.clone()),
-        GuardBuilder::action_type,
-    );
-    // What --context gives wins over these.
-    let given = gated
-        .gate
-        .with_context(&safenode_sdk::Action::new("mcp"))
-        .get_context()
-        .clone();
-    for (key, value) in [("server_name", stem.as_ref()), ("session_id", &session_id)] {
-        if !given.contains_key(key) {
-            guard = guard.context(key, value);
-        }
-    }
-    guard = args
-        .server_name
-        .into_iter()
-        .fold(guard, |guard, name| guard.context("server_name", name));
+    let gate = args.gate.build(None)?;
+    let session = session(args, program, &gate);
 
     let runtime = crate::runtime()?;
     let status = runtime.block_on(async {
         let stop_request = process::stop_request()?;
-        let mut child =
-            process::spawn(program, arguments).with_context(|| format!("cannot start {}", program.display()))?;
-        let (id, output) = (child.id(), child.stdout.take().context("the server has no output")?);
-        let (relay, handle) = (Relay::new(gated, guard.build().into(), child.stdin.take()), runtime.handle().clone());
-        let client_done = spawn_blocking(move || relay.client_to_server(&handle));
-        let output_done = spawn_blocking(move || relay::server_to_client(output)).map(drop).shared();
-        let mut exit = spawn_blocking(move || child.wait());
-        let should_stop = async {
-            let ended = async {
-                tokio::select! { _ = client_done => {}, () = output_done.clone() => {} }
-                tokio::time::sleep(TO_FINISH).await;
-                crate::terminal::note(
-                    "the server is still running after its input or output ended, so it is being stopped",
-                );
-            };
-            tokio::select! { () = ended => {}, () = stop_request => {} }
-            process::stop(id, Stop::Ask);
-            tokio::time::sleep(TO_STOP).await;
-            process::stop(id, Stop::Force);
-            std::future::pending().await
-        };
-        let status = tokio::select! { status = &mut exit => status??, never = should_stop => never };
-        // Whatever the server left behind could hold its output open.
-        process::stop(id, Stop::Force);
-        let _ = timeout(Duration::from_secs(30), output_done).await;
-        anyhow::Ok(process::exit_code(status))
+        let mut server = process::spawn(program, arguments)
+            .with_context(|| format!("cannot start {}", program.display()))?;
+        let relay = Relay::new(gate, session, server.stdin.take());
+        relay_until_exit(relay, server, stop_request).await
     });
     // The thread that reads standard input cannot be interrupted.
     runtime.shutdown_background();
     status
+}
+
+fn session(args: &Args, program: &OsStr, gate: &Gate) -> Session {
+    let command_name = Path::new(program)
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
+    let mut context = Map::new();
+    context.insert("server_name".into(), command_name.into());
+    context.insert("session_id".into(), format!("mcp-{}", Id::unique()).into());
+
+    // What --context gives wins over those defaults, and --server-name over that.
+    let given = gate.add_context(Action::new("mcp"));
+    for (key, value) in &mut context {
+        if let Some(given) = given.get_context().get(key) {
+            value.clone_from(given);
+        }
+    }
+    if let Some(name) = &args.server_name {
+        context.insert("server_name".into(), name.as_str().into());
+    }
+    Session {
+        action_type: args.action_type.clone(),
+        context,
+    }
+}
+
+async fn relay_until_exit(
+    relay: Arc<Relay>,
+    mut server: Child,
+    stop_request: impl Future<Output = ()>,
+) -> Result<u8> {
+    let process_id = server.id();
+    let server_output = server.stdout.take().context("the server has no output")?;
+    let runtime = Handle::current();
+
+    let from_client = Arc::clone(&relay);
+    let input_ended = spawn_blocking(move || from_client.copy_from_client(&runtime));
+    let copying = spawn_blocking(move || output::copy_from_server(server_output, &relay.running));
+    let output_ended = copying.map(|_| ()).shared();
+    let mut exit = spawn_blocking(move || server.wait());
+
+    let has_outstayed = async {
+        tokio::select! {
+            _ = input_ended => {}
+            () = output_ended.clone() => {}
+        }
+        sleep(TO_FINISH).await;
+        terminal::note(
+            "the server is still running after its input or output ended, so it is being stopped",
+        );
+    };
+    let stopping = async {
+        tokio::select! {
+            () = has_outstayed => {}
+            () = stop_request => {}
+        }
+        process::stop(process_id, Stop::Ask);
+        sleep(TO_STOP).await;
+        process::stop(process_id, Stop::Force);
+    };
+    let status = tokio::select! {
+        status = &mut exit => status??,
+        () = stopping => exit.await??,
+    };
+    // Whatever the server left behind could hold its output open.
+    process::stop(process_id, Stop::Force);
+    let _ = timeout(TO_DRAIN, output_ended).await;
+    Ok(process::exit_code(status))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

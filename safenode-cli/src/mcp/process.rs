@@ -35,7 +35,9 @@ pub fn stop(id: u32, how: Stop) {
         Signal::KILL
     };
     // It fails only if they are gone already.
-    let _ = Pid::from_raw(id.cast_signed()).map(|group| kill_process_group(group, signal));
+    if let Some(group) = Pid::from_raw(id.cast_signed()) {
+        let _ = kill_process_group(group, signal);
+    }
 }
 
 #[cfg(not(unix))]
@@ -51,19 +53,23 @@ pub fn stop(id: u32, how: Stop) {
 #[cfg(unix)]
 pub fn stop_request() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut term, mut interrupt, mut hangup) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::hangup())?,
-    );
+    let mut term = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut hangup = signal(SignalKind::hangup())?;
     Ok(async move {
-        tokio::select! { _ = term.recv() => {}, _ = interrupt.recv() => {}, _ = hangup.recv() => {} }
+        tokio::select! {
+            _ = term.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = hangup.recv() => {}
+        }
     })
 }
 
 #[cfg(not(unix))]
 pub fn stop_request() -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+    Ok(async {
+        let _ = tokio::signal::ctrl_c().await;
+    })
 }
 
 /// The status as a shell would report it.

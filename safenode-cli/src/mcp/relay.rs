@@ -1,106 +1,100 @@
-//! Carries lines between the client and the server, each direction on its own thread.
+//! Carries the client's lines to the server, and holds each tool call until it has its verdict.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{ChildStdin, ChildStdout};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::process::ChildStdin;
+use std::sync::{Arc, Condvar, Mutex};
 
 use futures_util::FutureExt;
-use safenode_guard::{Run, ToolCall, ToolResult};
-use safenode_sdk::{Blocked, Permit};
-use serde_json::{Value, json};
+use safenode_sdk::{Action, Blocked, Ending, Gate, Permit};
+use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
 use super::frame::{self, Frame, INVALID_REQUEST};
-use crate::gate::Gated;
+use super::ids::IdFinder;
+use super::output::{self, Running};
+use super::{LONGEST_LINE, lock};
 use crate::terminal;
 
-const LONGEST_LINE: usize = 16 << 20;
 const MOST_WAITING: usize = 1024;
 const MOST_WAITING_BYTES: usize = 128 << 20;
 
+/// What every call through this proxy has in common.
+pub struct Session {
+    /// In place of each tool's name.
+    pub action_type: Option<String>,
+    pub context: Map<String, Value>,
+}
+
 pub struct Relay {
-    gated: Gated,
-    run: Run,
-    /// Writing to it can block for as long as the server is busy, so the runtime's thread never takes this lock: the
-    /// checks' deadlines would pass unsent, and read as an outage.
+    gate: Gate,
+    session: Session,
+    /// Writing to it can block for as long as the server is busy, so the runtime's thread never takes
+    /// this lock: the checks would stall.
     server: Mutex<Option<ChildStdin>>,
     waiting: Mutex<Vec<Waiting>>,
     settled: Condvar,
+    pub running: Running,
 }
 
 /// A call that has no verdict yet.
 struct Waiting {
+    /// The number of its line, since a client may use an id twice.
     serial: u64,
     id: Value,
     line: Vec<u8>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn forward(server: &mut Option<ChildStdin>, line: &[u8]) {
-    // A server that has gone is noticed by its exit.
-    let _ = server.as_mut().map(|server| server.write_all(line));
-}
-
-fn answer(id: &Value, field: &str, body: Value) {
-    let _ = writeln!(
-        io::stdout().lock(),
-        "{}",
-        json!({ "jsonrpc": "2.0", "id": id, field: body })
-    );
-}
-
-fn refuse(id: &Value, code: i32, why: &str) {
-    terminal::note(format_args!("refused a message: {why}"));
-    answer(
-        id,
-        "error",
-        json!({ "code": code, "message": format!("Refused by the policy proxy: {why}.") }),
-    );
+impl Session {
+    fn action(&self, id: &Value, name: String, arguments: Value) -> Action {
+        let mut context = self.context.clone();
+        let mut fields = Map::new();
+        if let Some(action_type) = &self.action_type {
+            context.insert("tool_name".into(), name.into());
+            fields.insert("action_type".into(), action_type.as_str().into());
+            fields.insert("payload".into(), arguments);
+        } else {
+            fields.insert("name".into(), name.into());
+            fields.insert("arguments".into(), arguments);
+        }
+        fields.insert("context".into(), context.into());
+        let call_id = id.as_str().map_or_else(|| id.to_string(), String::from);
+        Action::from_json(fields.into()).call_id(call_id)
+    }
 }
 
 impl Relay {
-    pub fn new(gated: Gated, run: Run, server: Option<ChildStdin>) -> Arc<Self> {
+    pub fn new(gate: Gate, session: Session, server: Option<ChildStdin>) -> Arc<Self> {
         Arc::new(Self {
-            gated,
-            run,
+            gate,
+            session,
             server: Mutex::new(server),
             waiting: Mutex::default(),
             settled: Condvar::new(),
+            running: Running::default(),
         })
     }
 
-    /// Relays the client's lines until they end and every call has its verdict. Then closes the server's input.
-    pub fn client_to_server(self: &Arc<Self>, runtime: &Handle) {
-        let (_entered, mut input, mut line) = (
-            runtime.enter(),
-            BufReader::with_capacity(128 << 10, io::stdin()),
-            Vec::new(),
-        );
+    /// Relays the client's lines until they end and every call has its verdict. Then closes the
+    /// server's input.
+    pub fn copy_from_client(self: &Arc<Self>, runtime: &Handle) {
+        let _entered = runtime.enter();
+        let mut input = BufReader::with_capacity(128 << 10, io::stdin());
+        let mut line = Vec::new();
         for serial in 0.. {
-            line.clear();
-            match input
-                .by_ref()
-                .take(LONGEST_LINE as u64 + 1)
-                .read_until(b'\n', &mut line)
-            {
-                Ok(0) | Err(_) => break,
-                Ok(..=LONGEST_LINE) => self.handle(serial, &mut line),
-                Ok(_) => {
-                    refuse(&Value::Null, INVALID_REQUEST, "the line is over 16 MiB");
-                    if !line.ends_with(b"\n") && input.skip_until(b'\n').is_err() {
-                        break;
-                    }
-                }
+            if !read_line(&mut input, &mut line) {
+                break;
+            }
+            if line.len() <= LONGEST_LINE {
+                self.handle(serial, &mut line);
+            } else {
+                refuse_long_line(&mut input, &mut line);
             }
         }
-        drop(
-            self.settled
-                .wait_while(lock(&self.waiting), |waiting| !waiting.is_empty()),
-        );
+        let all_settled = self
+            .settled
+            .wait_while(lock(&self.waiting), |waiting| !waiting.is_empty());
+        drop(all_settled);
         *lock(&self.server) = None;
     }
 
@@ -110,9 +104,16 @@ impl Relay {
             line.push(b'\n');
         }
         match frame::read(line) {
-            Frame::Refused { id, code, why } => refuse(&id, code, &why),
+            Frame::Refused { code, why } => {
+                let mut ids = IdFinder::default();
+                ids.feed(line);
+                output::refuse(&ids.finish(), code, &why);
+            }
             Frame::Other { cancels } => {
                 lock(&self.waiting).retain(|call| !cancels.contains(&call.id));
+                for id in &cancels {
+                    self.running.remove(id);
+                }
                 forward(&mut lock(&self.server), line);
             }
             Frame::Call {
@@ -120,93 +121,108 @@ impl Relay {
                 name,
                 arguments,
             } => {
-                let mut waiting = lock(&self.waiting);
-                if waiting.len() >= MOST_WAITING
-                    || waiting.iter().map(|call| call.line.len()).sum::<usize>()
-                        > MOST_WAITING_BYTES
-                {
-                    drop(waiting);
-                    return refuse(
-                        &id,
-                        INVALID_REQUEST,
-                        "too many calls are waiting for their verdicts",
-                    );
-                }
-                waiting.push(Waiting {
-                    serial,
-                    id,
-                    line: std::mem::take(line),
-                });
-                drop(waiting);
-                let (run, relay) = (self.run.clone(), Arc::clone(self));
-                let mut check =
-                    Box::pin(async move { run.admit(ToolCall::new(name, arguments)).await });
-                // A local policy answers at once, which saves waking another thread.
-                match (&mut check).now_or_never() {
-                    Some(verdict) => self.settle(serial, verdict),
-                    None => drop(tokio::spawn(check.then(move |verdict| {
-                        spawn_blocking(move || relay.settle(serial, verdict))
-                    }))),
+                let action = self.session.action(&id, name, arguments);
+                let line = std::mem::take(line);
+                if self.hold(Waiting { serial, id, line }) {
+                    self.check(serial, action);
                 }
             }
         }
     }
 
-    fn settle(&self, serial: u64, verdict: Result<ToolCall, Blocked>) {
-        // Taken first, so that a cancellation either stops the call or reaches the server after it.
-        let server = verdict.is_ok().then(|| lock(&self.server));
+    /// Keeps a call until its verdict, or refuses it if there is no room.
+    fn hold(&self, call: Waiting) -> bool {
         let mut waiting = lock(&self.waiting);
-        let Some(index) = waiting.iter().position(|call| call.serial == serial) else {
-            return;
-        };
-        let Waiting { id, line, .. } = waiting.remove(index);
-        match (verdict, self.gated.ensure_logged()) {
-            (Ok(call), Ok(())) => {
-                drop(waiting);
-                server
-                    .into_iter()
-                    .for_each(|mut server| forward(&mut server, &line));
-                let would_block = |permit: &Permit| {
-                    permit.would_block().map(|cause| {
-                        format!("`{}` would have been blocked: {cause}", permit.action())
-                    })
-                };
-                call.permit()
-                    .and_then(|permit| would_block(permit).or_else(|| permit.warning()))
-                    .into_iter()
-                    .for_each(terminal::note);
-            }
-            (Ok(_), Err(error)) => refuse(&id, INVALID_REQUEST, &error.to_string()),
-            (Err(blocked), _) => {
-                terminal::note(&blocked);
-                let mut result = ToolResult::blocked("", blocked).mcp();
-                // Required from protocol 2026-07-28 on, and ignored before it.
-                result
-                    .as_object_mut()
-                    .map(|result| result.insert("resultType".into(), "complete".into()));
-                answer(&id, "result", result);
+        let bytes: usize = waiting.iter().map(|call| call.line.len()).sum();
+        if waiting.len() < MOST_WAITING && bytes <= MOST_WAITING_BYTES {
+            waiting.push(call);
+            return true;
+        }
+        drop(waiting);
+        output::refuse(
+            &[call.id],
+            INVALID_REQUEST,
+            "too many calls are waiting for their verdicts",
+        );
+        false
+    }
+
+    fn check(self: &Arc<Self>, serial: u64, action: Action) {
+        let gate = self.gate.clone();
+        let action = gate.add_context(action);
+        let mut check = Box::pin(async move { gate.check(&action).await });
+        // A local policy answers at once, which saves waking another thread.
+        if let Some(verdict) = (&mut check).now_or_never() {
+            return self.settle(serial, verdict);
+        }
+        let relay = Arc::clone(self);
+        tokio::spawn(async move {
+            let verdict = check.await;
+            spawn_blocking(move || relay.settle(serial, verdict));
+        });
+    }
+
+    fn settle(&self, serial: u64, verdict: Result<Permit, Blocked>) {
+        match verdict {
+            Ok(permit) => self.let_through(serial, &permit),
+            Err(blocked) => {
+                // Kept locked until the client has its answer, so that the proxy cannot end first.
+                let mut waiting = lock(&self.waiting);
+                if let Some(call) = take(&mut waiting, serial) {
+                    output::block(&call.id, blocked);
+                }
             }
         }
         self.settled.notify_all();
     }
+
+    fn let_through(&self, serial: u64, permit: &Permit) {
+        // Taken first, so that a cancellation either stops the call or reaches the server after it.
+        let mut server = lock(&self.server);
+        let Some(call) = take(&mut lock(&self.waiting), serial) else {
+            return permit.finish(Ending::NotRun);
+        };
+        self.running.insert(&call.id, permit);
+        forward(&mut server, &call.line);
+        drop(server);
+
+        if let Some(cause) = permit.would_block() {
+            terminal::note(format_args!(
+                "`{}` would have been blocked: {cause}",
+                permit.action()
+            ));
+        } else if let Some(warning) = permit.warning() {
+            terminal::note(warning);
+        }
+    }
 }
 
-/// Copies the server's output. Standard output stays locked within a line, so that no answer of ours lands inside one.
-pub fn server_to_client(server: ChildStdout) -> io::Result<()> {
-    let (mut server, mut mid_line) = (BufReader::with_capacity(128 << 10, server), None);
-    loop {
-        let bytes = server.fill_buf()?;
-        let len = memchr::memrchr(b'\n', bytes).map_or(bytes.len(), |last| last + 1);
-        let (mut out, bytes) = (
-            mid_line.take().unwrap_or_else(|| io::stdout().lock()),
-            bytes.get(..len).unwrap_or_default(),
-        );
-        out.write_all(bytes)?;
-        match bytes.last() {
-            None => return out.flush(),
-            Some(b'\n') => {}
-            Some(_) => mid_line = Some(out),
-        }
-        server.consume(len);
+/// The waiting call with this serial, unless it was cancelled.
+fn take(waiting: &mut Vec<Waiting>, serial: u64) -> Option<Waiting> {
+    let index = waiting.iter().position(|call| call.serial == serial)?;
+    Some(waiting.remove(index))
+}
+
+fn forward(server: &mut Option<ChildStdin>, line: &[u8]) {
+    if let Some(server) = server {
+        // A server that has gone is noticed by its exit.
+        let _ = server.write_all(line);
     }
+}
+
+/// Reads a line, or just over the longest one's worth of it. False at the end of the input.
+fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> bool {
+    line.clear();
+    let mut bounded = input.take(LONGEST_LINE as u64 + 1);
+    bounded.read_until(b'\n', line).is_ok_and(|len| len > 0)
+}
+
+/// Reads on to the line's end, where some clients put the id.
+fn refuse_long_line(input: &mut impl BufRead, line: &mut Vec<u8>) {
+    let mut ids = IdFinder::default();
+    ids.feed(line);
+    while !line.ends_with(b"\n") && read_line(input, line) {
+        ids.feed(line);
+    }
+    output::refuse(&ids.finish(), INVALID_REQUEST, "the line is over 16 MiB");
 }

@@ -43,9 +43,10 @@ impl Action {
         let Value::Object(fields) = value else {
             return Self::new("").invalid("it is not a JSON object");
         };
-        if fields.contains_key("action_type") {
+        let has = |field: &str| fields.contains_key(field);
+        if has("action_type") {
             read_action(fields)
-        } else if fields.contains_key("tool_name") && fields.contains_key("tool_input") {
+        } else if has("tool_name") && has("tool_input") && !has("arguments") {
             read_event(fields)
         } else {
             read_call(fields)

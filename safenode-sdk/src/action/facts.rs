@@ -49,7 +49,10 @@ impl Action {
 
     /// The tool that the action calls. If it names none, its type is the tool's name.
     pub fn get_tool(&self) -> Tool<'_> {
-        let server = self.context.get("server_name").and_then(Value::as_str);
+        self.tool_on(self.context.get("server_name").and_then(Value::as_str))
+    }
+
+    pub(crate) fn tool_on<'a>(&'a self, server: Option<&'a str>) -> Tool<'a> {
         let aliases = self.tool_names.get(1..).unwrap_or_default();
         Tool::new(self.tool_name(), server).also_named(aliases, &self.name)
     }

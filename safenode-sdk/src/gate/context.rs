@@ -54,10 +54,18 @@ impl ContextRules {
     }
 
     pub fn pointers<'a>(&'a self, action: &'a Action) -> impl Iterator<Item = &'a str> {
-        self.mapped
+        // The tool is the one that `apply` will see, which may get its server from here.
+        let mut tool = action.get_tool();
+        if action.lacks_context("server_name")
+            && let Some((_, server)) = self.fixed.iter().find(|(key, _)| key == "server_name")
+        {
+            tool = action.tool_on(server.as_str());
+        }
+        let mappings = self
+            .mapped
             .iter()
-            .filter(|mapping| action.get_tool().matches(&mapping.tools))
-            .map(|mapping| mapping.pointer.as_str())
+            .filter(move |mapping| tool.matches(&mapping.tools));
+        mappings.map(|mapping| mapping.pointer.as_str())
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::redact::Scanners;
 use crate::redact::Redactor;
 use crate::store::Amount;
-use crate::{Cause, Decision, EndEvent, Ending, Error, Event, Tier, Violation};
+use crate::{Cause, Decision, EndEvent, Ending, Error, Event, Tier, Tool, Violation};
 
 /// The version of the format that this release writes. It reads this one and every earlier one.
 pub const FORMAT_VERSION: u32 = 2;
@@ -137,6 +137,11 @@ impl Record {
             log: Some(redactor),
         };
         Self::write(event, scanners)
+    }
+
+    /// The tool, for matching its names.
+    pub fn get_tool(&self) -> Tool<'_> {
+        Tool::new(&self.tool, self.server.as_deref())
     }
 
     pub(super) fn write(event: &Event<'_>, scanners: Scanners<'_>) -> Self {

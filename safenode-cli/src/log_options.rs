@@ -1,0 +1,50 @@
+//! The options that make a command keep a decision log.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use safenode_sdk::log::DecisionLog;
+use same_file::Handle;
+
+#[derive(clap::Args)]
+pub struct LogOptions {
+    /// Append each decision to this file. An action that cannot be logged is blocked
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    /// Add the start of the redacted arguments to each record
+    #[arg(long, requires = "log")]
+    log_excerpts: bool,
+}
+
+impl LogOptions {
+    /// The log, unless it is standard input or one of the files that the command reads.
+    pub fn open<'a>(
+        &self,
+        read_files: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Option<DecisionLog>> {
+        let Some(path) = &self.log else {
+            return Ok(None);
+        };
+        // Opening a pipe to compare it could wait for ever, and nothing in one can be overwritten.
+        if path.is_file() {
+            let log = Handle::from_path(path).ok();
+            for file in read_files {
+                if file.is_file() && log.is_some() && Handle::from_path(file).ok() == log {
+                    bail!(
+                        "--log names {}, which is read; give the log a file of its own",
+                        file.display()
+                    );
+                }
+            }
+            if log.is_some() && Handle::stdin().ok() == log {
+                bail!("--log names the input; give the log a file of its own");
+            }
+        }
+        let log = DecisionLog::open(path)?;
+        Ok(Some(if self.log_excerpts {
+            log.excerpts()
+        } else {
+            log
+        }))
+    }
+}

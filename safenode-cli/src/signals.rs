@@ -1,0 +1,39 @@
+//! Turns the signals that would kill the process into ordinary failures.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use signal_hook::consts::signal;
+
+/// Makes a write past the limit on file size fail with an error, as on a full disk.
+pub fn survive_file_size_limit() -> io::Result<()> {
+    #[cfg(unix)]
+    signal_hook::flag::register(signal::SIGXFSZ, Arc::default())?;
+    Ok(())
+}
+
+/// Makes each deadly signal that can be caught end the process with `status`. Running out of memory
+/// or of stack raises one of them, `SIGABRT`.
+pub fn exit_when_killed(status: u8) -> io::Result<()> {
+    let mut deadly = vec![signal::SIGABRT, signal::SIGINT, signal::SIGTERM];
+    #[cfg(unix)]
+    deadly.extend([
+        signal::SIGALRM,
+        signal::SIGHUP,
+        signal::SIGQUIT,
+        signal::SIGSYS,
+        signal::SIGUSR1,
+        signal::SIGUSR2,
+        signal::SIGXCPU,
+    ]);
+    let always = Arc::new(AtomicBool::new(true));
+    for signal in deadly {
+        signal_hook::flag::register_conditional_shutdown(
+            signal,
+            status.into(),
+            Arc::clone(&always),
+        )?;
+    }
+    Ok(())
+}
