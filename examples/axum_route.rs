@@ -14,13 +14,12 @@ async fn refund(_: Permit) -> &'static str {
 
 #[tokio::main]
 async fn main() -> Result {
-    let layer = HttpGateLayer::new(Gate::new(RulePolicy::from_json(include_str!(
-        "policy.json"
-    ))?))
-    .action("issue_refund")
-    .inspect_json(BodyLimits::default())
-    .context_from("cost_estimate", "/body/amount")
-    .show_reasons();
+    let policy = RulePolicy::from_json(include_str!("policy.json"))?;
+    let layer = HttpGateLayer::new(Gate::new(policy))
+        .action("issue_refund")
+        .inspect_json(BodyLimits::default())
+        .context_from("cost_estimate", "/body/amount")
+        .show_reasons();
     let url = serve(Router::new().route("/refunds", post(refund).route_layer(layer))).await?;
 
     for amount in [40, 900] {

@@ -1,4 +1,5 @@
-//! A reqwest client that checks every request. A redirect from an allowed host to a denied one is stopped.
+//! A reqwest client that checks every request. A redirect from an allowed host to a denied one is
+//! stopped.
 
 use axum::Router;
 use axum::response::Redirect;
@@ -11,15 +12,12 @@ use safenode_tower::{GateError, gated_reqwest};
 #[tokio::main]
 async fn main() -> Result {
     // `localhost` stands for a host that the policy does not list.
-    let unlisted = serve(Router::new().fallback("internal data"))
-        .await?
-        .replace("127.0.0.1", "localhost");
-    let site = serve(
-        Router::new()
-            .route("/", get("a page"))
-            .route("/moved", get(Redirect::temporary(&unlisted))),
-    )
-    .await?;
+    let internal = serve(Router::new().fallback("internal data")).await?;
+    let unlisted = internal.replace("127.0.0.1", "localhost");
+    let pages = Router::new()
+        .route("/", get("a page"))
+        .route("/moved", get(Redirect::temporary(&unlisted)));
+    let site = serve(pages).await?;
 
     let policy = ToolPolicy::builder()
         .allow_only(["GET 127.0.0.1"])

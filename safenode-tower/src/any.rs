@@ -14,7 +14,8 @@ type Skip<Request> = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
 
 /// Gates any `tower::Service`, given a closure from its request to an [`Action`].
 ///
-/// For HTTP, [`OutboundLayer`](crate::OutboundLayer) needs no closure and puts the permit on the response.
+/// For HTTP, [`OutboundLayer`](crate::OutboundLayer) needs no closure and puts the permit on the
+/// response.
 ///
 /// ```
 /// use safenode_sdk::{Action, Gate};
@@ -24,8 +25,9 @@ type Skip<Request> = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
 /// # fn demo(gate: Gate) {
 /// struct Refund { amount: f64 }
 ///
+/// let to_action = |refund: &Refund| Action::new("issue_refund").cost_estimate(refund.amount);
 /// let refunds = ServiceBuilder::new()
-///     .layer(GateLayer::new(gate, |refund: &Refund| Action::new("issue_refund").cost_estimate(refund.amount)))
+///     .layer(GateLayer::new(gate, to_action))
 ///     .service(service_fn(|_: Refund| async { Ok::<_, std::io::Error>(()) }));
 /// # }
 /// ```
@@ -81,7 +83,8 @@ where
         request: Request,
     ) -> ResponseFuture<Result<S::Response, Self::Error>> {
         Box::pin(async move {
-            if !self.skip.as_ref().is_some_and(|skip| skip(&request)) {
+            let is_skipped = self.skip.as_ref().is_some_and(|skip| skip(&request));
+            if !is_skipped {
                 let action = (self.to_action)(&request);
                 self.enforcer.admit(action).await?;
             }

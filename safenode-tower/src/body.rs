@@ -16,7 +16,8 @@ use serde_json::Value;
 use crate::Streamed;
 use crate::capture::Inspected;
 
-/// How much of a JSON body is read for the policy. A body past either limit is refused, under fail-open too.
+/// How much of a JSON body is read for the policy. A body past either limit is refused, under
+/// fail-open too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BodyLimits {
     /// 256 KiB by default, which is also the most that a service takes.
@@ -34,8 +35,8 @@ impl Default for BodyLimits {
     }
 }
 
-/// A body that can be read for the policy and then put back together: those of axum and reqwest, and `Full`, `BoxBody`
-/// and `UnsyncBoxBody`.
+/// A body that can be read for the policy and then put back together: those of axum and reqwest,
+/// and `Full`, `BoxBody` and `UnsyncBoxBody`.
 pub trait InspectableBody: Body<Data = Bytes> + Send + Unpin + Sized + 'static {
     /// Wraps what was read, and whatever was not.
     fn from_replay(replay: Replay<Self>) -> Self;
@@ -50,6 +51,13 @@ pub struct Replay<B: Body> {
     rest: Option<B>,
 }
 
+impl<B: Body> Replay<B> {
+    /// Whether the bytes that were read are all there is.
+    fn is_whole(&self) -> bool {
+        self.rest.is_none() && self.last.is_none()
+    }
+}
+
 // Nothing is pinned in place: the inner body is only polled if it is `Unpin` itself.
 impl<B: Body> Unpin for Replay<B> {}
 
@@ -62,16 +70,20 @@ impl<B: Body<Data = Bytes> + Unpin> Body for Replay<B> {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, B::Error>>> {
         if !self.read.is_empty() {
-            return Poll::Ready(Some(Ok(Frame::data(std::mem::take(&mut self.read)))));
+            let read = std::mem::take(&mut self.read);
+            return Poll::Ready(Some(Ok(Frame::data(read))));
         }
-        match (self.last.take(), &mut self.rest) {
-            (None, Some(rest)) => Pin::new(rest).poll_frame(context),
-            (last, _) => Poll::Ready(last),
+        if let Some(last) = self.last.take() {
+            return Poll::Ready(Some(last));
+        }
+        match &mut self.rest {
+            Some(rest) => Pin::new(rest).poll_frame(context),
+            None => Poll::Ready(None),
         }
     }
 
     fn size_hint(&self) -> SizeHint {
-        if self.rest.is_none() && self.last.is_none() {
+        if self.is_whole() {
             SizeHint::with_exact(self.read.len() as u64)
         } else {
             SizeHint::default()
@@ -82,10 +94,10 @@ impl<B: Body<Data = Bytes> + Unpin> Body for Replay<B> {
 impl InspectableBody for Full<Bytes> {
     fn from_replay(replay: Replay<Self>) -> Self {
         // It has one frame, so it was read whole or not at all.
-        replay
-            .rest
-            .filter(|_| replay.read.is_empty())
-            .unwrap_or_else(|| Self::new(replay.read))
+        match replay.rest {
+            Some(unread) if replay.read.is_empty() => unread,
+            _ => Self::new(replay.read),
+        }
     }
 }
 
@@ -112,7 +124,7 @@ impl InspectableBody for axum::body::Body {
 impl InspectableBody for reqwest::Body {
     fn from_replay(replay: Replay<Self>) -> Self {
         // Plain bytes can be sent again on a redirect or a retry, and a wrapped body cannot.
-        if replay.rest.is_none() && replay.last.is_none() {
+        if replay.is_whole() {
             replay.read.into()
         } else {
             Self::wrap(replay)
@@ -124,6 +136,80 @@ fn unreadable(why: impl std::fmt::Display) -> Error {
     Error::InvalidAction(Detail::new(format_args!("its body {why}")))
 }
 
+fn too_large(limits: BodyLimits) -> Error {
+    Error::PayloadTooLarge(Detail::new(format_args!(
+        "its body is over {} bytes",
+        limits.bytes
+    )))
+}
+
+/// Any type that mentions JSON, since axum's `Json` takes more of them than the standards do.
+fn is_json(content_type: &http::HeaderValue) -> bool {
+    let content_type = String::from_utf8_lossy(content_type.as_bytes()).to_ascii_lowercase();
+    let media_type = content_type.split(';').next().unwrap_or_default();
+    media_type.contains("json")
+}
+
+fn is_compressed(headers: &HeaderMap) -> bool {
+    let mut codings = headers.get_all(http::header::CONTENT_ENCODING).iter();
+    codings.any(|coding| !coding.as_bytes().eq_ignore_ascii_case(b"identity"))
+}
+
+/// Moves the body's data to `read`. The trailers or the error that end it go to `last`.
+async fn read_frames<B: InspectableBody>(
+    body: &mut B,
+    read: &mut BytesMut,
+    last: &mut Option<Result<Frame<Bytes>, B::Error>>,
+    limits: BodyLimits,
+) -> Result<(), Error> {
+    while let Some(frame) = body.frame().await {
+        match frame.map(Frame::into_data) {
+            Ok(Ok(data)) => read.extend_from_slice(&data),
+            Ok(Err(trailers)) => *last = Some(Ok(trailers)),
+            Err(error) => {
+                *last = Some(Err(error));
+                return Err(unreadable("was cut short"));
+            }
+        }
+        // A declared length is only a claim.
+        if read.len() > limits.bytes {
+            return Err(too_large(limits));
+        }
+    }
+    Ok(())
+}
+
+/// The body to pass on, and a copy of its bytes.
+async fn read<B>(mut body: B, limits: BodyLimits) -> (B, Result<Bytes, Error>)
+where
+    B: InspectableBody<Error: Send>,
+{
+    if body.size_hint().lower() > limits.bytes as u64 {
+        return (body, Err(too_large(limits)));
+    }
+    let mut read = BytesMut::new();
+    let mut last = None;
+    let reading = read_frames(&mut body, &mut read, &mut last, limits);
+    let result = match tokio::time::timeout(limits.time, reading).await {
+        Ok(result) => result,
+        Err(_) => Err(unreadable("took too long to arrive")),
+    };
+    let read = read.freeze();
+    let replay = Replay {
+        read: read.clone(),
+        last,
+        rest: result.is_err().then_some(body),
+    };
+    (B::from_replay(replay), result.map(|()| read))
+}
+
+fn parse(bytes: &[u8]) -> Result<Value, Error> {
+    if bytes.is_empty() {
+        return Ok(Value::Null);
+    }
+    json::parse(bytes).map_err(|error| unreadable(format_args!("is not valid JSON: {error}")))
+}
+
 /// The body to pass on, and its JSON: none if it is of another type, and null if it is empty.
 async fn inspect<B>(
     headers: &HeaderMap,
@@ -133,76 +219,17 @@ async fn inspect<B>(
 where
     B: InspectableBody<Error: Send>,
 {
-    // Any type that mentions JSON, since axum's `Json` takes more of them than the standards do.
-    let is_json = |kind: &http::HeaderValue| {
-        kind.as_bytes()
-            .split(|byte| *byte == b';')
-            .take(1)
-            .flat_map(|essence| essence.windows(4))
-            .any(|part| part.eq_ignore_ascii_case(b"json"))
-    };
-    if !headers
-        .get_all(http::header::CONTENT_TYPE)
-        .iter()
-        .any(is_json)
-    {
+    let content_types = headers.get_all(http::header::CONTENT_TYPE);
+    if !content_types.iter().any(is_json) {
         let is_empty = body.is_end_stream();
         return (body, Ok(is_empty.then_some(Value::Null)));
     }
-    let too_large = || {
-        Error::PayloadTooLarge(Detail::new(format_args!(
-            "its body is over {} bytes",
-            limits.bytes
-        )))
-    };
-    if headers
-        .get_all(http::header::CONTENT_ENCODING)
-        .iter()
-        .any(|coding| !coding.as_bytes().eq_ignore_ascii_case(b"identity"))
-    {
+    if is_compressed(headers) {
         return (body, Err(unreadable("is compressed; send it uncompressed")));
     }
-    if body.size_hint().lower() > limits.bytes as u64 {
-        return (body, Err(too_large()));
-    }
-    let (mut read, mut last, mut rest) = (BytesMut::new(), None, Some(body));
-    let reading = async {
-        while let Some(frame) = match &mut rest {
-            Some(body) => body.frame().await,
-            None => None,
-        } {
-            match frame.map(Frame::into_data) {
-                Ok(Ok(data)) => read.extend_from_slice(&data),
-                Ok(Err(trailers)) => last = Some(Ok(trailers)),
-                Err(error) => {
-                    last = Some(Err(error));
-                    return Err(unreadable("was cut short"));
-                }
-            }
-            // A declared length is only a claim.
-            if read.len() > limits.bytes {
-                return Err(too_large());
-            }
-        }
-        rest = None;
-        Ok(())
-    };
-    let done = tokio::time::timeout(limits.time, reading)
-        .await
-        .unwrap_or_else(|_| Err(unreadable("took too long to arrive")));
-    let value = done.and_then(|()| match read.is_empty() {
-        true => Ok(Value::Null),
-        false => json::parse(&read)
-            .map_err(|error| unreadable(format_args!("is not valid JSON: {error}"))),
-    });
-    (
-        B::from_replay(Replay {
-            read: read.freeze(),
-            last,
-            rest,
-        }),
-        value.map(Some),
-    )
+    let (body, bytes) = read(body, limits).await;
+    let value = bytes.and_then(|bytes| parse(&bytes));
+    (body, value.map(Some))
 }
 
 /// Whether, and how, a layer looks at a body of the type `B`.

@@ -41,23 +41,27 @@ impl Capture {
             "path".into(),
             percent_decode_str(path).decode_utf8_lossy().into(),
         );
-        if let Some(query) = query.filter(|_| self.query) {
+        if self.query
+            && let Some(query) = query
+        {
             payload.insert(
                 "query".into(),
                 collect(form_urlencoded::parse(query.as_bytes())),
             );
         }
         if !self.headers.is_empty() {
-            let values = self.headers.iter().flat_map(|name| {
-                headers
-                    .get_all(name)
-                    .iter()
-                    .map(move |value| match value.is_sensitive() {
-                        true => (name.into(), "[REDACTED:password]".into()),
-                        false => (name.into(), String::from_utf8_lossy(value.as_bytes())),
-                    })
-            });
-            payload.insert("headers".into(), collect(values));
+            let mut values = Vec::new();
+            for name in &self.headers {
+                for value in headers.get_all(name) {
+                    let text = if value.is_sensitive() {
+                        "[REDACTED:password]".into()
+                    } else {
+                        String::from_utf8_lossy(value.as_bytes())
+                    };
+                    values.push((name.into(), text));
+                }
+            }
+            payload.insert("headers".into(), collect(values.into_iter()));
         }
         payload
     }
@@ -93,9 +97,12 @@ impl Enforcer {
             None => action,
             Some(Err(error)) => action.failed(error),
             Some(Ok(body)) => {
-                // This lets a policy refuse a request that dodges inspection with another content type.
+                // This lets a policy refuse a request that dodges inspection with another content
+                // type.
                 let inspected = body.is_some();
-                payload.extend(body.map(|body| ("body".into(), body)));
+                if let Some(body) = body {
+                    payload.insert("body".into(), body);
+                }
                 action.context("body_inspected", inspected)
             }
         };
@@ -113,7 +120,8 @@ pub(crate) fn is_grpc(headers: &HeaderMap) -> bool {
 /// For a layer with a `capture` field.
 macro_rules! capture_options {
     () => {
-        /// Puts these headers in the payload, under `headers`, where they are redacted. By default none is.
+        /// Puts these headers in the payload, under `headers`, where they are redacted. By default
+        /// none is.
         #[must_use]
         pub fn include_headers(mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
             self.capture.headers.extend(

@@ -36,7 +36,8 @@ impl Enforcer {
 /// For a layer with an `enforcer` field.
 macro_rules! gate_options {
     () => {
-        /// Fails open here, whatever the gate's own mode: requests go on, degraded, while the policy service is down.
+        /// Fails open here, whatever the gate's own mode: requests go on, degraded, while the
+        /// policy service is down.
         #[must_use]
         pub fn fail_open(mut self) -> Self {
             self.enforcer.adjust(safenode_sdk::GateBuilder::fail_open);
@@ -75,7 +76,8 @@ macro_rules! gate_options {
             self
         }
 
-        /// Copies a payload value into the context, so that rules see it: `.context_from("cost_estimate", "/body/amount")`.
+        /// Copies a payload value into the context, so that rules see it:
+        /// `.context_from("cost_estimate", "/body/amount")`.
         #[must_use]
         pub fn context_from(mut self, key: impl Into<String>, pointer: impl Into<String>) -> Self {
             let pointer = pointer.into();

@@ -11,8 +11,9 @@ pub type ResponseFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
 /// A service behind one of this crate's layers.
 ///
-/// It is always ready, and waits for the inner service only after the verdict, so a slow policy holds none of the
-/// inner service's capacity. Put load shedding, and any limit on waiting calls, outside it.
+/// It is always ready, and waits for the inner service only after the verdict, so a slow policy
+/// holds none of the inner service's capacity. Put load shedding, and any limit on waiting calls,
+/// outside it.
 #[derive(Debug)]
 pub struct Gated<S, L> {
     pub(crate) inner: S,

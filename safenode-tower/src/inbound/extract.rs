@@ -6,7 +6,8 @@ use http::request::Parts;
 
 /// Proof, for a handler, that its request was permitted.
 ///
-/// If the layer was forgotten, skipped the request or only audits, the answer is 500 and the handler does not run.
+/// If the layer was forgotten, skipped the request or only audits, the answer is 500 and the
+/// handler does not run.
 #[derive(Clone, Debug)]
 pub struct Permit(pub safenode_sdk::Permit);
 

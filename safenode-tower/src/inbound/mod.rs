@@ -27,11 +27,12 @@ type Enrich = Arc<dyn Fn(Action, &Parts) -> Action + Send + Sync>;
 type Skip = Arc<dyn Fn(&Parts) -> bool + Send + Sync>;
 type Respond = Arc<dyn Fn(&Blocked, Response) -> Response + Send + Sync>;
 
-/// Gates axum routes. It answers a blocked request itself: 403 for a denial or a review, and 503 for no verdict.
+/// Gates axum routes. It answers a blocked request itself: 403 for a denial or a review, and 503
+/// for no verdict.
 ///
-/// The action is named like `DELETE /users/{id}`. Its payload has `path` and `params`, both decoded, and its context has
-/// `method` and `route`. Add it with `route_layer`, after the routes: one added later is not covered, which the
-/// [`Permit`] extractor catches.
+/// The action is named like `DELETE /users/{id}`. Its payload has `path` and `params`, both
+/// decoded, and its context has `method` and `route`. Add it with `route_layer`, after the routes:
+/// one added later is not covered, which the [`Permit`] extractor catches.
 ///
 /// ```
 /// use axum::{Router, routing::post};
@@ -42,7 +43,8 @@ type Respond = Arc<dyn Fn(&Blocked, Response) -> Response + Send + Sync>;
 /// }
 ///
 /// # fn demo(gate: safenode_sdk::Gate) -> Router {
-/// Router::new().route("/refunds", post(refund).route_layer(HttpGateLayer::new(gate).action("issue_refund")))
+/// let layer = HttpGateLayer::new(gate).action("issue_refund");
+/// Router::new().route("/refunds", post(refund).route_layer(layer))
 /// # }
 /// ```
 #[derive(Clone)]
@@ -60,14 +62,13 @@ pub struct HttpGateLayer {
 impl HttpGateLayer {
     /// Checks each request's method, route and path parameters.
     pub fn new(gate: Gate) -> Self {
-        let (capture, enrich) = Default::default();
         Self {
             enforcer: Enforcer::new(gate),
-            capture,
+            capture: Capture::default(),
             name: None,
             body: None,
             reasons: Reasons::Hidden,
-            enrich,
+            enrich: Vec::new(),
             skip: None,
             respond: None,
         }
@@ -82,7 +83,8 @@ impl HttpGateLayer {
         }
     }
 
-    /// Adds context from the request, such as the signed-in user that an outer layer put in its extensions.
+    /// Adds context from the request, such as the signed-in user that an outer layer put in its
+    /// extensions.
     #[must_use]
     pub fn context_with(
         mut self,
@@ -92,8 +94,9 @@ impl HttpGateLayer {
         self
     }
 
-    /// Puts JSON bodies in the payload, under `body`, where they are redacted. One that is too large gets 413, and one
-    /// that is too slow, compressed, unreadable or has a key twice gets 400. Bodies of other types stream through.
+    /// Puts JSON bodies in the payload, under `body`, where they are redacted. One that is too
+    /// large gets 413, and one that is too slow, compressed, unreadable or has a key twice gets
+    /// 400. Bodies of other types stream through.
     #[must_use]
     pub fn inspect_json(self, limits: BodyLimits) -> Self {
         Self {
@@ -164,19 +167,17 @@ impl HttpGateLayer {
             .payload(uri.path(), uri.query(), &parts.headers);
         match params {
             Ok(params) if params.iter().next().is_some() => {
-                drop(payload.insert("params".into(), params.iter().collect()))
+                payload.insert("params".into(), params.iter().collect());
             }
             Err(RawPathParamsRejection::InvalidUtf8InPathParam(_)) => {
                 action = action.invalid("a path parameter is not UTF-8")
             }
             _ => {}
         }
-        (
-            self.enrich
-                .iter()
-                .fold(action, |action, enrich| enrich(action, parts)),
-            payload,
-        )
+        for enrich in &self.enrich {
+            action = enrich(action, parts);
+        }
+        (action, payload)
     }
 
     async fn admit(&self, request: Request) -> Result<Request, Response> {
@@ -184,28 +185,30 @@ impl HttpGateLayer {
         if self.skip.as_ref().is_some_and(|skip| skip(&parts)) {
             return Ok(Request::from_parts(parts, body));
         }
-        let ((action, payload), mut inspected) = (self.describe(&mut parts).await, None);
+        let (action, payload) = self.describe(&mut parts).await;
+        let mut inspected = None;
         if let Some(limits) = self.body {
             (body, inspected) = limits.look(&parts.headers, body).await;
         }
-        let permit = self
-            .enforcer
-            .admit_http(action, payload, inspected)
-            .await
-            .map_err(|blocked| {
-                let respond = if capture::is_grpc(&parts.headers) {
-                    response::grpc
-                } else {
-                    response::problem
-                };
-                self.respond
-                    .iter()
-                    .fold(respond(&blocked, self.reasons), |response, change| {
-                        change(&blocked, response)
-                    })
-            })?;
-        permit.map(|permit| parts.extensions.insert(permit));
+        let checked = self.enforcer.admit_http(action, payload, inspected).await;
+        let permit =
+            checked.map_err(|blocked| self.refuse(&blocked, capture::is_grpc(&parts.headers)))?;
+        if let Some(permit) = permit {
+            parts.extensions.insert(permit);
+        }
         Ok(Request::from_parts(parts, body))
+    }
+
+    fn refuse(&self, blocked: &Blocked, is_grpc: bool) -> Response {
+        let response = if is_grpc {
+            response::grpc(blocked, self.reasons)
+        } else {
+            response::problem(blocked, self.reasons)
+        };
+        match &self.respond {
+            Some(respond) => respond(blocked, response),
+            None => response,
+        }
     }
 }
 

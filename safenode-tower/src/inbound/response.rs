@@ -5,6 +5,8 @@ use http::{StatusCode, header};
 use safenode_sdk::{Blocked, Cause, Error};
 use serde_json::{Map, Value};
 
+/// The message travels in a header, where space is short.
+const MOST_GRPC_REASONS: usize = 3;
 const ESCAPED: &percent_encoding::AsciiSet = &percent_encoding::CONTROLS.add(b'%');
 
 /// The HTTP status, the gRPC status, and what a stranger may be told.
@@ -47,7 +49,9 @@ pub(super) fn problem(blocked: &Blocked, reasons: Reasons) -> Response {
     set("title", status.canonical_reason().into());
     set("status", status.as_u16().into());
     set("detail", detail.into());
-    blocked.trace_id().map(|id| set("trace_id", id.into()));
+    if let Some(id) = blocked.trace_id() {
+        set("trace_id", id.into());
+    }
     if reasons == Reasons::Shown {
         // Only a fault of the request's own is repeated. The others are about keys and plans.
         let fault = blocked
@@ -84,11 +88,13 @@ pub(super) fn problem(blocked: &Blocked, reasons: Reasons) -> Response {
 /// A trailers-only response. A gRPC client would read a bare 403 as a broken transport.
 pub(super) fn grpc(blocked: &Blocked, reasons: Reasons) -> Response {
     let (_, code, detail) = describe(blocked);
-    let shown = blocked
-        .reasons()
-        .filter(|_| reasons == Reasons::Shown)
-        .take(3);
-    let message = shown.fold(detail.to_owned(), |message, reason| message + " " + reason);
+    let mut message = detail.to_owned();
+    if reasons == Reasons::Shown {
+        for reason in blocked.reasons().take(MOST_GRPC_REASONS) {
+            message.push(' ');
+            message.push_str(reason);
+        }
+    }
     let encode = |text: &str| percent_encoding::utf8_percent_encode(text, ESCAPED).to_string();
     let trace_id = blocked
         .trace_id()

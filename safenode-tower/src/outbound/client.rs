@@ -25,9 +25,9 @@ pub fn gated_reqwest(gate: Gate, builder: ClientBuilder) -> reqwest::Result<Gate
 }
 
 impl<Mode> OutboundLayer<Mode> {
-    /// Builds a client behind this layer. It follows up to ten redirects itself, checks each, and gives another origin
-    /// none of the request's credentials. If `builder` has default headers that may be credentials, a redirect to another
-    /// origin is returned instead of followed.
+    /// Builds a client behind this layer. It follows up to ten redirects itself, checks each, and
+    /// gives another origin none of the request's credentials. If `builder` has default headers
+    /// that may be credentials, a redirect to another origin is returned instead of followed.
     pub fn reqwest(self, builder: ClientBuilder) -> reqwest::Result<GatedClient<Mode>> {
         let (client, reach) = redirect::client(builder)?;
         Ok(GatedClient {
@@ -93,7 +93,8 @@ impl<Mode: BodyMode<Body>> GatedClient<Mode> {
 }
 
 impl<Mode: BodyMode<Body>> GatedRequest<'_, Mode> {
-    /// Applies any of reqwest's own settings: `.with(|request| request.bearer_auth(key).query(&page))`.
+    /// Applies any of reqwest's own settings: `.with(|request|
+    /// request.bearer_auth(key).query(&page))`.
     pub fn with(self, change: impl FnOnce(RequestBuilder) -> RequestBuilder) -> Self {
         Self {
             builder: change(self.builder),

@@ -51,7 +51,9 @@ where
                 .oneshot(Request::from_parts(parts, body))
                 .await
                 .map_err(GateError::Inner)?;
-            permit.map(|permit| response.extensions_mut().insert(permit));
+            if let Some(permit) = permit {
+                response.extensions_mut().insert(permit);
+            }
             Ok(response)
         })
     }

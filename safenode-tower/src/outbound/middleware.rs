@@ -13,9 +13,9 @@ use crate::body::BodyMode;
 struct Outermost<Mode>(OutboundLayer<Mode>, Reach);
 
 impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
-    /// Starts a `reqwest-middleware` client with this layer outermost, so that a retry middleware added next is inside
-    /// the gate. Each hop of a redirect is checked. A block is an `Error::Middleware` that downcasts to
-    /// [`Blocked`](safenode_sdk::Blocked).
+    /// Starts a `reqwest-middleware` client with this layer outermost, so that a retry middleware
+    /// added next is inside the gate. Each hop of a redirect is checked. A block is an
+    /// `Error::Middleware` that downcasts to [`Blocked`](safenode_sdk::Blocked).
     pub fn reqwest_middleware(
         self,
         builder: reqwest::ClientBuilder,

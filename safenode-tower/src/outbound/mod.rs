@@ -28,14 +28,16 @@ use crate::{BodyLimits, Gated};
 
 type Closure<T> = Arc<dyn Fn(&Call<'_>) -> T + Send + Sync>;
 
-/// Gates outgoing `http::Request`s and `reqwest::Request`s: on hyper-util, a tonic channel or reqwest.
+/// Gates outgoing `http::Request`s and `reqwest::Request`s: on hyper-util, a tonic channel or
+/// reqwest.
 ///
-/// The action is named like `POST api.stripe.com`. Its context has `method` and `host`, and its payload has `path`. A
-/// block is a [`GateError::Blocked`](crate::GateError), and the [`Permit`](safenode_sdk::Permit) is in the response's
-/// extensions.
+/// The action is named like `POST api.stripe.com`. Its context has `method` and `host`, and its
+/// payload has `path`. A block is a [`GateError::Blocked`](crate::GateError), and the
+/// [`Permit`](safenode_sdk::Permit) is in the response's extensions.
 ///
-/// Put retries inside this layer, so that one call is one evaluation, and redirects outside it, so that each hop is
-/// checked. A plain `reqwest::Client` follows redirects below any layer: use `gated_reqwest` instead.
+/// Put retries inside this layer, so that one call is one evaluation, and redirects outside it, so
+/// that each hop is checked. A plain `reqwest::Client` follows redirects below any layer: use
+/// `gated_reqwest` instead.
 ///
 /// ```
 /// use safenode_tower::{Host, OutboundLayer};
@@ -64,20 +66,20 @@ pub struct Streamed;
 impl OutboundLayer {
     /// Checks each request's method, host and path.
     pub fn new(gate: Gate) -> Self {
-        let (capture, hosts, default_host) = Default::default();
         Self {
             enforcer: Enforcer::new(gate),
-            capture,
-            hosts,
-            default_host,
+            capture: Capture::default(),
+            hosts: Vec::new(),
+            default_host: String::new(),
             to_action: None,
             skip: None,
             body: Streamed,
         }
     }
 
-    /// Puts JSON bodies in the payload, under `body`, where they are redacted. One that is too large, too slow,
-    /// compressed, unreadable or has a key twice is blocked. Bodies of other types stream through.
+    /// Puts JSON bodies in the payload, under `body`, where they are redacted. One that is too
+    /// large, too slow, compressed, unreadable or has a key twice is blocked. Bodies of other types
+    /// stream through.
     pub fn inspect_json(self, limits: BodyLimits) -> OutboundLayer<BodyLimits> {
         let Self {
             enforcer,
@@ -108,8 +110,8 @@ impl<Body> OutboundLayer<Body> {
         self
     }
 
-    /// The host of requests that name none, as on a tonic channel, which adds its own below the layer. Without this,
-    /// such a call is named by its gRPC method: `gRPC shop.Orders/Cancel`.
+    /// The host of requests that name none, as on a tonic channel, which adds its own below the
+    /// layer. Without this, such a call is named by its gRPC method: `gRPC shop.Orders/Cancel`.
     #[must_use]
     pub fn default_host(self, host: impl Into<String>) -> Self {
         Self {
@@ -118,7 +120,8 @@ impl<Body> OutboundLayer<Body> {
         }
     }
 
-    /// Starts each action with a closure, to name it or add context. The layer then sets the payload.
+    /// Starts each action with a closure, to name it or add context. The layer then sets the
+    /// payload.
     #[must_use]
     pub fn action(self, to_action: impl Fn(&Call<'_>) -> Action + Send + Sync + 'static) -> Self {
         Self {
@@ -190,27 +193,25 @@ impl<Body> OutboundLayer<Body> {
             }
             None => Action::new(name),
         };
-        for (key, value) in self
-            .hosts
-            .iter()
-            .find(|(glob, _)| {
-                glob.matches(&host)
-                    || glob.as_str().contains(':')
-                        && call
-                            .port
-                            .is_some_and(|port| glob.matches(&format!("{host}:{port}")))
-            })
-            .iter()
-            .flat_map(|(_, known)| &known.context)
-        {
-            if action.lacks_context(key) {
-                action = action.context(*key, value);
+        let host_and_port = call.port.map(|port| format!("{host}:{port}"));
+        let is_this_host = |glob: &Glob| {
+            let has_port = glob.as_str().contains(':');
+            glob.matches(&host)
+                || has_port
+                    && host_and_port
+                        .as_ref()
+                        .is_some_and(|name| glob.matches(name))
+        };
+        if let Some((_, known)) = self.hosts.iter().find(|(glob, _)| is_this_host(glob)) {
+            for (key, value) in &known.context {
+                if action.lacks_context(key) {
+                    action = action.context(*key, value);
+                }
             }
         }
-        action = call
-            .port
-            .into_iter()
-            .fold(action, |action, port| action.context("port", port));
+        if let Some(port) = call.port {
+            action = action.context("port", port);
+        }
         let payload = self.capture.payload(call.path, call.query, call.headers);
         Some((
             action

@@ -21,8 +21,8 @@ const PORTABLE: [HeaderName; 8] = [
 
 /// Builds a client that follows no redirect itself.
 pub(super) fn client(builder: ClientBuilder) -> reqwest::Result<(Client, Reach)> {
-    // A client adds its default headers to every request, and only its `Debug` form tells what they are. If that form
-    // ever changes, the safe answer is the one given.
+    // A client adds its default headers to every request, and only its `Debug` form tells what they
+    // are. If that form ever changes, the safe answer is the one given.
     let form = format!("{builder:?}");
     let defaults = form
         .split_once("default_headers: {")
@@ -81,7 +81,10 @@ impl Redirects {
 
     /// The request that `response` redirects to, if it should be followed.
     pub fn next(&mut self, response: &Response) -> Option<Request> {
-        let mut request = self.sent.take().filter(|_| self.hops < MOST_HOPS)?;
+        if self.hops >= MOST_HOPS {
+            return None;
+        }
+        let mut request = self.sent.take()?;
         let becomes_get = match response.status() {
             StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => request.method() == Method::POST,
             StatusCode::SEE_OTHER => request.method() != Method::HEAD,
@@ -95,7 +98,8 @@ impl Redirects {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))?;
         if becomes_get {
-            (*request.method_mut(), *request.body_mut()) = (Method::GET, None);
+            *request.method_mut() = Method::GET;
+            *request.body_mut() = None;
             for name in [
                 header::CONTENT_ENCODING,
                 header::CONTENT_LENGTH,

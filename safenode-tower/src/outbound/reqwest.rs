@@ -13,14 +13,14 @@ use crate::service::{Handle, ResponseFuture};
 
 impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
     async fn admit(&self, request: &mut Request) -> Result<Option<Permit>, Blocked> {
-        let (method, url, headers) = (request.method(), request.url(), request.headers());
+        let url = request.url();
         let call = Call {
-            method,
+            method: request.method(),
             host: url.host_str().unwrap_or_default(),
             port: url.port(),
             path: url.path(),
             query: url.query(),
-            headers,
+            headers: request.headers(),
         };
         let Some((action, payload)) = self.describe(call) else {
             return Ok(None);
@@ -46,7 +46,9 @@ impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
     {
         let permit = self.admit(&mut request).await?;
         let mut response = send(request).await.map_err(GateError::Inner)?;
-        permit.map(|permit| response.extensions_mut().insert(permit));
+        if let Some(permit) = permit {
+            response.extensions_mut().insert(permit);
+        }
         Ok(response)
     }
 }
