@@ -14,6 +14,8 @@ pub mod log;
 mod model_call;
 mod payload_mode;
 mod policy;
+#[cfg(feature = "axum")]
+mod response;
 #[cfg(feature = "client")]
 mod service;
 pub mod store;
@@ -35,6 +37,8 @@ pub use id::Id;
 pub use model_call::{CallKind, ModelCall};
 pub use payload_mode::{MAX_PART_BYTES, PayloadMode};
 pub use policy::{ByTenant, Policy, Replaceable};
+#[cfg(feature = "axum")]
+pub use response::Problem;
 #[doc(inline)]
 pub use safenode_redact as redact;
 pub use verdict::{Decision, Tier, Verdict, Violation};
