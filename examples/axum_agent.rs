@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::routing::post;
 use safenode_examples::{Result, serve};
 use safenode_local::ToolPolicy;
-use safenode_sdk::{Event, Gate};
+use safenode_sdk::{Blocked, Event, Gate};
 use safenode_tower::{GateError, GatedClient, Host, HttpGateLayer, OutboundLayer, Permit};
 
 #[derive(Clone)]
@@ -16,12 +16,16 @@ struct Chat {
     url: String,
 }
 
-async fn notify(_: Permit, Path(team): Path<String>, State(chat): State<Chat>) -> StatusCode {
+async fn notify(
+    _: Permit,
+    Path(team): Path<String>,
+    State(chat): State<Chat>,
+) -> std::result::Result<StatusCode, Blocked> {
     let request = chat.http.post(format!("{}/messages", chat.url));
     match request.body(format!("Hello, {team}.")).send().await {
-        Ok(response) => response.status(),
-        Err(GateError::Blocked(_)) => StatusCode::FORBIDDEN,
-        Err(GateError::Inner(_)) => StatusCode::BAD_GATEWAY,
+        Ok(response) => Ok(response.status()),
+        Err(GateError::Blocked(blocked)) => Err(blocked),
+        Err(GateError::Inner(_)) => Ok(StatusCode::BAD_GATEWAY),
     }
 }
 

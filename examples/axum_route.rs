@@ -17,7 +17,7 @@ async fn main() -> Result {
     let policy = RulePolicy::from_json(include_str!("policy.json"))?;
     let layer = HttpGateLayer::new(Gate::new(policy))
         .action("issue_refund")
-        .inspect_json(BodyLimits::default())
+        .inspect_body(BodyLimits::default())
         .context_from("cost_estimate", "/body/amount")
         .show_reasons();
     let url = serve(Router::new().route("/refunds", post(refund).route_layer(layer))).await?;

@@ -7,7 +7,7 @@ use axum::routing::get;
 use safenode_examples::{Result, serve};
 use safenode_local::ToolPolicy;
 use safenode_sdk::Gate;
-use safenode_tower::{GateError, gated_reqwest};
+use safenode_tower::{GateError, OutboundLayer};
 
 #[tokio::main]
 async fn main() -> Result {
@@ -22,7 +22,10 @@ async fn main() -> Result {
     let policy = ToolPolicy::builder()
         .allow_only(["GET 127.0.0.1"])
         .build()?;
-    let http = gated_reqwest(Gate::new(policy), reqwest::Client::builder().no_proxy())?;
+    // Each hop is checked, even one to an origin that the client may follow redirects to.
+    let http = OutboundLayer::new(Gate::new(policy))
+        .follow_redirects_to(["http://localhost:*"])
+        .reqwest(reqwest::Client::builder().no_proxy())?;
     for path in ["/", "/moved"] {
         match http.get(format!("{site}{path}")).send().await {
             Ok(response) => println!("{path}: {}", response.text().await?),

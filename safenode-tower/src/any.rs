@@ -84,11 +84,8 @@ where
     ) -> ResponseFuture<Result<S::Response, Self::Error>> {
         Box::pin(async move {
             let is_skipped = self.skip.as_ref().is_some_and(|skip| skip(&request));
-            if !is_skipped {
-                let action = (self.to_action)(&request);
-                self.enforcer.admit(action).await?;
-            }
-            inner.oneshot(request).await.map_err(GateError::Inner)
+            let action = (!is_skipped).then(|| (self.to_action)(&request));
+            self.enforcer.run(action, |_| inner.oneshot(request)).await
         })
     }
 }

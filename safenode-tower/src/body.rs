@@ -1,22 +1,18 @@
-//! Reads a JSON body for the policy, and hands the same bytes on.
+//! Reads a body for the policy, and hands the same bytes on.
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::combinators::{BoxBody, UnsyncBoxBody};
 use http_body_util::{BodyExt, Full};
-use safenode_sdk::json;
 use safenode_sdk::{Detail, Error, MAX_PART_BYTES};
-use serde_json::Value;
 
 use crate::Streamed;
-use crate::capture::Inspected;
 
-/// How much of a JSON body is read for the policy. A body past either limit is refused, under
+/// How much of a body is read for the policy. A body past either limit is refused, under
 /// fail-open too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BodyLimits {
@@ -132,7 +128,7 @@ impl InspectableBody for reqwest::Body {
     }
 }
 
-fn unreadable(why: impl std::fmt::Display) -> Error {
+pub(crate) fn unreadable(why: impl std::fmt::Display) -> Error {
     Error::InvalidAction(Detail::new(format_args!("its body {why}")))
 }
 
@@ -141,18 +137,6 @@ fn too_large(limits: BodyLimits) -> Error {
         "its body is over {} bytes",
         limits.bytes
     )))
-}
-
-/// Any type that mentions JSON, since axum's `Json` takes more of them than the standards do.
-fn is_json(content_type: &http::HeaderValue) -> bool {
-    let content_type = String::from_utf8_lossy(content_type.as_bytes()).to_ascii_lowercase();
-    let media_type = content_type.split(';').next().unwrap_or_default();
-    media_type.contains("json")
-}
-
-fn is_compressed(headers: &HeaderMap) -> bool {
-    let mut codings = headers.get_all(http::header::CONTENT_ENCODING).iter();
-    codings.any(|coding| !coding.as_bytes().eq_ignore_ascii_case(b"identity"))
 }
 
 /// Moves the body's data to `read`. The trailers or the error that end it go to `last`.
@@ -203,50 +187,33 @@ where
     (B::from_replay(replay), result.map(|()| read))
 }
 
-fn parse(bytes: &[u8]) -> Result<Value, Error> {
-    if bytes.is_empty() {
-        return Ok(Value::Null);
-    }
-    json::parse(bytes).map_err(|error| unreadable(format_args!("is not valid JSON: {error}")))
-}
-
-/// The body to pass on, and its JSON: none if it is of another type, and null if it is empty.
-async fn inspect<B>(
-    headers: &HeaderMap,
-    body: B,
-    limits: BodyLimits,
-) -> (B, Result<Option<Value>, Error>)
-where
-    B: InspectableBody<Error: Send>,
-{
-    let content_types = headers.get_all(http::header::CONTENT_TYPE);
-    if !content_types.iter().any(is_json) {
-        let is_empty = body.is_end_stream();
-        return (body, Ok(is_empty.then_some(Value::Null)));
-    }
-    if is_compressed(headers) {
-        return (body, Err(unreadable("is compressed; send it uncompressed")));
-    }
-    let (body, bytes) = read(body, limits).await;
-    let value = bytes.and_then(|bytes| parse(&bytes));
-    (body, value.map(Some))
-}
-
-/// Whether, and how, a layer looks at a body of the type `B`.
+/// Whether a layer can read a body of the type `B`.
 #[doc(hidden)]
 pub trait BodyMode<B>: Send + Sync + 'static {
-    fn look(&self, headers: &HeaderMap, body: B) -> impl Future<Output = (B, Inspected)> + Send;
+    /// Whether the body is known to be empty without reading it.
+    fn is_empty(body: &B) -> bool;
+
+    /// The body to pass on, and a copy of its bytes.
+    fn read(body: B, limits: BodyLimits) -> impl Future<Output = (B, Result<Bytes, Error>)> + Send;
 }
 
 impl<B: Send> BodyMode<B> for Streamed {
-    async fn look(&self, _: &HeaderMap, body: B) -> (B, Inspected) {
-        (body, None)
+    fn is_empty(_: &B) -> bool {
+        false
+    }
+
+    async fn read(body: B, _: BodyLimits) -> (B, Result<Bytes, Error>) {
+        let why = "may hold a value that the policy reads; add `inspect_body` to the layer";
+        (body, Err(unreadable(why)))
     }
 }
 
 impl<B: InspectableBody<Error: Send>> BodyMode<B> for BodyLimits {
-    async fn look(&self, headers: &HeaderMap, body: B) -> (B, Inspected) {
-        let (body, json) = inspect(headers, body, *self).await;
-        (body, Some(json))
+    fn is_empty(body: &B) -> bool {
+        body.is_end_stream()
+    }
+
+    async fn read(body: B, limits: BodyLimits) -> (B, Result<Bytes, Error>) {
+        read(body, limits).await
     }
 }

@@ -1,13 +1,13 @@
 //! What every layer does with an action, and the options that they all have.
 
-use safenode_sdk::{Action, Auditor, Blocked, Gate, GateBuilder, Permit};
+use safenode_sdk::{Action, Auditor, Gate, GateBuilder, Permit};
+
+use crate::GateError;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Enforcer {
-    gate: Gate,
+    pub gate: Gate,
     pub auditor: Option<Auditor>,
-    /// What `context_from` reads.
-    pub pointers: Vec<String>,
 }
 
 impl Enforcer {
@@ -15,7 +15,6 @@ impl Enforcer {
         Self {
             gate,
             auditor: None,
-            pointers: Vec::new(),
         }
     }
 
@@ -23,13 +22,27 @@ impl Enforcer {
         self.gate = change(self.gate.to_builder()).build();
     }
 
-    /// There is no permit in audit-only mode, where nothing was decided.
-    pub async fn admit(&self, action: Action) -> Result<Option<Permit>, Blocked> {
-        let Some(auditor) = &self.auditor else {
-            return self.gate.check(&action).await.map(Some);
+    /// Checks `action`, and only then starts `call`. Every layer reaches its inner service here.
+    ///
+    /// A skipped request has no action. It gets no permit, and neither does one that is only
+    /// audited, since nothing was decided.
+    pub async fn run<T, E, Running>(
+        &self,
+        action: Option<Action>,
+        call: impl FnOnce(Option<Permit>) -> Running,
+    ) -> Result<T, GateError<E>>
+    where
+        Running: Future<Output = Result<T, E>>,
+    {
+        let permit = match (action, &self.auditor) {
+            (None, _) => None,
+            (Some(action), None) => Some(self.gate.check(&action).await?),
+            (Some(action), Some(auditor)) => {
+                auditor.record(self.gate.with_context(&action).into_owned());
+                None
+            }
         };
-        auditor.record(self.gate.with_context(&action).into_owned());
-        Ok(None)
+        call(permit).await.map_err(GateError::Inner)
     }
 }
 
@@ -77,13 +90,24 @@ macro_rules! gate_options {
         }
 
         /// Copies a payload value into the context, so that rules see it:
-        /// `.context_from("cost_estimate", "/body/amount")`.
+        /// `.context_from("cost_estimate", "/body/amount")`. A request without it is blocked.
         #[must_use]
         pub fn context_from(mut self, key: impl Into<String>, pointer: impl Into<String>) -> Self {
-            let pointer = pointer.into();
             self.enforcer
-                .adjust(|gate| gate.context_from("*", key, &pointer));
-            self.enforcer.pointers.push(pointer);
+                .adjust(|gate| gate.context_from("*", key, pointer));
+            self
+        }
+
+        /// [`context_from`](Self::context_from) for a value that a request may leave out. One that
+        /// may be there and cannot be read still blocks.
+        #[must_use]
+        pub fn optional_context_from(
+            mut self,
+            key: impl Into<String>,
+            pointer: impl Into<String>,
+        ) -> Self {
+            self.enforcer
+                .adjust(|gate| gate.optional_context_from("*", key, pointer));
             self
         }
     };

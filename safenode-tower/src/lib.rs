@@ -8,6 +8,7 @@ mod enforcer;
 mod error;
 #[cfg(feature = "axum")]
 mod inbound;
+mod name;
 mod outbound;
 mod service;
 

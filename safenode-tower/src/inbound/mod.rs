@@ -1,27 +1,25 @@
 //! The layer for axum routes.
 
 mod extract;
+mod name;
 mod response;
 
 use std::fmt;
 use std::sync::Arc;
 
 use axum::extract::rejection::RawPathParamsRejection;
-use axum::extract::{FromRequestParts, MatchedPath, OriginalUri, RawPathParams, Request};
-use axum::response::Response;
-use http::Method;
+use axum::extract::{FromRequestParts, OriginalUri, RawPathParams, Request};
+use axum::response::{IntoResponse, Response};
 use http::request::Parts;
-use safenode_sdk::{Action, Blocked, Gate};
-use serde_json::{Map, Value};
+use safenode_sdk::{Action, Blocked, Caller, Gate, Problem};
 use tower::{Layer, Service, ServiceExt};
 
 pub use self::extract::Permit;
-use self::response::Reasons;
-use crate::body::BodyMode;
-use crate::capture::{self, Capture, capture_options};
+use crate::capture::{Capture, Head, Inspection, capture_options};
 use crate::enforcer::{Enforcer, gate_options};
+use crate::name::{is_grpc, refuse_method_override};
 use crate::service::{Handle, ResponseFuture};
-use crate::{BodyLimits, Gated};
+use crate::{BodyLimits, GateError, Gated};
 
 type Enrich = Arc<dyn Fn(Action, &Parts) -> Action + Send + Sync>;
 type Skip = Arc<dyn Fn(&Parts) -> bool + Send + Sync>;
@@ -33,6 +31,10 @@ type Respond = Arc<dyn Fn(&Blocked, Response) -> Response + Send + Sync>;
 /// The action is named like `DELETE /users/{id}`. Its payload has `path` and `params`, both
 /// decoded, and its context has `method` and `route`. Add it with `route_layer`, after the routes:
 /// one added later is not covered, which the [`Permit`] extractor catches.
+///
+/// Where no route is known, as under `nest_service`, the decoded path stands in for the route. A
+/// tonic method is named like `gRPC shop.Orders/Cancel`. A [`Caller`] in the request's extensions
+/// is added to the context.
 ///
 /// ```
 /// use axum::{Router, routing::post};
@@ -52,8 +54,7 @@ pub struct HttpGateLayer {
     enforcer: Enforcer,
     capture: Capture,
     name: Option<String>,
-    body: Option<BodyLimits>,
-    reasons: Reasons,
+    shows_reasons: bool,
     enrich: Vec<Enrich>,
     skip: Option<Skip>,
     respond: Option<Respond>,
@@ -66,8 +67,7 @@ impl HttpGateLayer {
             enforcer: Enforcer::new(gate),
             capture: Capture::default(),
             name: None,
-            body: None,
-            reasons: Reasons::Hidden,
+            shows_reasons: false,
             enrich: Vec::new(),
             skip: None,
             respond: None,
@@ -94,22 +94,27 @@ impl HttpGateLayer {
         self
     }
 
-    /// Puts JSON bodies in the payload, under `body`, where they are redacted. One that is too
-    /// large gets 413, and one that is too slow, compressed, unreadable or has a key twice gets
-    /// 400. Bodies of other types stream through.
+    /// Puts JSON and form bodies in the payload, under `body`, where they are redacted. One that is
+    /// too large gets 413, and one that is too slow, compressed or unreadable gets 400. Bodies of
+    /// other types stream through.
     #[must_use]
-    pub fn inspect_json(self, limits: BodyLimits) -> Self {
-        Self {
-            body: Some(limits),
-            ..self
-        }
+    pub fn inspect_body(mut self, limits: BodyLimits) -> Self {
+        self.capture.inspect(Inspection::JsonAndForms, limits);
+        self
+    }
+
+    /// [`inspect_body`](Self::inspect_body) for JSON bodies alone.
+    #[must_use]
+    pub fn inspect_json(mut self, limits: BodyLimits) -> Self {
+        self.capture.inspect(Inspection::Json, limits);
+        self
     }
 
     /// Tells callers the policy's reasons, which otherwise stay private.
     #[must_use]
     pub fn show_reasons(self) -> Self {
         Self {
-            reasons: Reasons::Shown,
+            shows_reasons: true,
             ..self
         }
     }
@@ -138,72 +143,64 @@ impl HttpGateLayer {
     gate_options!();
     capture_options!();
 
-    async fn describe(&self, parts: &mut Parts) -> (Action, Map<String, Value>) {
-        let params = RawPathParams::from_request_parts(parts, &()).await;
-        // HEAD runs the GET handler, so it must meet the same rules.
-        let method = if parts.method == Method::HEAD {
-            "GET"
-        } else {
-            parts.method.as_str()
-        };
-        // The caller writes the path, so it never names the action.
-        let route = parts
-            .extensions
-            .get::<MatchedPath>()
-            .map_or("(unmatched)", MatchedPath::as_str);
-        let mut action = Action::new(
-            self.name
-                .clone()
-                .unwrap_or_else(|| [method, " ", route].concat()),
-        );
-        action = action.context("method", method).context("route", route);
+    /// The request to pass on, and its action unless it is skipped.
+    async fn describe(&self, request: Request) -> (Request, Option<Action>) {
+        let (mut parts, body) = request.into_parts();
+        if self.skip.as_ref().is_some_and(|skip| skip(&parts)) {
+            return (Request::from_parts(parts, body), None);
+        }
+        let params = RawPathParams::from_request_parts(&mut parts, &()).await;
         // A nested router has had its prefix stripped.
-        let uri = parts
-            .extensions
-            .get::<OriginalUri>()
-            .map_or(&parts.uri, |original| &original.0);
-        let mut payload = self
-            .capture
-            .payload(uri.path(), uri.query(), &parts.headers);
+        let uri = match parts.extensions.get::<OriginalUri>() {
+            Some(OriginalUri(original)) => original,
+            None => &parts.uri,
+        };
+        let mut action = name::action(self.name.as_deref(), &parts, uri.path());
+        action = refuse_method_override(action, &parts.method, &parts.headers);
+        let mut head = Head {
+            path: uri.path(),
+            query: uri.query(),
+            headers: &parts.headers,
+            params: None,
+        };
         match params {
-            Ok(params) if params.iter().next().is_some() => {
-                payload.insert("params".into(), params.iter().collect());
+            Ok(params) => {
+                head.params = Some(
+                    params
+                        .iter()
+                        .map(|(name, value)| (name.to_owned(), value.into()))
+                        .collect(),
+                )
             }
             Err(RawPathParamsRejection::InvalidUtf8InPathParam(_)) => {
-                action = action.invalid("a path parameter is not UTF-8")
+                action = action.invalid("a path parameter is not UTF-8");
             }
-            _ => {}
+            Err(_) => {}
+        }
+        if let Some(caller) = parts.extensions.get::<Caller>() {
+            action = action.caller(caller);
         }
         for enrich in &self.enrich {
-            action = enrich(action, parts);
+            action = enrich(action, &parts);
         }
-        (action, payload)
-    }
-
-    async fn admit(&self, request: Request) -> Result<Request, Response> {
-        let (mut parts, mut body) = request.into_parts();
-        if self.skip.as_ref().is_some_and(|skip| skip(&parts)) {
-            return Ok(Request::from_parts(parts, body));
-        }
-        let (action, payload) = self.describe(&mut parts).await;
-        let mut inspected = None;
-        if let Some(limits) = self.body {
-            (body, inspected) = limits.look(&parts.headers, body).await;
-        }
-        let checked = self.enforcer.admit_http(action, payload, inspected).await;
-        let permit =
-            checked.map_err(|blocked| self.refuse(&blocked, capture::is_grpc(&parts.headers)))?;
-        if let Some(permit) = permit {
-            parts.extensions.insert(permit);
-        }
-        Ok(Request::from_parts(parts, body))
+        let gate = &self.enforcer.gate;
+        let (body, action) = self
+            .capture
+            .add_payload::<BodyLimits, _>(gate, action, head, body)
+            .await;
+        (Request::from_parts(parts, body), Some(action))
     }
 
     fn refuse(&self, blocked: &Blocked, is_grpc: bool) -> Response {
-        let response = if is_grpc {
-            response::grpc(blocked, self.reasons)
+        let problem = if self.shows_reasons {
+            Problem::with_reasons(blocked)
         } else {
-            response::problem(blocked, self.reasons)
+            Problem::new(blocked)
+        };
+        let response = if is_grpc {
+            response::grpc(blocked, &problem)
+        } else {
+            problem.into_response()
         };
         match &self.respond {
             Some(respond) => respond(blocked, response),
@@ -235,9 +232,18 @@ impl<S: Service<Request, Response = Response, Future: Send> + Send + 'static> Ha
         request: Request,
     ) -> ResponseFuture<Result<Response, S::Error>> {
         Box::pin(async move {
-            match self.admit(request).await {
-                Ok(request) => inner.oneshot(request).await,
-                Err(response) => Ok(response),
+            let is_grpc = is_grpc(request.headers());
+            let (mut request, action) = self.describe(request).await;
+            let call = |permit: Option<safenode_sdk::Permit>| {
+                if let Some(permit) = permit {
+                    request.extensions_mut().insert(permit);
+                }
+                inner.oneshot(request)
+            };
+            match self.enforcer.run(action, call).await {
+                Ok(response) => Ok(response),
+                Err(GateError::Blocked(blocked)) => Ok(self.refuse(&blocked, is_grpc)),
+                Err(GateError::Inner(error)) => Err(error),
             }
         })
     }

@@ -10,7 +10,7 @@ pub struct Call<'a> {
     pub method: &'a Method,
     /// In lower case and without a final dot. Empty if the request names none.
     pub host: &'a str,
-    /// The port, if the URL gives one.
+    /// The port that the URL gives, or else its scheme's.
     pub port: Option<u16>,
     /// The path as it is sent.
     pub path: &'a str,

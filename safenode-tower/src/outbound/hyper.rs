@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use http::uri::Authority;
 use http::{Request, Response};
+use safenode_sdk::{Caller, Permit};
 use tower::{Service, ServiceExt};
 
+use super::host::default_port;
 use super::{Call, OutboundLayer};
 use crate::GateError;
 use crate::body::BodyMode;
@@ -26,35 +27,28 @@ where
         request: Request<In>,
     ) -> ResponseFuture<Result<Response<Out>, Self::Error>> {
         Box::pin(async move {
-            let (parts, mut body) = request.into_parts();
-            let from_header =
-                || Authority::try_from(parts.headers.get(http::header::HOST)?.as_bytes()).ok();
-            let authority = parts.uri.authority().cloned().or_else(from_header);
-            let (host, port) = authority.as_ref().map_or(("", None), |authority| {
-                (authority.host(), authority.port_u16())
-            });
+            let (parts, body) = request.into_parts();
+            let uri = &parts.uri;
             let call = Call {
                 method: &parts.method,
-                host,
-                port,
-                path: parts.uri.path(),
-                query: parts.uri.query(),
+                host: uri.host().unwrap_or_default(),
+                port: uri.port_u16().or(uri.scheme_str().and_then(default_port)),
+                path: uri.path(),
+                query: uri.query(),
                 headers: &parts.headers,
             };
-            let mut permit = None;
-            if let Some((action, payload)) = self.describe(call) {
-                let inspected;
-                (body, inspected) = self.body.look(&parts.headers, body).await;
-                permit = self.enforcer.admit_http(action, payload, inspected).await?;
-            }
-            let mut response = inner
-                .oneshot(Request::from_parts(parts, body))
-                .await
-                .map_err(GateError::Inner)?;
-            if let Some(permit) = permit {
-                response.extensions_mut().insert(permit);
-            }
-            Ok(response)
+            let caller = parts.extensions.get::<Caller>();
+            let (body, action) = self
+                .describe::<Mode, In>(call, parts.version, caller.as_slice(), body)
+                .await;
+            let send = async move |permit: Option<Permit>| {
+                let mut response = inner.oneshot(Request::from_parts(parts, body)).await?;
+                if let Some(permit) = permit {
+                    response.extensions_mut().insert(permit);
+                }
+                Ok(response)
+            };
+            self.enforcer.run(action, send).await
         })
     }
 }

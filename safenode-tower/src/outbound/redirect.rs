@@ -1,14 +1,17 @@
 //! Follows redirects above the gate, where each hop can be checked.
 
 use reqwest::header::{self, HeaderMap, HeaderName};
-use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder, Method, Request, Response, StatusCode};
+use reqwest::{Client, ClientBuilder, Method, Request, Response, StatusCode, Url};
+use tokio::time::Instant;
+
+use super::OutboundLayer;
+use super::host::{self, HostPattern};
 
 /// After this many, the redirect itself is the response.
 const MOST_HOPS: usize = 10;
 
 /// What another origin may be told. Any other header could be a key.
-const PORTABLE: [HeaderName; 8] = [
+const PORTABLE_HEADERS: [HeaderName; 8] = [
     header::ACCEPT,
     header::ACCEPT_ENCODING,
     header::ACCEPT_LANGUAGE,
@@ -19,57 +22,107 @@ const PORTABLE: [HeaderName; 8] = [
     header::USER_AGENT,
 ];
 
+const BODY_HEADERS: [HeaderName; 4] = [
+    header::CONTENT_ENCODING,
+    header::CONTENT_LENGTH,
+    header::CONTENT_TYPE,
+    header::TRANSFER_ENCODING,
+];
+
+impl<Mode> OutboundLayer<Mode> {
+    /// Lets the reqwest clients follow redirects to these origins, such as
+    /// `https://*.githubusercontent.com`. The scheme is `https` and the port is the scheme's,
+    /// unless the pattern gives them. By default a redirect is followed only within its origin.
+    ///
+    /// A named origin gets none of the request's own headers but harmless ones such as `Accept`.
+    /// It does get the client's default headers, whatever an inner middleware adds, and the body
+    /// after a 307 or 308, so name only origins that you trust with those.
+    #[must_use]
+    pub fn follow_redirects_to(
+        mut self,
+        origins: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Self {
+        for origin in origins {
+            let origin = OriginPattern::new(origin.as_ref());
+            self.settings.redirects.other_origins.push(origin);
+        }
+        self
+    }
+
+    /// Makes the reqwest clients return every redirect instead of following it.
+    #[must_use]
+    pub fn no_redirects(mut self) -> Self {
+        self.settings.redirects.is_off = true;
+        self
+    }
+}
+
 /// Builds a client that follows no redirect itself.
-pub(super) fn client(builder: ClientBuilder) -> reqwest::Result<(Client, Reach)> {
-    // A client adds its default headers to every request, and only its `Debug` form tells what they
-    // are. If that form ever changes, the safe answer is the one given.
-    let form = format!("{builder:?}");
-    let defaults = form
-        .split_once("default_headers: {")
-        .and_then(|(_, rest)| rest.split_once('}'));
-    let mut names = defaults
-        .iter()
-        .flat_map(|(headers, _)| headers.rsplit("\": ").skip(1))
-        .filter_map(|front| front.rsplit('"').next());
-    let portable =
-        defaults.is_some() && names.all(|name| PORTABLE.iter().any(|portable| portable == name));
-    Ok((
-        builder.redirect(Policy::none()).build()?,
-        if portable {
-            Reach::AnyOrigin
-        } else {
-            Reach::SameOrigin
-        },
-    ))
+pub(super) fn client(builder: ClientBuilder) -> reqwest::Result<Client> {
+    builder.redirect(reqwest::redirect::Policy::none()).build()
 }
 
-/// Where a client may follow a redirect to.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
-    AnyOrigin,
-    /// Its default headers may hold a key.
-    SameOrigin,
+#[derive(Clone, Default)]
+pub(super) struct RedirectRules {
+    is_off: bool,
+    other_origins: Vec<OriginPattern>,
 }
 
-pub(super) struct Redirects {
-    reach: Reach,
+#[derive(Clone)]
+struct OriginPattern {
+    scheme: String,
+    host: HostPattern,
+}
+
+impl OriginPattern {
+    fn new(pattern: &str) -> Self {
+        let (scheme, authority) = pattern.split_once("://").unwrap_or(("https", pattern));
+        let scheme = scheme.to_ascii_lowercase();
+        let host = HostPattern::new(&format!("{scheme}://{authority}"));
+        Self { scheme, host }
+    }
+
+    fn matches(&self, url: &Url) -> bool {
+        let host = host::canonical(url.host_str().unwrap_or_default());
+        self.scheme == url.scheme() && self.host.matches(&host, url.port_or_known_default())
+    }
+}
+
+/// The hops of one request.
+pub(super) struct Redirects<'a> {
+    rules: &'a RedirectRules,
     hops: usize,
+    /// Where the request was first sent, once it has been redirected.
+    first_url: Option<Url>,
+    /// When the request's own timeout ends.
+    deadline: Option<Instant>,
     sent: Option<Request>,
     /// A streamed body can be sent only once.
     lost_body: bool,
 }
 
-impl Redirects {
-    pub fn new(reach: Reach) -> Self {
+impl<'a> Redirects<'a> {
+    pub fn new(rules: &'a RedirectRules) -> Self {
         Self {
-            reach,
+            rules,
             hops: 0,
+            first_url: None,
+            deadline: None,
             sent: None,
             lost_body: false,
         }
     }
 
-    pub fn remember(&mut self, request: &mut Request) {
+    /// Gives a hop what is left of the timeout, and keeps a copy from which to make the next.
+    pub fn before_sending(&mut self, request: &mut Request) {
+        if let Some(deadline) = self.deadline {
+            *request.timeout_mut() = Some(deadline.saturating_duration_since(Instant::now()));
+        } else if let Some(timeout) = request.timeout() {
+            self.deadline = Instant::now().checked_add(*timeout);
+        }
+        if self.rules.is_off || self.hops >= MOST_HOPS {
+            return;
+        }
         self.sent = request.try_clone();
         self.lost_body = self.sent.is_none();
         if self.lost_body {
@@ -81,9 +134,6 @@ impl Redirects {
 
     /// The request that `response` redirects to, if it should be followed.
     pub fn next(&mut self, response: &Response) -> Option<Request> {
-        if self.hops >= MOST_HOPS {
-            return None;
-        }
         let mut request = self.sent.take()?;
         let becomes_get = match response.status() {
             StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => request.method() == Method::POST,
@@ -91,40 +141,46 @@ impl Redirects {
             StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT => false,
             _ => return None,
         };
-        let location = str::from_utf8(response.headers().get(header::LOCATION)?.as_bytes()).ok()?;
-        let url = request
-            .url()
-            .join(location)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))?;
+        let url = location(request.url(), response)?;
+        let first_url = self.first_url.get_or_insert_with(|| request.url().clone());
+        let is_named = self
+            .rules
+            .other_origins
+            .iter()
+            .any(|origin| origin.matches(&url));
+        if url.origin() != first_url.origin() && !is_named {
+            return None;
+        }
         if becomes_get {
             *request.method_mut() = Method::GET;
             *request.body_mut() = None;
-            for name in [
-                header::CONTENT_ENCODING,
-                header::CONTENT_LENGTH,
-                header::CONTENT_TYPE,
-                header::TRANSFER_ENCODING,
-            ] {
+            for name in BODY_HEADERS {
                 request.headers_mut().remove(name);
             }
         } else if self.lost_body {
             return None;
         }
         if url.origin() != request.url().origin() {
-            if self.reach == Reach::SameOrigin {
-                return None;
-            }
-            let kept = request
-                .headers()
-                .iter()
-                .filter(|(name, _)| PORTABLE.contains(name));
-            *request.headers_mut() = kept
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect::<HeaderMap>();
+            *request.headers_mut() = portable_headers(request.headers());
         }
         *request.url_mut() = url;
         self.hops += 1;
         Some(request)
     }
+}
+
+fn location(base: &Url, response: &Response) -> Option<Url> {
+    let header = response.headers().get(header::LOCATION)?;
+    let url = base.join(str::from_utf8(header.as_bytes()).ok()?).ok()?;
+    matches!(url.scheme(), "http" | "https").then_some(url)
+}
+
+fn portable_headers(headers: &HeaderMap) -> HeaderMap {
+    let mut portable = HeaderMap::new();
+    for (name, value) in headers {
+        if PORTABLE_HEADERS.contains(name) && !value.is_sensitive() {
+            portable.append(name, value.clone());
+        }
+    }
+    portable
 }

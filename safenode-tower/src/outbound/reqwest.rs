@@ -3,53 +3,51 @@
 use std::sync::Arc;
 
 use reqwest::{Body, Request, Response};
-use safenode_sdk::{Blocked, Permit};
+use safenode_sdk::{Caller, Permit};
 use tower::{Service, ServiceExt};
 
 use super::{Call, OutboundLayer};
-use crate::GateError;
 use crate::body::BodyMode;
 use crate::service::{Handle, ResponseFuture};
+use crate::{BodyLimits, GateError};
 
-impl<Mode: BodyMode<Body>> OutboundLayer<Mode> {
-    async fn admit(&self, request: &mut Request) -> Result<Option<Permit>, Blocked> {
-        let url = request.url();
-        let call = Call {
-            method: request.method(),
-            host: url.host_str().unwrap_or_default(),
-            port: url.port(),
-            path: url.path(),
-            query: url.query(),
-            headers: request.headers(),
-        };
-        let Some((action, payload)) = self.describe(call) else {
-            return Ok(None);
-        };
-        let given = request.body_mut().take();
-        let had_body = given.is_some();
-        let (body, inspected) = self
-            .body
-            .look(request.headers(), given.unwrap_or_default())
-            .await;
-        *request.body_mut() = had_body.then_some(body);
-        self.enforcer.admit_http(action, payload, inspected).await
-    }
-
+impl<Mode> OutboundLayer<Mode> {
     /// Checks one request, and only then lets `send` have it.
     pub(super) async fn send<E, Sent>(
         &self,
         mut request: Request,
+        callers: &[&Caller],
         send: impl FnOnce(Request) -> Sent,
     ) -> Result<Response, GateError<E>>
     where
         Sent: Future<Output = Result<Response, E>>,
     {
-        let permit = self.admit(&mut request).await?;
-        let mut response = send(request).await.map_err(GateError::Inner)?;
-        if let Some(permit) = permit {
-            response.extensions_mut().insert(permit);
-        }
-        Ok(response)
+        let body = request.body_mut().take();
+        let had_body = body.is_some();
+        let url = request.url();
+        let call = Call {
+            method: request.method(),
+            host: url.host_str().unwrap_or_default(),
+            port: url.port_or_known_default(),
+            path: url.path(),
+            query: url.query(),
+            headers: request.headers(),
+        };
+        // A reqwest body can always be read for a mapping, whatever the layer's mode.
+        let body = body.unwrap_or_default();
+        let (body, action) = self
+            .describe::<BodyLimits, Body>(call, request.version(), callers, body)
+            .await;
+        *request.body_mut() = had_body.then_some(body);
+
+        let send = async move |permit: Option<Permit>| {
+            let mut response = send(request).await?;
+            if let Some(permit) = permit {
+                response.extensions_mut().insert(permit);
+            }
+            Ok(response)
+        };
+        self.enforcer.run(action, send).await
     }
 }
 
@@ -65,6 +63,9 @@ where
         inner: S,
         request: Request,
     ) -> ResponseFuture<Result<Response, Self::Error>> {
-        Box::pin(async move { self.send(request, |request| inner.oneshot(request)).await })
+        Box::pin(async move {
+            self.send(request, &[], |request| inner.oneshot(request))
+                .await
+        })
     }
 }

@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use http::StatusCode;
 use reqwest::{Body, Client};
 use safenode_sdk::testing::{Answer, ScriptedPolicy};
-use safenode_sdk::{Detail, Error, Gate, Verdict};
+use safenode_sdk::{Action, Caller, Detail, Error, Gate, Verdict};
 use safenode_tests::{Counter, serve};
 use safenode_tower::{BodyLimits, HttpGateLayer, Permit};
 use serde_json::{Value, json};
@@ -18,18 +18,12 @@ use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 async fn echo(layer: HttpGateLayer) -> (String, Counter) {
     let runs = Counter::default();
     let counter = runs.clone();
-    (
-        serve(
-            Router::new()
-                .route(
-                    "/",
-                    post(async move |_: Permit, body: String| (counter.add(), body).1),
-                )
-                .route_layer(layer),
-        )
-        .await,
-        runs,
-    )
+    let handler = async move |_: Permit, body: String| {
+        counter.add();
+        body
+    };
+    let app = Router::new().route("/", post(handler)).route_layer(layer);
+    (serve(app).await, runs)
 }
 
 fn layer(answer: impl Into<Answer>) -> HttpGateLayer {
@@ -278,30 +272,41 @@ async fn grpc_callers_get_a_grpc_status() {
 }
 
 #[tokio::test]
-async fn a_mapping_that_cannot_match_blocks_instead_of_switching_its_rule_off() {
-    let inspecting = || layer(Verdict::allow()).inspect_json(BodyLimits::default());
-    for (layer, pointer, kind, status) in [
-        (inspecting(), "/body/amount", "application/json", 200),
-        (inspecting(), "/body/amount", "text/plain", 400),
-        (inspecting(), "/amount", "application/json", 400),
-        (
-            layer(Verdict::allow()),
-            "/body/amount",
-            "application/json",
-            400,
-        ),
-    ] {
-        let request = Client::new()
-            .post(echo(layer.context_from("cost_estimate", pointer)).await.0)
-            .header("content-type", kind);
-        assert_eq!(
-            request
-                .body(r#"{"amount":900}"#)
-                .send()
-                .await
-                .unwrap()
-                .status(),
-            status
-        );
+async fn a_handler_that_returns_a_block_answers_as_the_layer_does() {
+    let throttled = Error::RateLimited(Detail::new("x").with_retry_after(Duration::from_secs(2)));
+    let denied = Verdict::deny("Private reason.").with_trace_id("t-1");
+    for (answer, status) in [(Answer::from(denied), 403), (throttled.into(), 503)] {
+        let gate = Gate::new(ScriptedPolicy::always(answer));
+        let layer = HttpGateLayer::new(gate.clone());
+        let handler = async move || gate.check(&Action::new("pay")).await.map(|_| "paid");
+        let app = Router::new()
+            .route("/own", get(handler))
+            .route("/layered", get("paid").route_layer(layer));
+        let url = serve(app).await;
+
+        let mut answers = Vec::new();
+        for path in ["/own", "/layered"] {
+            let response = reqwest::get(format!("{url}{path}")).await.unwrap();
+            assert_eq!(response.status(), status);
+            let retry_after = response.headers().get("retry-after").cloned();
+            answers.push((retry_after, response.text().await.unwrap()));
+        }
+        assert_eq!(answers[0], answers[1]);
+        assert!(!answers[0].1.contains("Private"));
     }
+}
+
+#[tokio::test]
+async fn a_caller_from_an_outer_layer_is_applied() {
+    let policy = ScriptedPolicy::always(Verdict::allow());
+    let app = Router::new()
+        .route("/", get("ok"))
+        .route_layer(HttpGateLayer::new(Gate::new(policy.clone())))
+        .layer(Extension(
+            Caller::new().user_id("ana").context("org_id", "acme"),
+        ));
+    reqwest::get(serve(app).await).await.unwrap();
+    let [action] = policy.seen().try_into().unwrap();
+    assert_eq!(action.get_context()["user_id"], "ana");
+    assert_eq!(action.get_context()["org_id"], "acme");
 }

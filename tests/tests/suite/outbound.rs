@@ -1,71 +1,23 @@
 //! The outbound layers, counting what the upstream saw.
 
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::error::Error;
 use std::time::Duration;
 
-use axum::Router;
-use axum::response::{IntoResponse, Redirect};
 use bytes::Bytes;
 use futures_util::future::join_all;
-use http::{Request, StatusCode};
+use http::Request;
 use http_body_util::Full;
 use hyper_util::rt::TokioExecutor;
 use safenode_sdk::testing::{Answer, ScriptedPolicy};
-use safenode_sdk::{Action, Auditor, Blocked, Gate, Permit, Verdict};
+use safenode_sdk::{Action, Auditor, Blocked, Caller, Gate, Permit, Verdict};
 use safenode_tests::{Counter, client, random, serve};
 use safenode_tower::{BodyLimits, GateError, GateLayer, Host, OutboundLayer, gated_reqwest};
 use serde_json::{Value, json};
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use tower::{Layer, Service, ServiceBuilder, ServiceExt, service_fn};
 
-/// Records each request as `METHOD /path key body`. It redirects to `?to=`, and fails on `/flaky`.
-struct Upstream {
-    url: String,
-    seen: Arc<Mutex<Vec<String>>>,
-}
-
-impl Upstream {
-    async fn start() -> Self {
-        let seen = Arc::<Mutex<Vec<_>>>::default();
-        let log = Arc::clone(&seen);
-        let handler = async move |parts: http::request::Parts, body: String| {
-            let key = parts
-                .headers
-                .get("x-api-key")
-                .map_or("-", |key| key.to_str().unwrap());
-            log.lock().unwrap().push(format!(
-                "{} {} {key} {body}",
-                parts.method,
-                parts.uri.path()
-            ));
-            match (
-                parts.uri.path(),
-                parts
-                    .uri
-                    .query()
-                    .and_then(|query| query.strip_prefix("to=")),
-            ) {
-                ("/see", Some(to)) => Redirect::to(to).into_response(),
-                (_, Some(to)) => Redirect::temporary(to).into_response(),
-                ("/flaky", _) => StatusCode::BAD_GATEWAY.into_response(),
-                _ => ().into_response(),
-            }
-        };
-        Self {
-            url: serve(Router::new().fallback(handler)).await,
-            seen,
-        }
-    }
-
-    fn by_name(&self) -> String {
-        self.url.replace("127.0.0.1", "localhost")
-    }
-
-    fn seen(&self) -> Vec<String> {
-        self.seen.lock().unwrap().clone()
-    }
-}
+use crate::layer_support::{Upstream, answer};
 
 fn no_localhost() -> ScriptedPolicy {
     ScriptedPolicy::always(Verdict::allow().with_trace_id("t"))
@@ -73,66 +25,10 @@ fn no_localhost() -> ScriptedPolicy {
 }
 
 #[tokio::test]
-async fn a_redirect_to_a_denied_host_is_stopped_on_both_reqwest_clients() {
-    let (allowed, denied) = (Upstream::start().await, Upstream::start().await);
-    let url = format!("{}/a?to={}", allowed.url, denied.by_name());
-    let plain = gated_reqwest(Gate::new(no_localhost()), reqwest::Client::builder()).unwrap();
-    assert!(
-        matches!(plain.get(&url).send().await, Err(GateError::Blocked(blocked)) if blocked.action() == "GET localhost")
-    );
-    let middleware = OutboundLayer::new(Gate::new(no_localhost()))
-        .reqwest_middleware(reqwest::Client::builder())
-        .unwrap()
-        .build();
-    assert!(
-        matches!(middleware.get(&url).send().await, Err(reqwest_middleware::Error::Middleware(error)) if error.is::<Blocked>())
-    );
-    assert_eq!((allowed.seen().len(), denied.seen().len()), (2, 0));
-    assert!(
-        middleware
-            .get(&allowed.url)
-            .send()
-            .await
-            .unwrap()
-            .extensions()
-            .get::<Permit>()
-            .is_some()
-    );
-}
-
-#[tokio::test]
-async fn a_permitted_redirect_is_followed_without_giving_another_origin_the_key() {
-    let (first, second, policy) = (
-        Upstream::start().await,
-        Upstream::start().await,
-        no_localhost(),
-    );
-    let http = gated_reqwest(Gate::new(policy.clone()), reqwest::Client::builder()).unwrap();
-    let url = format!("{}/a?to=/b?to={}/see?to=/c", first.url, second.url);
-    let response = http
-        .post(url)
-        .header("x-api-key", "k")
-        .body("hi")
-        .send()
-        .await
-        .unwrap();
-    assert_eq!(
-        response.extensions().get::<Permit>().unwrap().trace_id(),
-        Some("t")
-    );
-    assert_eq!(
-        [first.seen(), second.seen()],
-        [
-            ["POST /a k hi", "POST /b k hi"],
-            ["POST /see - hi", "GET /c - "]
-        ]
-    );
-    assert_eq!(policy.seen().len(), 4);
-}
-
-#[tokio::test]
 async fn the_service_is_sent_only_what_was_asked_for_and_that_redacted() {
-    let (upstream, policy, secret) = (Upstream::start().await, no_localhost(), random(24));
+    let upstream = Upstream::start().await;
+    let policy = no_localhost();
+    let secret = random(24);
     let layer = || {
         OutboundLayer::new(Gate::new(policy.clone()))
             .host("127.*", Host::new().vendor("acme").cost_estimate(0.5))
@@ -170,7 +66,8 @@ async fn the_service_is_sent_only_what_was_asked_for_and_that_redacted() {
         .iter()
         .map(|action| serde_json::from_str(&service.preview(action).unwrap()).unwrap())
         .collect();
-    let (hidden, context) = ("[REDACTED:password]", &sent[0]["context"]);
+    let hidden = "[REDACTED:password]";
+    let context = &sent[0]["context"];
     assert_eq!(
         (&sent[0]["action_type"], &sent[0]["payload"]),
         (
@@ -221,7 +118,8 @@ impl<B: Clone, R, E> tower::retry::Policy<Request<B>, http::Response<R>, E> for 
 
 #[tokio::test]
 async fn on_hyper_under_a_full_stack_one_call_is_one_evaluation_and_a_block_sends_nothing() {
-    let (upstream, policy) = (Upstream::start().await, no_localhost());
+    let upstream = Upstream::start().await;
+    let policy = no_localhost();
     let stack = ServiceBuilder::new()
         .timeout(Duration::from_secs(10))
         .buffer(8)
@@ -266,13 +164,14 @@ async fn on_hyper_under_a_full_stack_one_call_is_one_evaluation_and_a_block_send
 
 #[tokio::test]
 async fn a_tonic_channel_needs_no_closure() {
-    let (calls, (_reporter, health)) =
-        (Counter::default(), tonic_health::server::health_reporter());
+    let calls = Counter::default();
+    let (_reporter, health) = tonic_health::server::health_reporter();
     let counter = calls.clone();
     let app = tonic::service::Routes::new(health)
         .into_axum_router()
         .layer(tower::util::MapRequestLayer::new(move |request| {
-            (counter.add(), request).1
+            counter.add();
+            request
         }));
     let channel = tonic::transport::Channel::from_shared(serve(app).await)
         .unwrap()
@@ -295,10 +194,7 @@ async fn a_tonic_channel_needs_no_closure() {
         .check(HealthCheckRequest::default())
         .await
         .unwrap_err();
-    assert!(
-        std::iter::successors(std::error::Error::source(&status), |error| error.source())
-            .any(|error| error.is::<Blocked>())
-    );
+    assert!(has_in_chain::<Blocked>(&status));
     assert_eq!(
         (calls.get(), policy.seen()[0].name()),
         (1, "gRPC grpc.health.v1.Health/Check")
@@ -307,13 +203,9 @@ async fn a_tonic_channel_needs_no_closure() {
 
 #[tokio::test]
 async fn fail_modes_by_host_skipping_observing_and_auditing() {
-    let (upstream, down) = (
-        Upstream::start().await,
-        ScriptedPolicy::always(Answer::outage()),
-    );
-    let (gate, layer) = (Gate::new(down.clone()), || {
-        OutboundLayer::new(Gate::new(down.clone()))
-    });
+    let upstream = Upstream::start().await;
+    let gate = Gate::new(ScriptedPolicy::always(Answer::outage()));
+    let layer = || OutboundLayer::new(gate.clone());
     let auditor = Auditor::new(&gate).unwrap();
     for (layer, expected) in [
         (layer(), [false, false]),
@@ -349,12 +241,10 @@ async fn fail_modes_by_host_skipping_observing_and_auditing() {
 
 #[tokio::test(start_paused = true)]
 async fn the_inner_service_is_neither_held_nor_called_before_the_verdict() {
-    let (started, policy) = (
-        Counter::default(),
-        ScriptedPolicy::always(Verdict::allow())
-            .on("deny", Verdict::deny("No."))
-            .delay(Duration::from_secs(1)),
-    );
+    let started = Counter::default();
+    let policy = ScriptedPolicy::always(Verdict::allow())
+        .on("deny", Verdict::deny("No."))
+        .delay(Duration::from_secs(1));
     let counter = started.clone();
     // It starts its work in `call`.
     let eager =
@@ -386,23 +276,101 @@ async fn the_inner_service_is_neither_held_nor_called_before_the_verdict() {
 }
 
 #[tokio::test]
-async fn a_clients_default_key_never_follows_a_redirect_to_another_origin() {
-    let (first, second) = (Upstream::start().await, Upstream::start().await);
-    for (name, status) in [("x-api-key", 307), ("user-agent", 200)] {
-        let builder = reqwest::Client::builder().default_headers(
-            [(http::HeaderName::from_static(name), "k".try_into().unwrap())]
-                .into_iter()
-                .collect(),
-        );
-        let http = gated_reqwest(Gate::new(no_localhost()), builder).unwrap();
-        assert_eq!(
-            http.get(format!("{}/a?to={}", first.url, second.url))
-                .send()
-                .await
-                .unwrap()
-                .status(),
-            status
-        );
+async fn the_client_has_reqwests_usual_methods_and_a_request_outlives_it() {
+    let upstream = Upstream::start().await;
+    let url = &upstream.url;
+    let http = gated_reqwest(Gate::new(no_localhost()), reqwest::Client::builder()).unwrap();
+    let mut headers = http::HeaderMap::new();
+    headers.insert("x-api-key", "k".parse().unwrap());
+    let requests = [
+        http.put(url).form(&[("a", "1 2")]).headers(headers),
+        http.patch(url).json(&[1]).bearer_auth("t"),
+        http.delete(url).basic_auth("u", Some("p")),
+        http.head(url).query(&[("to", "b")]),
+    ];
+    drop(http);
+    for request in requests {
+        tokio::spawn(request.send()).await.unwrap().unwrap();
     }
-    assert_eq!(second.seen(), ["GET / - "]);
+    let expected = [
+        "PUT / k a=1+2",
+        "PATCH / Bearer t [1]",
+        "DELETE / Basic dTpw ",
+        "HEAD / - ",
+        "HEAD /b - ",
+    ];
+    assert_eq!(upstream.seen(), expected);
+}
+
+#[tokio::test]
+async fn a_caller_is_applied_on_every_client_and_every_hop() {
+    let upstream = Upstream::start().await;
+    let policy = no_localhost();
+    let layer = OutboundLayer::new(Gate::new(policy.clone()));
+    let url = format!("{}/a?to=/b", upstream.url);
+    let caller = Caller::new().session_id("run").user_id("ana");
+
+    let http = layer.clone().reqwest(reqwest::Client::builder()).unwrap();
+    let bound = http.with_caller(caller.clone());
+    bound.get(&url).send().await.unwrap();
+    let other_user = Caller::new().user_id("bo");
+    bound.get(&url).caller(other_user).send().await.unwrap();
+    http.get(&upstream.url).send().await.unwrap();
+
+    let middleware = layer.clone().reqwest_middleware(reqwest::Client::builder());
+    let request = middleware.unwrap().build().get(&url);
+    request.with_extension(caller.clone()).send().await.unwrap();
+
+    let request = Request::get(&url).extension(caller).body(()).unwrap();
+    layer
+        .layer(service_fn(answer))
+        .oneshot(request)
+        .await
+        .unwrap();
+
+    let mut seen = Vec::new();
+    for action in policy.seen() {
+        let context = action.get_context();
+        seen.push(json!([context.get("session_id"), context.get("user_id")]));
+    }
+    let ana = json!(["run", "ana"]);
+    let bo = json!(["run", "bo"]);
+    assert_eq!(
+        json!(seen),
+        json!([ana, ana, bo, bo, [null, null], ana, ana, ana])
+    );
+}
+
+fn has_in_chain<T: Error + 'static>(error: &dyn Error) -> bool {
+    std::iter::successors(error.source(), |&error| error.source()).any(|error| error.is::<T>())
+}
+
+#[tokio::test]
+async fn the_inner_error_is_the_source() {
+    let gate = Gate::new(no_localhost());
+    // The socket is bound and never listens, so it refuses every connection.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let url = format!("http://{}", socket.local_addr().unwrap());
+
+    let http = gated_reqwest(gate.clone(), reqwest::Client::builder()).unwrap();
+    let error = http.get(&url).send().await.unwrap_err();
+    assert!(error.source().unwrap().is::<reqwest::Error>());
+
+    let layer = OutboundLayer::new(gate);
+    let hyper = hyper_util::client::legacy::Client::builder(TokioExecutor::new()).build_http();
+    let request = Request::get(&url).body(Full::<Bytes>::default()).unwrap();
+    let error = layer.layer(hyper).oneshot(request).await.unwrap_err();
+    assert!(has_in_chain::<std::io::Error>(&error));
+
+    let channel = tonic::transport::Channel::from_shared(url)
+        .unwrap()
+        .connect_lazy();
+    let mut client = HealthClient::new(layer.layer(channel.map_err(tower::BoxError::from)));
+    let status = client
+        .check(HealthCheckRequest::default())
+        .await
+        .unwrap_err();
+    assert!(has_in_chain::<tonic::transport::Error>(&status));
+    assert_eq!(status.code(), tonic::Code::Unavailable);
 }
