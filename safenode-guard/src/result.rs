@@ -18,7 +18,6 @@ const BLANK_SCREENSHOT: &str = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAA
 pub struct ReplyTo {
     id: String,
     kind: CallKind,
-    name: String,
     namespace: Option<String>,
 }
 
@@ -27,7 +26,6 @@ impl<Id: Into<String>> From<Id> for ReplyTo {
         Self {
             id: id.into(),
             kind: CallKind::Function,
-            name: String::new(),
             namespace: None,
         }
     }
@@ -38,7 +36,6 @@ impl From<&ToolCall> for ReplyTo {
         Self {
             id: call.id().to_owned(),
             kind: call.kind(),
-            name: call.name().to_owned(),
             namespace: call.namespace().map(String::from),
         }
     }
@@ -110,10 +107,6 @@ impl ToolResult {
 
     /// A message for OpenAI's Chat Completions API.
     pub fn openai(&self) -> Value {
-        // The older `function_call` has no id, and is answered by name.
-        if self.id.is_empty() && !self.call.name.is_empty() {
-            return json!({ "role": "function", "name": self.call.name, "content": self.content });
-        }
         json!({ "role": "tool", "tool_call_id": self.id, "content": self.content })
     }
 

@@ -85,7 +85,9 @@ where
         Box::pin(async move {
             let is_skipped = self.skip.as_ref().is_some_and(|skip| skip(&request));
             let action = (!is_skipped).then(|| (self.to_action)(&request));
-            self.enforcer.run(action, |_| inner.oneshot(request)).await
+            self.enforcer
+                .run(action, |_| inner.oneshot(request), |_| true)
+                .await
         })
     }
 }

@@ -1,6 +1,7 @@
 //! What every layer does with an action, and the options that they all have.
 
-use safenode_sdk::{Action, Auditor, Gate, GateBuilder, Permit};
+use http::{HeaderMap, StatusCode};
+use safenode_sdk::{Action, Auditor, Ending, Gate, GateBuilder, Permit};
 
 use crate::GateError;
 
@@ -30,20 +31,38 @@ impl Enforcer {
         &self,
         action: Option<Action>,
         call: impl FnOnce(Option<Permit>) -> Running,
+        has_succeeded: fn(&T) -> bool,
     ) -> Result<T, GateError<E>>
     where
         Running: Future<Output = Result<T, E>>,
     {
         let permit = match (action, &self.auditor) {
             (None, _) => None,
-            (Some(action), None) => Some(self.gate.check(&action).await?),
+            (Some(action), None) => {
+                let action = self.gate.add_context(action);
+                Some(self.gate.check(&action).await?)
+            }
             (Some(action), Some(auditor)) => {
-                auditor.record(self.gate.with_context(&action).into_owned());
+                auditor.record(self.gate.add_context(action));
                 None
             }
         };
-        call(permit).await.map_err(GateError::Inner)
+        let to_finish = permit.clone().filter(Permit::awaits_ending);
+        let result = call(permit).await;
+        if let Some(permit) = to_finish {
+            permit.finish(match &result {
+                Ok(response) if has_succeeded(response) => Ending::Succeeded,
+                _ => Ending::Failed,
+            });
+        }
+        result.map_err(GateError::Inner)
     }
+}
+
+/// Whether a response's head tells of no error. Its body has not been read yet.
+pub(crate) fn is_success(status: StatusCode, headers: &HeaderMap) -> bool {
+    let is_grpc_error = headers.get("grpc-status").is_some_and(|code| code != "0");
+    !status.is_client_error() && !status.is_server_error() && !is_grpc_error
 }
 
 /// For a layer with an `enforcer` field.

@@ -226,3 +226,28 @@ fn a_connection_that_the_service_closed_between_two_lines_is_no_outage() {
     drop(input);
     assert_eq!(check.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn a_mapping_is_required_unless_it_is_optional_and_the_rule_that_fired_is_named() {
+    let policy = r#"{"hard_rules": [{"id": "cap", "type": "spend_threshold", "params": {"max_amount": 100}}]}"#;
+    let scratch = Scratch::new(policy);
+    let calls = r#"{"name":"pay"} {"name":"pay","arguments":{"amount":900}} {"name":"pay","arguments":{"Amount":1}}"#;
+    for (option, causes) in [
+        (
+            "--context-from",
+            json!(["no_verdict", "denied", "no_verdict"]),
+        ),
+        (
+            "--optional-context-from",
+            json!([null, "denied", "no_verdict"]),
+        ),
+    ] {
+        let command = format!("check --json --policy policy {option} pay:cost_estimate=/amount");
+        let lines = scratch.run(&command, calls).json();
+        assert_eq!(
+            json!([lines[0]["cause"], lines[1]["cause"], lines[2]["cause"]]),
+            causes
+        );
+        assert_eq!(lines[1]["rules"], json!(["cap"]));
+    }
+}

@@ -5,6 +5,9 @@ mod check;
 mod hook;
 #[cfg(unix)]
 mod mcp;
+#[cfg(unix)]
+mod names;
+mod records;
 mod redact;
 mod rollout;
 
@@ -43,6 +46,24 @@ impl Scratch {
 
     fn write(&self, name: &str, text: &str) {
         std::fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    /// Runs a shell script in which `"$0"` is the command.
+    #[cfg(unix)]
+    fn shell(&self, script: &str, input: impl AsRef<[u8]>) -> Ran {
+        let mut shell = Command::new("sh");
+        shell
+            .args(["-c", script, env!("CARGO_BIN_EXE_safenode")])
+            .current_dir(&self.0);
+        shell
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        finish(shell.spawn().unwrap(), input.as_ref())
     }
 
     /// `arguments` are split at spaces. Every service's URL is one that refuses connections, unless they say otherwise.

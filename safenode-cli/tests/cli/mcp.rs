@@ -175,3 +175,45 @@ fn a_server_that_will_not_leave_is_stopped_with_its_children() {
         .unwrap();
     assert_eq!(proxy.wait().unwrap().code(), Some(137));
 }
+
+#[test]
+fn a_refusal_has_the_callers_id_wherever_that_is_and_is_never_null() {
+    let with = |arguments: &str, id: u32| {
+        format!(
+            r#"{{"method":"tools/call","params":{{"name":"x","arguments":{arguments}}},"id":{id}}}"#
+        )
+    };
+    let lines = [
+        with(&("[".repeat(500) + &"]".repeat(500)), 1),
+        with(r#"{"a":NaN}"#, 2),
+        with(&format!(r#"{{"a":"{}"}}"#, "x".repeat(17 << 20)), 3),
+        with(r#"{"a":{"$serde_json::private::Number":"1"}}"#, 4),
+        with("\r{}", 5),
+        format!(r#"[{},{{"id":7,"method":"ping"}}]"#, with("{}", 6)),
+        r#"{"method":"tools/call","params":{"name":"x"}}"#.into(),
+    ];
+    let answers = Scratch::new(POLICY)
+        .run("mcp --policy policy -- cat", lines.join("\n"))
+        .json();
+    assert!(
+        answers
+            .iter()
+            .all(|answer| answer["error"]["code"].is_i64())
+    );
+    let ids: Vec<String> = answers
+        .iter()
+        .map(|answer| answer.get("id").map_or("none".into(), ToString::to_string))
+        .collect();
+    assert_eq!(ids, ["1", "2", "3", "4", "5", "6", "7", "none"]);
+}
+
+#[test]
+fn half_an_emoji_is_passed_on_as_it_came() {
+    let line = call(1, "get_a").replace("{}", r#"{"text":"shipped \ud83d"}"#);
+    assert_eq!(
+        Scratch::new(POLICY)
+            .run("mcp --policy policy -- cat", &line)
+            .out,
+        line
+    );
+}

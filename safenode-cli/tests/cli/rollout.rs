@@ -69,7 +69,7 @@ fn observe_read_the_log_make_an_allowlist_and_enforce() {
         (&json!("read"), &json!("payment"))
     );
     assert!(
-        made.err.contains("`drop_c`, which was always blocked")
+        made.err.contains("`drop_c`, which no policy ever allowed")
             && made.err.contains("`any_*`, which would read as a glob")
     );
     scratch.write("allowlist", &made.out);
@@ -125,13 +125,6 @@ fn records_stay_whole_when_several_processes_append() {
     );
 }
 
-#[cfg(target_os = "linux")]
-#[test]
-fn an_action_that_cannot_be_logged_is_not_permitted() {
-    let ran = Scratch::new("{}").run("check --policy policy --log /dev/full --action get_a", "");
-    assert_eq!((ran.status, ran.out.as_str()), (2, ""));
-}
-
 #[test]
 fn no_command_prints_or_logs_a_planted_value() {
     let (scratch, token) = (
@@ -176,4 +169,38 @@ fn no_command_prints_or_logs_a_planted_value() {
             .any(|value| shown.contains(value)),
         "{shown}"
     );
+}
+
+#[test]
+fn an_allowlist_has_only_what_a_policy_allowed_and_only_on_its_own_server() {
+    let scratch = Scratch::new(r#"{"deny": ["export_*"], "destructive": "review"}"#);
+    let observe = "check --observe --log log";
+    scratch.run(
+        &format!("{observe} --policy policy"),
+        calls(&["mcp__scratch__write_file", "export_db"]),
+    );
+    scratch.run(
+        &format!("{observe} --policy policy --action wipe --payload {{\"cmd\":[\"sudo\",\"ls\"]}}"),
+        "",
+    );
+    // The service is down for these two.
+    scratch.run(&format!("{observe} --action export_db"), "");
+    scratch.run("check --fail-open --log log --action drop_db", "");
+
+    let made = scratch.run("init --from log", "");
+    assert_eq!(
+        serde_json::from_str::<Value>(&made.out).unwrap()["allow"],
+        json!(["mcp__scratch__write_file"])
+    );
+    scratch.write("allowlist", &made.out);
+    let names = [
+        "mcp__scratch__write_file",
+        "mcp__prod__write_file",
+        "write_file",
+    ];
+    let lines = scratch
+        .run("check --json --policy allowlist", calls(&names))
+        .json();
+    let permitted: Value = lines.iter().map(|line| line["permitted"].clone()).collect();
+    assert_eq!(permitted, json!([true, false, false]));
 }

@@ -16,7 +16,7 @@ use tower::{Layer, Service, ServiceExt};
 
 pub use self::extract::Permit;
 use crate::capture::{Capture, Head, Inspection, capture_options};
-use crate::enforcer::{Enforcer, gate_options};
+use crate::enforcer::{Enforcer, gate_options, is_success};
 use crate::name::{is_grpc, refuse_method_override};
 use crate::service::{Handle, ResponseFuture};
 use crate::{BodyLimits, GateError, Gated};
@@ -240,7 +240,9 @@ impl<S: Service<Request, Response = Response, Future: Send> + Send + 'static> Ha
                 }
                 inner.oneshot(request)
             };
-            match self.enforcer.run(action, call).await {
+            let has_succeeded =
+                |response: &Response| is_success(response.status(), response.headers());
+            match self.enforcer.run(action, call, has_succeeded).await {
                 Ok(response) => Ok(response),
                 Err(GateError::Blocked(blocked)) => Ok(self.refuse(&blocked, is_grpc)),
                 Err(GateError::Inner(error)) => Err(error),

@@ -10,6 +10,7 @@ use super::host::default_port;
 use super::{Call, OutboundLayer};
 use crate::GateError;
 use crate::body::BodyMode;
+use crate::enforcer::is_success;
 use crate::service::{Handle, ResponseFuture};
 
 impl<S, Mode, In, Out> Handle<S, Request<In>> for OutboundLayer<Mode>
@@ -48,7 +49,11 @@ where
                 }
                 Ok(response)
             };
-            self.enforcer.run(action, send).await
+            self.enforcer
+                .run(action, send, |response| {
+                    is_success(response.status(), response.headers())
+                })
+                .await
         })
     }
 }

@@ -8,6 +8,7 @@ use tower::{Service, ServiceExt};
 
 use super::{Call, OutboundLayer};
 use crate::body::BodyMode;
+use crate::enforcer::is_success;
 use crate::service::{Handle, ResponseFuture};
 use crate::{BodyLimits, GateError};
 
@@ -47,7 +48,11 @@ impl<Mode> OutboundLayer<Mode> {
             }
             Ok(response)
         };
-        self.enforcer.run(action, send).await
+        self.enforcer
+            .run(action, send, |response| {
+                is_success(response.status(), response.headers())
+            })
+            .await
     }
 }
 

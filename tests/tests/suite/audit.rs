@@ -79,3 +79,20 @@ fn what_a_runtimes_shutdown_loses_is_counted() {
     auditor.record(Action::new("after"));
     assert_eq!((auditor.stats().dropped, auditor.stats().pending), (2, 0));
 }
+
+#[tokio::test]
+async fn a_panic_in_an_observer_or_a_policy_does_not_end_the_auditor() {
+    let policy = |action: &Action| {
+        assert_ne!(action.name(), "fatal", "a broken policy");
+        Verdict::allow()
+    };
+    let gate = Gate::builder(policy)
+        .observer(|_: &safenode_sdk::Event<'_>| panic!("a broken observer"))
+        .build();
+    let auditor = Auditor::new(&gate).unwrap();
+    for name in ["first", "fatal", "last"] {
+        auditor.record(Action::new(name));
+    }
+    let stats = auditor.flush().await;
+    assert_eq!((stats.recorded, stats.failed, stats.dropped), (2, 1, 0));
+}

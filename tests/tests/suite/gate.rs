@@ -280,3 +280,90 @@ fn a_default_cost_masks_nothing_and_a_mapped_value_is_redacted_as_it_was_in_the_
         "{sent}"
     );
 }
+
+#[tokio::test]
+async fn a_mapped_value_that_is_absent_or_negative_blocks_under_fail_open_too() {
+    let required = || {
+        chain(&["allow"])
+            .fail_open()
+            .context_from("pay_*", "cost_estimate", "/amount")
+    };
+    let optional = || chain(&["allow"]).optional_context_from("pay_*", "cost_estimate", "/amount");
+    for (payload, runs_if_required, runs_if_optional) in [
+        (json!({ "amount": 40 }), true, true),
+        (json!({}), false, true),
+        (json!({ "amount": null }), false, true),
+        (json!({ "Amount": 900 }), false, false),
+        (json!({ "amount": -900 }), false, false),
+    ] {
+        let action = || Action::new("mcp__bank__pay_bill").payload(&payload);
+        assert_eq!(
+            cause(required(), action()).await.is_none(),
+            runs_if_required,
+            "{payload}"
+        );
+        assert_eq!(
+            cause(optional(), action()).await.is_none(),
+            runs_if_optional,
+            "{payload}"
+        );
+    }
+    assert_eq!(cause(required(), Action::new("get_bill")).await, None);
+    assert_eq!(
+        cause(required(), Action::new("get_bill").cost_estimate(-1.0)).await,
+        Some(Cause::NoVerdict)
+    );
+}
+
+#[test]
+fn a_value_that_is_secret_by_its_place_is_not_sent_when_it_is_mapped() {
+    let client = safenode_tests::client("http://127.0.0.1:1")
+        .build()
+        .unwrap();
+    for (pointer, payload) in [
+        (
+            "/credentials/login",
+            json!({ "credentials": { "login": "Kq4vTz" } }),
+        ),
+        (
+            "/env/0/value",
+            json!({ "env": [{ "name": "DB_PASSWORD", "value": "Kq4vTz" }] }),
+        ),
+        ("/args/1", json!({ "args": ["--password", "Kq4vTz"] })),
+    ] {
+        for key in ["who", "vendor_id", "phone"] {
+            let gate = chain(&["allow"]).context_from("*", key, pointer).build();
+            let sent = client
+                .preview(&gate.add_context(Action::new("x").payload(&payload)))
+                .unwrap();
+            assert!(!sent.contains("Kq4vTz"), "{sent}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_block_names_its_rules_and_gives_no_reason_twice() {
+    let warning = |rule: &'static str| move |_: &Action| Verdict::warn("Large.").with_rule(rule);
+    let gate = Gate::builder(warning("cap"))
+        .then(warning("daily"))
+        .block_warnings()
+        .build();
+    let blocked = gate.check(&Action::new("pay")).await.unwrap_err();
+    assert_eq!(
+        blocked.to_string(),
+        "`pay` drew a policy warning and did not run. Large. (rule cap, daily)"
+    );
+    assert_eq!(blocked.for_model().matches("Large.").count(), 1);
+    assert!(blocked.for_model().contains("\nRule: cap, daily\n"));
+}
+
+#[tokio::test]
+async fn an_observers_panic_changes_no_decision_and_hides_none_from_the_next_observer() {
+    let seen = safenode_tests::Counter::default();
+    let counter = seen.clone();
+    let gate = chain(&["allow"])
+        .observer(|_: &Event<'_>| panic!("a broken observer"))
+        .observer(move |_: &Event<'_>| _ = counter.add());
+    assert_eq!(cause(gate, Action::new("x")).await, None);
+    assert_eq!(seen.get(), 1);
+}

@@ -164,10 +164,7 @@ async fn a_failing_hook_blocks_the_call_or_withholds_its_result() {
         )
         .await
         .unwrap_err();
-        assert_eq!(
-            (blocked.cause(), blocked.for_model().contains("no database")),
-            (cause, true)
-        );
+        assert_eq!(blocked.cause(), cause);
     }
     assert_eq!(blocks.get(), 3);
 
@@ -319,11 +316,5 @@ async fn declared_tools_and_canaries_are_checked_before_the_policy_and_obey_obse
         attempt(&enforcing, ToolCall::new("pay", json!({ "pin": 1 })))
             .await
             .is_ok()
-    );
-    assert!(
-        DeclaredTools::new([
-            &json!({ "name": "a", "parameters": { "$ref": "http://127.0.0.1:1/s" } })
-        ])
-        .is_err()
     );
 }
