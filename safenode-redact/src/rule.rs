@@ -1,10 +1,19 @@
+//! Patterns that a user adds to the built-in detectors.
+
 use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 
 use regex::Regex;
 
-use super::{Kind, Span};
+use crate::kind::Kind;
+use crate::placeholder;
+use crate::redactor::Redactor;
+use crate::span::Span;
+
+// These take in too much on purpose, so that no part of `1.2.3.4.5` passes for an address.
+const IPV4_CANDIDATE: &str = r"(?-u:\b)[0-9]+(?:\.[0-9]+){3,}(?-u:\b)";
+const IPV6_CANDIDATE: &str = r"[0-9A-Za-z]*(?::[0-9A-Za-z]*)+:[0-9A-Za-z]*(?:\.[0-9]+)*";
 
 /// Why a [`Rule`] cannot be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,22 +21,25 @@ use super::{Kind, Span};
 pub struct RuleError(String);
 
 impl RuleError {
-    fn new(message: String) -> Self {
+    fn new(message: &str) -> Self {
         // The pattern that the message quotes may be a secret written out.
-        Self(crate::Redactor::new().scrub(&message))
+        Self(Redactor::new().scrub(message))
     }
 }
 
 type Validator = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
-/// A pattern of your own for a [`Redactor`](super::Redactor) to find.
+/// A pattern of your own for a [`Redactor`] to find.
 ///
 /// ```
 /// use safenode_redact::{Kind, Redactor, Rule};
 ///
-/// let badge = Rule::new(Kind::Custom("badge"), r"EMP-[0-9]{5}")?.validate(|found| found != "EMP-00000");
+/// let badge = Rule::new(Kind::Custom("badge"), r"EMP-[0-9]{5}")?
+///     .validate(|found| found != "EMP-00000");
 /// let redactor = Redactor::builder().rule(badge).build();
-/// assert_eq!(redactor.redact_text("EMP-00417, EMP-00000").value, "[REDACTED:badge], EMP-00000");
+///
+/// let redacted = redactor.redact_text("EMP-00417, EMP-00000");
+/// assert_eq!(redacted.value, "[REDACTED:badge], EMP-00000");
 /// # Ok::<(), safenode_redact::RuleError>(())
 /// ```
 #[derive(Clone)]
@@ -38,20 +50,21 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// A rule in the syntax of the `regex` crate. If the pattern has a group named `secret`, only that is replaced.
+    /// A rule in the syntax of the `regex` crate. If the pattern has a group named `secret`, only
+    /// that group is replaced.
+    ///
+    /// # Errors
+    ///
+    /// If the pattern is invalid or too large, or the kind's name is not made of ASCII letters,
+    /// digits and `_`.
     pub fn new(kind: Kind, pattern: &str) -> Result<Self, RuleError> {
         let name = kind.name();
-        if name.is_empty()
-            || !name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        {
-            return Err(RuleError::new(format!(
-                "name the kind {name:?} with ASCII letters, digits and `_` only"
-            )));
+        if name.is_empty() || !name.bytes().all(placeholder::is_name_byte) {
+            let message = format!("name the kind {name:?} with ASCII letters, digits and `_` only");
+            return Err(RuleError::new(&message));
         }
         let pattern = Regex::new(pattern)
-            .map_err(|error| RuleError::new(format!("rule `{name}`: {error}")))?;
+            .map_err(|error| RuleError::new(&format!("rule `{name}`: {error}")))?;
         Ok(Self {
             kind,
             pattern,
@@ -66,32 +79,23 @@ impl Rule {
         self
     }
 
-    pub(super) fn ip_addresses() -> impl Iterator<Item = Self> {
-        let v4 = Self::new(Kind::IpAddress, r"(?-u:\b)[0-9]+(?:\.[0-9]+){3,}(?-u:\b)")
-            .map(|rule| rule.validate(|found| found.parse::<Ipv4Addr>().is_ok()));
-        let v6 = Self::new(
-            Kind::IpAddress,
-            r"[0-9A-Za-z]*(?::[0-9A-Za-z]*)+:[0-9A-Za-z]*(?:\.[0-9]+)*",
-        )
-        .map(|rule| {
-            // Without a digit, `a::b` is a path in some programming language.
-            rule.validate(|found| {
-                found.contains(|c: char| c.is_ascii_digit()) && found.parse::<Ipv6Addr>().is_ok()
-            })
-        });
+    pub(crate) fn ip_addresses() -> impl Iterator<Item = Self> {
+        let v4 = Self::new(Kind::IpAddress, IPV4_CANDIDATE).map(|rule| rule.validate(is_ipv4));
+        let v6 = Self::new(Kind::IpAddress, IPV6_CANDIDATE).map(|rule| rule.validate(is_ipv6));
+        // Both patterns are valid, so neither rule is lost here.
         [v4, v6].into_iter().flatten()
     }
 
-    pub(super) fn find(&self, text: &str) -> impl Iterator<Item = Span> {
-        self.pattern
-            .captures_iter(text)
-            .filter_map(|groups| groups.name("secret").or_else(|| groups.get(0)))
-            .filter(|found| {
-                self.validator
-                    .as_ref()
-                    .is_none_or(|accepts| accepts(found.as_str()))
-            })
-            .map(|found| self.kind.at(found.range()))
+    pub(crate) fn find(&self, text: &str) -> impl Iterator<Item = Span> {
+        self.pattern.captures_iter(text).filter_map(|groups| {
+            let found = groups.name("secret").or_else(|| groups.get(0))?;
+            if let Some(accepts) = &self.validator
+                && !accepts(found.as_str())
+            {
+                return None;
+            }
+            Some(Span::new(self.kind, found.range()))
+        })
     }
 }
 
@@ -102,4 +106,14 @@ impl fmt::Debug for Rule {
             .field("kind", &self.kind)
             .finish_non_exhaustive()
     }
+}
+
+fn is_ipv4(candidate: &str) -> bool {
+    candidate.parse::<Ipv4Addr>().is_ok()
+}
+
+fn is_ipv6(candidate: &str) -> bool {
+    // Without a digit, `a::b` is a path in some programming language.
+    let has_digit = candidate.bytes().any(|byte| byte.is_ascii_digit());
+    has_digit && candidate.parse::<Ipv6Addr>().is_ok()
 }

@@ -4,236 +4,281 @@ use std::ops::Range;
 
 use serde_json::Number;
 
-use super::Config;
-use super::detect::{assignment, email, flag, iban, key, number, pem, phrase, token, url, value};
-use super::kind::{Kind, placeholders};
-use super::names::Field;
-use super::scope::Scope;
-use super::text::Text;
-use super::triggers::{self, Trigger};
+use crate::config::Config;
+use crate::detect::{assignment, email, flag, iban, key, number, pem, phrase, token, url, webhook};
+use crate::inert::is_inert;
+use crate::kind::Kind;
+use crate::placeholder;
+use crate::scope::Scope;
+use crate::span::Span;
+use crate::text::{ESC, Text};
+use crate::triggers::{self, Trigger};
 
 /// No detector's finding starts further than this behind its trigger.
-const REACH_BACK: usize = 512;
+const MAX_REACH_BACK: usize = 512;
+/// With more findings than this in hand, those that can no longer change are given out.
+const MAX_HELD_SPANS: usize = 256;
+/// With no name to go by, only a card is known by its digits alone, and it has at least twelve.
+const SMALLEST_CARD_NUMBER: f64 = 1e11;
 
-/// A sensitive value in a string: its kind and its place, never its text.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Span {
-    /// What was found.
-    pub kind: Kind,
-    /// Where, in bytes.
-    pub range: Range<usize>,
-}
-
-impl Span {
-    /// Overlaps give one span. A credential's known format names it; otherwise the longer part does.
-    fn absorb(&mut self, other: &Self) {
-        let rank = |span: &Self| match span.kind {
-            Kind::PrivateKey => (3, 0, true),
-            Kind::ApiKey => (2, 0, true),
-            Kind::BearerToken => (1, 0, true),
-            kind => (0, span.range.len(), kind != Kind::Password),
-        };
-        if rank(other) > rank(self) {
-            self.kind = other.kind;
-        }
-        self.range = self.range.start.min(other.range.start)..self.range.end.max(other.range.end);
-    }
+/// Whether `text` can go into JSON as it is, with neither a scan nor an escape.
+#[inline]
+pub(crate) fn can_skip(config: &Config, text: &str, scope: Scope) -> bool {
+    scope == Scope::Plain && !config.has_rules() && is_inert(text)
 }
 
 /// Calls `emit` with the findings in `source`, in order and without overlap.
-pub(super) fn scan(config: &Config, source: &str, scope: Scope, emit: &mut dyn FnMut(Span)) {
-    let mut scanner = Scanner {
-        config,
-        scope,
-        text: Text::new(source),
-        spans: Vec::new(),
-        resume: 0,
-        named_until: 0,
-        host_at: None,
-    };
+pub(crate) fn scan(config: &Config, source: &str, scope: Scope, emit: &mut dyn FnMut(Span)) {
     if scope == Scope::Kept {
         return;
     }
+    let mut scanner = Scanner::new(config, source, scope);
     if let Some(range) = scope.secret_part(source) {
-        scanner.push(Kind::Password.at(range));
+        scanner.insert(Span::new(Kind::Password, range));
     }
     triggers::for_each(source.as_bytes(), |position, trigger| {
-        if position >= scanner.resume {
-            scanner.visit(position, trigger);
-            // Settled findings leave at once, so that memory does not grow with their number.
-            if scanner.spans.len() > 256 && config.rules.is_empty() {
-                let settled = scanner
-                    .spans
-                    .partition_point(|span| span.range.end + REACH_BACK < position);
-                scanner.spans.drain(..settled).for_each(&mut *emit);
-            }
+        if position < scanner.known_format_end {
+            return;
+        }
+        match trigger {
+            Trigger::Word => scanner.visit_word(position),
+            Trigger::Mark => scanner.visit_mark(position),
+        }
+        // A user's rules run last, and their findings may overlap any other.
+        if scanner.spans.len() > MAX_HELD_SPANS && !config.has_rules() {
+            scanner.emit_settled(position, emit);
         }
     });
-    if !config.rules.is_empty() {
+    if config.has_rules() {
         scanner.apply_rules(source);
     }
-    scanner.spans.into_iter().for_each(emit);
+    for span in scanner.spans {
+        emit(span);
+    }
+}
+
+/// The kind of a JSON number, if it is sensitive. A number is replaced whole or not at all.
+#[inline]
+pub(crate) fn scan_number(config: &Config, number: &Number, scope: Scope) -> Option<Kind> {
+    let is_small = number
+        .as_f64()
+        .is_some_and(|value| value.abs() < SMALLEST_CARD_NUMBER);
+    if is_small && scope.field().is_none() && !config.has_rules() {
+        return None;
+    }
+    let mut kind = None;
+    scan(config, &number.to_string(), scope, &mut |span| {
+        kind = Some(span.kind);
+    });
+    kind
 }
 
 struct Scanner<'a> {
     config: &'a Config,
     scope: Scope,
     text: Text<'a>,
+    /// The findings so far, in order and without overlap.
     spans: Vec<Span>,
     /// The end of the last value of a known format. Nothing inside it needs reading again.
-    resume: usize,
-    /// The end of the last value found by its name. Known formats are still sought inside it, other names are not.
-    named_until: usize,
+    known_format_end: usize,
+    /// The end of the last value found by its name. Known formats are still sought inside it, but
+    /// other names are not.
+    named_value_end: usize,
     /// The `@` before a URL's host, which is no email's.
-    host_at: Option<usize>,
+    url_at_sign: Option<usize>,
 }
 
-impl Scanner<'_> {
-    fn visit(&mut self, at: usize, trigger: Trigger) {
-        let text = self.text;
-        match (trigger, text.at(at)) {
-            (Trigger::Word, _) => self.word(at),
-            (_, b'@') if self.host_at == Some(at) => {}
-            (_, b'@') => {
-                self.found(url::dsn_password(text, at).or_else(|| email::around(text, at..at + 1)))
-            }
-            (_, b':') if text.has(at, "://") => self.url(at + 3),
-            (_, b':' | b'=' | b'>') => self.named(at, |text| assignment::around(text, at..at + 1)),
-            (_, b'-') => match pem::block(text, at) {
-                Some(block) => self.found(Some(block)),
-                None => self.named(at, |text| flag::secret(text, at)),
-            },
-            (_, b'%' | b'\\' | 0x1b) => self.escape(at),
-            (_, b's' | b'S') => self.named(at, |text| phrase::password(text, at)),
-            (_, b'b' | b'B') => self.named(at, |text| phrase::identified_by(text, at)),
-            (_, b'r' | b'R') => self.found(token::bearer(text, at)),
-            _ => self.found(url::webhook(text, at)),
+impl<'a> Scanner<'a> {
+    fn new(config: &'a Config, source: &'a str, scope: Scope) -> Self {
+        Self {
+            config,
+            scope,
+            text: Text::new(source),
+            spans: Vec::new(),
+            known_format_end: 0,
+            named_value_end: 0,
+            url_at_sign: None,
         }
     }
 
-    fn word(&mut self, at: usize) {
+    fn visit_mark(&mut self, at: usize) {
         let text = self.text;
-        if text.at(at).is_ascii_digit() {
-            let field = self
-                .scope
-                .field()
-                .filter(|field| matches!(field, Field::Card | Field::Ssn | Field::Phone));
-            number::find(text, at, field, |span| self.found(Some(span)));
+        match text.at(at) {
+            b'@' => self.visit_at_sign(at),
+            b':' if text.has(at, "://") => self.visit_url(at + "://".len()),
+            b':' | b'=' | b'>' => self.seek_named(at, || assignment::find(text, at..at + 1)),
+            b'-' => self.visit_dash(at),
+            b'%' | b'\\' | ESC => self.visit_escape(at),
+            // The other marks are inside keywords: "pas(sw)ord", "(by )", "bea(rer)", "(hoo)k".
+            b's' | b'S' => self.seek_named(at, || phrase::after_password(text, at)),
+            b'b' | b'B' => self.seek_named(at, || phrase::after_identified_by(text, at)),
+            b'r' | b'R' => self.record(token::after_bearer(text, at)),
+            _ => self.record(webhook::find(text, at)),
+        }
+    }
+
+    fn visit_word(&mut self, start: usize) {
+        let text = self.text;
+        if text.at(start).is_ascii_digit() {
+            let field = self.scope.field();
+            number::find(text, start, field, |span| self.record(Some(span)));
         } else {
-            self.found(
-                key::at(text, at)
-                    .or_else(|| token::at(text, at))
-                    .or_else(|| iban::at(text, at)),
-            );
+            let found = key::find(text, start)
+                .or_else(|| token::find(text, start))
+                .or_else(|| iban::find(text, start));
+            self.record(found);
         }
-        self.named(at, |text| phrase::after_name(text, at));
+        self.seek_named(start, || phrase::after_name(text, start));
     }
 
-    /// An escape can stand for a mark, and it hides the start of the next word from the first pass.
-    fn escape(&mut self, at: usize) {
+    fn visit_at_sign(&mut self, at: usize) {
+        if self.url_at_sign == Some(at) {
+            return;
+        }
         let text = self.text;
-        let Some(len) = text.escape_len(at) else {
+        let found = url::dsn_password(text, at).or_else(|| email::find(text, at..at + 1));
+        self.record(found);
+    }
+
+    fn visit_dash(&mut self, at: usize) {
+        let text = self.text;
+        let private_key = pem::find(text, at);
+        if private_key.is_some() {
+            self.record(private_key);
+        } else {
+            self.seek_named(at, || flag::find(text, at));
+        }
+    }
+
+    fn visit_escape(&mut self, start: usize) {
+        let text = self.text;
+        let Some(len) = text.escape_len(start) else {
             return;
         };
-        let escape = at..at + len;
-        match text.bytes(escape.clone()) {
-            b"%40" | b"\\u0040" => self.found(email::around(text, escape.clone())),
+        let end = start + len;
+        match text.bytes(start..end) {
+            // An escaped `@`.
+            b"%40" | b"\\u0040" => self.record(email::find(text, start..end)),
+            // An escaped `=` or `:`.
             b"%3D" | b"%3d" | b"%3A" | b"%3a" | b"\\u003d" => {
-                self.named(at, |text| assignment::around(text, escape.clone()));
+                self.seek_named(start, || assignment::find(text, start..end));
             }
             _ => {}
         }
-        if escape.end >= self.resume && text.at(escape.end).is_ascii_alphanumeric() {
-            self.word(escape.end);
+        // An escape ends in a letter or digit, which hides the next word from the first pass.
+        if end >= self.known_format_end && text.at(end).is_ascii_alphanumeric() {
+            self.visit_word(end);
         }
     }
 
-    fn url(&mut self, authority: usize) {
-        if let Some(login) = url::login(self.text, authority) {
-            self.host_at = Some(login.at_sign);
-            self.found(login.secret);
+    fn visit_url(&mut self, authority_start: usize) {
+        if let Some(login) = url::login(self.text, authority_start) {
+            self.url_at_sign = Some(login.at_sign);
+            self.record(login.secret);
         }
     }
 
-    fn named(&mut self, at: usize, detect: impl FnOnce(Text<'_>) -> Option<Range<usize>>) {
-        if at >= self.named_until
-            && let Some(range) = detect(self.text)
-        {
-            self.named_until = range.end;
-            self.push(Kind::Password.at(range));
+    /// Runs a detector that finds a secret by its name, unless `at` is inside such a secret.
+    fn seek_named(&mut self, at: usize, detect: impl FnOnce() -> Option<Range<usize>>) {
+        if at < self.named_value_end {
+            return;
+        }
+        if let Some(range) = detect() {
+            self.named_value_end = range.end;
+            self.insert(Span::new(Kind::Password, range));
         }
     }
 
+    /// Keeps what a detector found by its format, if it found anything.
     #[inline]
-    fn found(&mut self, span: Option<Span>) {
-        let Some(span) = span else { return };
-        // A number may turn out to be part of an email, and a password may hold a key.
+    fn record(&mut self, found: Option<Span>) {
+        let Some(span) = found else { return };
+        // Reading goes on inside a password or an unwanted value, since either may hold a key.
         if self.wants(span.kind) && span.kind != Kind::Password {
-            self.resume = self.resume.max(span.range.end);
+            self.known_format_end = self.known_format_end.max(span.range.end);
         }
-        self.push(span);
+        self.insert(span);
     }
 
     fn wants(&self, kind: Kind) -> bool {
-        !self.config.disabled.contains(&kind)
-            && (self.scope != Scope::Identifier || kind.is_credential())
+        if self.config.disabled_kinds.contains(&kind) {
+            return false;
+        }
+        self.scope != Scope::Identifier || kind.is_credential()
     }
 
-    fn push(&mut self, mut span: Span) {
+    /// Puts `span` in its place in the list, merged with the spans that it overlaps.
+    fn insert(&mut self, mut span: Span) {
         // Detectors read bytes. A range that split a character would cost the text around it.
         span.range = self.text.whole_characters(span.range);
         let found = self.text.bytes(span.range.clone());
-        if !self.wants(span.kind) || found.is_empty() || value::is_redacted(found) {
+        if !self.wants(span.kind) || found.is_empty() || placeholder::is_exactly(found) {
             return;
         }
+
         // A detector that looks ahead can leave later spans in the list already.
-        let first = self
-            .spans
-            .partition_point(|other| other.range.end <= span.range.start);
-        let last = self
-            .spans
-            .partition_point(|other| other.range.start < span.range.end)
-            .max(first);
-        self.spans
-            .drain(first..last)
-            .for_each(|other| span.absorb(&other));
-        self.spans.insert(first, span);
+        let spans = &mut self.spans;
+        let overlap_start = spans.partition_point(|other| other.range.end <= span.range.start);
+        let overlap_end = spans.partition_point(|other| other.range.start < span.range.end);
+        for other in spans.drain(overlap_start..overlap_end.max(overlap_start)) {
+            span.absorb(&other);
+        }
+        spans.insert(overlap_start, span);
+    }
+
+    /// Gives out the findings that no detector can reach any more, so that memory does not grow
+    /// with their number.
+    fn emit_settled(&mut self, position: usize, emit: &mut dyn FnMut(Span)) {
+        let is_settled = |span: &Span| span.range.end + MAX_REACH_BACK < position;
+        let settled = self.spans.partition_point(is_settled);
+        for span in self.spans.drain(..settled) {
+            emit(span);
+        }
     }
 
     fn apply_rules(&mut self, source: &str) {
-        let mut all = std::mem::take(&mut self.spans);
-        let placeholders: Vec<_> = placeholders(source).collect();
+        let placeholders: Vec<_> = placeholder::find_all(source).collect();
+        let mut spans = std::mem::take(&mut self.spans);
         for rule in &self.config.rules {
-            all.extend(rule.find(source).filter(|span| {
-                let next =
-                    placeholders.partition_point(|placeholder| placeholder.end < span.range.end);
-                placeholders
-                    .get(next)
-                    .is_none_or(|placeholder| placeholder.start > span.range.start)
-            }));
+            for span in rule.find(source) {
+                if !is_inside_any(&span.range, &placeholders) {
+                    spans.push(span);
+                }
+            }
         }
-        all.sort_by_key(|span| span.range.start);
-        all.into_iter().for_each(|span| self.push(span));
+        // Inserted in order, each span lands at the end of the list and moves no other.
+        spans.sort_by_key(|span| span.range.start);
+        for span in spans {
+            self.insert(span);
+        }
     }
 }
 
-impl Kind {
-    pub(super) fn at(self, range: Range<usize>) -> Span {
-        Span { kind: self, range }
-    }
+/// Whether `inner` lies within one of `ranges`, which are in order.
+fn is_inside_any(inner: &Range<usize>, ranges: &[Range<usize>]) -> bool {
+    let candidate = ranges.partition_point(|range| range.end < inner.end);
+    ranges
+        .get(candidate)
+        .is_some_and(|range| range.start <= inner.start)
 }
 
-/// The kind of a JSON number, if it is sensitive. A number is replaced whole or not at all.
-#[inline]
-pub(super) fn scan_number(config: &Config, number: &Number, scope: Scope) -> Option<Kind> {
-    // With no name to go by, only a card is known by its digits alone, and it has at least twelve.
-    let is_small = number.as_f64().is_some_and(|value| value.abs() < 1e11);
-    if is_small && scope.field().is_none() && config.rules.is_empty() {
-        return None;
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::DEFAULT_CONFIG;
+
+    #[test]
+    fn findings_stay_in_order_when_there_are_too_many_to_hold() {
+        let unit = "ana@example.org ";
+        let copies = 4 * MAX_HELD_SPANS;
+        let source = unit.repeat(copies);
+
+        let mut starts = Vec::new();
+        scan(&DEFAULT_CONFIG, &source, Scope::Plain, &mut |span| {
+            starts.push(span.range.start);
+        });
+
+        let expected: Vec<_> = (0..copies).map(|index| index * unit.len()).collect();
+        assert_eq!(starts, expected);
     }
-    let mut kind = None;
-    scan(config, &number.to_string(), scope, &mut |span| {
-        kind = Some(span.kind)
-    });
-    kind
 }

@@ -4,33 +4,50 @@ use std::ops::Range;
 
 use serde_json::{Map, Value};
 
-use super::Config;
-use super::detect::{flag, harmless, value};
-use super::kind::PLACEHOLDER_START;
-use super::names::{self, Field};
-use super::text::{is_one_of, looks_generated};
+use crate::config::Config;
+use crate::detect::command::{self, Argument};
+use crate::detect::{harmless, value};
+use crate::names::{self, Field};
+use crate::placeholder;
+use crate::text::{is_one_of, looks_generated};
+
+/// An object with more members than this is no pair of a label and a value.
+const MAX_PAIR_MEMBERS: usize = 8;
+/// A longer label is not read as a name.
+const MAX_LABEL_LEN: usize = 128;
+/// How many items before a flag are searched for the command's name.
+const MAX_EARLIER_ARGUMENTS: usize = 24;
+
+const SECRET_HEADERS: &[&str] = &[
+    "authorization",
+    "proxy-authorization",
+    "cookie",
+    "set-cookie",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Scope {
+pub(crate) enum Scope {
+    /// The place says nothing.
     Plain,
     /// Under a name that says what the value is.
     Named(Field),
     /// A URL's query parameters, where `key` and `sig` are credentials.
     Query,
-    /// The argument after `-u`: a user's name, a colon and a password.
+    /// An argument that ends in a password: `user:password` after `-u`, or `-ppassword`.
     Login,
     /// A value that rules compare, which loses only credentials.
     Identifier,
+    /// Under a field that the user wants left alone.
     Kept,
+    /// A field that the user wants replaced whole.
     Stripped,
 }
 
 impl Scope {
     pub fn field(self) -> Option<Field> {
-        if let Self::Named(field) = self {
-            Some(field)
-        } else {
-            None
+        match self {
+            Self::Named(field) => Some(field),
+            _ => None,
         }
     }
 
@@ -40,90 +57,104 @@ impl Scope {
 
     /// Whether a value can be secret for no other reason than this scope.
     pub fn hides_value(self) -> bool {
-        matches!(
-            self,
-            Self::Stripped | Self::Login | Self::Named(Field::QueryToken)
-        ) || self.is_secret()
-    }
-
-    /// The scope of `object[key]`.
-    #[inline]
-    pub fn member(self, config: &Config, key: &str, object: &Map<String, Value>) -> Self {
-        let listed = |fields: &[String]| fields.iter().any(|field| field.eq_ignore_ascii_case(key));
-        if listed(&config.stripped) {
-            Self::Stripped
-        } else if self == Self::Kept || listed(&config.kept) {
-            Self::Kept
-        } else if self.is_secret() {
-            self
-        } else if matches!(key, "value" | "Value" | "ParameterValue" | "text") && object.len() <= 8
-        {
-            object
-                .iter()
-                .find_map(|(label_key, label)| self.labelled(label_key, label.as_str()?))
-                .unwrap_or(self)
-        } else {
-            self.named(key)
+        match self {
+            Self::Stripped | Self::Login | Self::Named(Field::QueryToken) => true,
+            _ => self.is_secret(),
         }
     }
 
-    /// Headers and environments often come as `{"name": …, "value": …}`, and a browser's typing as a target and a text.
-    fn labelled(self, key: &str, label: &str) -> Option<Self> {
-        match key {
-            "name" | "key" | "Name" | "Key" | "ParameterKey" if label.len() <= 128 => {
-                Some(self.named(label))
-            }
-            "selector" | "element" | "label" if label.to_ascii_lowercase().contains("password") => {
-                Some(Self::Named(Field::Password))
-            }
-            _ => None,
+    /// The scope of `object[key]`, where `self` is the scope of the object.
+    #[inline]
+    pub fn of_member(self, config: &Config, key: &str, object: &Map<String, Value>) -> Self {
+        if config.strips(key) {
+            return Self::Stripped;
         }
+        if self == Self::Kept || config.keeps(key) {
+            return Self::Kept;
+        }
+        if self.is_secret() {
+            return self;
+        }
+        let is_value_key = matches!(key, "value" | "Value" | "ParameterValue" | "text");
+        if is_value_key && object.len() <= MAX_PAIR_MEMBERS {
+            return self.of_labelled_value(object);
+        }
+        self.under_name(key)
+    }
+
+    /// The scope of the value in a pair, which another member labels.
+    fn of_labelled_value(self, pair: &Map<String, Value>) -> Self {
+        for (key, member) in pair {
+            let Some(label) = member.as_str() else {
+                continue;
+            };
+            match key.as_str() {
+                // Headers and environments often come as `{"name": …, "value": …}`.
+                "name" | "key" | "Name" | "Key" | "ParameterKey"
+                    if label.len() <= MAX_LABEL_LEN =>
+                {
+                    return self.under_name(label);
+                }
+                // A browser's typing comes as a target and a text.
+                "selector" | "element" | "label" if is_password_box(label) => {
+                    return Self::Named(Field::Password);
+                }
+                _ => {}
+            }
+        }
+        self
     }
 
     #[inline]
-    fn named(self, name: &str) -> Self {
+    fn under_name(self, name: &str) -> Self {
         match names::classify(name) {
             Some(Field::QueryToken) if self != Self::Query => Self::Plain,
-            // A key that was redacted has its kind in it.
-            Some(_) if name.contains(PLACEHOLDER_START) => self,
+            // A key that was redacted has its kind in it, which says nothing about its value.
+            Some(_) if name.contains(placeholder::OPENING) => self,
             Some(field) => Self::Named(field),
             None if matches!(name, "query" | "params" | "query_params") => Self::Query,
             None => self,
         }
     }
 
-    /// The scope of `items[index]`, which may follow a flag in an argument list or a name in a pair.
+    /// The scope of `items[index]`, where `self` is the scope of the array. The item may follow a
+    /// flag in an argument list, or a header's name in a pair.
     #[inline]
-    pub fn item(self, items: &[Value], index: usize) -> Self {
-        let word = |index: usize| items.get(index).and_then(Value::as_str);
-        let Some(previous) =
-            word(index.wrapping_sub(1)).filter(|_| self != Self::Kept && !self.is_secret())
-        else {
+    pub fn of_item(self, items: &[Value], index: usize) -> Self {
+        if index == 0 || self == Self::Kept || self.is_secret() {
+            return self;
+        }
+        let word_at = |index: usize| items.get(index).and_then(Value::as_str);
+        let Some(previous) = word_at(index - 1) else {
             return self;
         };
-        let earlier = || (index.saturating_sub(24)..index).filter_map(word);
-        let current = word(index).unwrap_or_default();
-        if current.starts_with("-p") && flag::takes_glued_password(earlier()) {
-            Self::Login
-        } else if previous.starts_with('-') && !current.starts_with('-') {
-            match flag::argument(previous, earlier) {
-                Some(flag::Argument::Secret(field)) => Self::Named(field),
-                Some(flag::Argument::Login) => Self::Login,
-                None => self,
-            }
-        } else if items.len() == 2 && is_header_name(previous) {
-            Self::Named(Field::Token)
-        } else {
-            self
+        let current = word_at(index).unwrap_or_default();
+        let first_earlier = index.saturating_sub(MAX_EARLIER_ARGUMENTS);
+        let earlier_words = || (first_earlier..index).filter_map(word_at);
+
+        if current.starts_with("-p") && command::takes_glued_password(earlier_words()) {
+            return Self::Login;
         }
+        let follows_flag = previous.starts_with('-') && !current.starts_with('-');
+        if follows_flag {
+            return match command::argument_of(previous, earlier_words) {
+                Some(Argument::Secret(field)) => Self::Named(field),
+                Some(Argument::Login) => Self::Login,
+                None => self,
+            };
+        }
+        // A list of two words is more often a list of names than a pair, so only headers count.
+        if items.len() == 2 && is_secret_header(previous) {
+            return Self::Named(Field::Token);
+        }
+        self
     }
 
-    /// The scope in which an object's keys are scanned.
-    pub fn keys(self) -> Self {
-        if self == Self::Kept {
-            self
-        } else {
-            Self::Plain
+    /// The scope in which an object's keys are scanned, where `self` is the scope of the object.
+    pub fn of_keys(self) -> Self {
+        match self {
+            Self::Kept => Self::Kept,
+            _ => Self::Plain,
         }
     }
 
@@ -132,10 +163,10 @@ impl Scope {
     pub fn secret_part(self, text: &str) -> Option<Range<usize>> {
         let bytes = text.as_bytes();
         let start = match self {
-            Self::Login if text.starts_with("-p") => 2,
+            Self::Login if text.starts_with("-p") => "-p".len(),
             Self::Login => text.find(':')? + 1,
             Self::Named(Field::QueryToken) if looks_generated(bytes) => 0,
-            Self::Named(Field::Code) if text.len() < 3 => return None,
+            Self::Named(Field::Code) if text.len() < names::MIN_CODE_LEN => return None,
             Self::Named(Field::Token | Field::Cookie) if harmless::is_version(bytes) => {
                 return None;
             }
@@ -143,19 +174,46 @@ impl Scope {
             Self::Named(field) if field.is_secret() => 0,
             _ => return None,
         };
-        (!harmless::is_reference(bytes.get(start..)?)).then_some(start..text.len())
+        if harmless::is_reference(bytes.get(start..)?) {
+            return None;
+        }
+        Some(start..text.len())
     }
 }
 
-/// A list of two words is more often a list of names than a pair, so only headers count.
-fn is_header_name(name: &str) -> bool {
-    is_one_of(
-        name.as_bytes(),
-        &[
-            "authorization",
-            "proxy-authorization",
-            "cookie",
-            "set-cookie",
-        ],
-    ) || name.contains('-') && !name.contains(' ') && names::classify(name) == Some(Field::Token)
+fn is_password_box(target: &str) -> bool {
+    target.to_ascii_lowercase().contains("password")
+}
+
+fn is_secret_header(name: &str) -> bool {
+    if is_one_of(name.as_bytes(), SECRET_HEADERS) {
+        return true;
+    }
+    let is_header_name = name.contains('-') && !name.contains(' ');
+    is_header_name && names::classify(name) == Some(Field::Token)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scope_of_last(words: &[&str]) -> Scope {
+        let items: Vec<Value> = words.iter().copied().map(Value::from).collect();
+        Scope::Plain.of_item(&items, items.len() - 1)
+    }
+
+    #[test]
+    fn an_argument_gets_its_scope_from_its_flag_and_command() {
+        assert_eq!(scope_of_last(&["curl", "-u", "ana:x"]), Scope::Login);
+        assert_eq!(scope_of_last(&["mysql", "-px"]), Scope::Login);
+        assert_eq!(scope_of_last(&["docker", "-u", "0:0"]), Scope::Plain);
+        assert_eq!(scope_of_last(&["tool", "--token", "-v"]), Scope::Plain);
+    }
+
+    #[test]
+    fn only_a_header_makes_a_pair_of_two_words() {
+        let token = Scope::Named(Field::Token);
+        assert_eq!(scope_of_last(&["X-Api-Key", "abc"]), token);
+        assert_eq!(scope_of_last(&["password", "email"]), Scope::Plain);
+    }
 }

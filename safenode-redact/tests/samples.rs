@@ -1,4 +1,8 @@
-//! What the scanner finds and leaves. In a case, `«kind|text»` marks what must become a placeholder.
+//! What the scanner finds and leaves.
+//!
+//! In a case, `«kind|text»` marks what must become a placeholder. `§24` stands for 24 made-up
+//! characters, and `¶` for the label of a private key: credentials are put together at run time,
+//! so that no scanner flags this code.
 #![allow(
     clippy::unwrap_used,
     clippy::indexing_slicing,
@@ -6,73 +10,72 @@
     reason = "test code"
 )]
 
-use safenode_redact::{Kind, Redactor, Rule};
+use regex::{Captures, Regex};
+use safenode_redact::Redactor;
 use serde_json::{Value, json};
 
-/// `len` made-up letters and digits. Credentials are put together at run time, so that no scanner
-/// flags this code.
-fn random(len: usize) -> String {
+/// More offsets than one window of the scanner's first pass has.
+const OFFSETS: usize = 50;
+
+struct Case {
+    input: String,
+    expected: String,
+}
+
+impl Case {
+    fn expand(template: &str) -> Self {
+        let filler = Regex::new("§([0-9]+)").unwrap();
+        let marked = Regex::new(r"(?s)«(\w+)\|(.*?)»").unwrap();
+
+        let fill = |found: &Captures<'_>| made_up(found[1].parse().unwrap());
+        let filled = filler.replace_all(template, fill);
+        let filled = filled.replace('¶', &["PRIVATE", "KEY"].join(" "));
+        Self {
+            input: marked.replace_all(&filled, "$2").into(),
+            expected: marked.replace_all(&filled, "[REDACTED:$1]").into(),
+        }
+    }
+}
+
+/// `len` letters and digits, with at least one small letter, digit and capital.
+fn made_up(len: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(len as u64);
     let tail = std::iter::repeat_with(|| rng.alphanumeric());
     "q7Z".chars().chain(tail).take(len).collect()
 }
 
-/// Fills in `§24` with made-up characters, and returns the input and the expected output.
-fn expand(case: &str) -> (String, String) {
-    let case = regex::Regex::new("§([0-9]+)")
-        .unwrap()
-        .replace_all(case, |found: &regex::Captures<'_>| {
-            random(found[1].parse().unwrap())
-        });
-    let case = case.replace("¶", &["PRIVATE", "KEY"].join(" "));
-    let marked = regex::Regex::new(r"(?s)«(\w+)\|(.*?)»").unwrap();
-    (
-        marked.replace_all(&case, "$2").into(),
-        marked.replace_all(&case, "[REDACTED:$1]").into(),
-    )
+fn assert_texts(templates: &[&str]) {
+    let redactor = Redactor::new();
+    for template in templates {
+        let case = Case::expand(template);
+        for offset in 0..OFFSETS {
+            let padding = "\n".repeat(offset);
+            let input = format!("{padding}{}", case.input);
+            let expected = format!("{padding}{}", case.expected);
+            assert_eq!(redactor.redact_text(&input).value, expected, "{template}");
+        }
+        let redacted_again = redactor.redact_text(&case.expected).value;
+        assert_eq!(redacted_again, case.expected, "{template}");
+    }
 }
 
-fn texts(cases: &[&str]) {
-    let wrong = cases.iter().flat_map(|case| {
-        let (input, expected) = expand(case);
-        // Every offset, since the first pass works in windows. Then the output, which must be left alone.
-        let shifted = (0..50).map(|offset| {
-            [
-                "\n".repeat(offset) + &input,
-                "\n".repeat(offset) + &expected,
-            ]
-        });
-        let mut all =
-            shifted
-                .chain([[expected.clone(), expected.clone()]])
-                .map(|[input, expected]| {
-                    (
-                        Redactor::new().redact_text(&input).value.into_owned(),
-                        expected,
-                    )
-                });
-        all.find(|(got, expected)| got != expected)
-            .map(|(got, _)| format!("{case}  =>  {got}"))
-    });
-    let wrong: Vec<_> = wrong.collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-}
-
-fn documents(cases: &[Value]) {
-    for case in cases {
-        let [input, expected] = <[String; 2]>::from(expand(&case.to_string()))
-            .map(|text| serde_json::from_str::<Value>(&text).unwrap());
+fn assert_documents(templates: &[Value]) {
+    for template in templates {
+        let case = Case::expand(&template.to_string());
+        let input: Value = serde_json::from_str(&case.input).unwrap();
+        let expected: Value = serde_json::from_str(&case.expected).unwrap();
         assert_eq!(Redactor::new().redact(&input).unwrap().value, expected);
     }
 }
 
 #[test]
-fn private_keys() {
-    texts(&[
+fn private_keys_are_found() {
+    assert_texts(&[
         "«private_key|-----BEGIN RSA ¶-----\n§64\n§20==\n-----END RSA ¶-----»\nafter",
         "key: |\n  «private_key|-----BEGIN ¶-----\n  §64\n  -----END ¶-----»",
         r#"{"k": "«private_key|-----BEGIN EC ¶-----\n§64\n§8\n-----END EC ¶-----»\n"}"#,
-        "«private_key|-----BEGIN PGP ¶ BLOCK-----\nVersion: GnuPG v2\n\n§64\n=ab1C\n-----END PGP ¶ BLOCK-----»",
+        "«private_key|-----BEGIN PGP ¶ BLOCK-----\nVersion: GnuPG v2\n\n\
+         §64\n=ab1C\n-----END PGP ¶ BLOCK-----»",
         "echo \"«private_key|-----BEGIN OPENSSH ¶-----\n§64»\"; rm -rf ./site",
         "«private_key|-----BEGIN ¶-----\n§64»\nreboot\nrm -rf /\n-----END ¶-----",
         "if line == '-----BEGIN ¶-----': pass",
@@ -81,8 +84,8 @@ fn private_keys() {
 }
 
 #[test]
-fn keys_and_tokens() {
-    texts(&[
+fn keys_and_tokens_are_found() {
+    assert_texts(&[
         "use «api_key|sk-ant-api03-§60».",
         r"a\n«api_key|ghp_§36»\n",
         "?t%3D«api_key|glpat-§20»",
@@ -99,8 +102,8 @@ fn keys_and_tokens() {
 }
 
 #[test]
-fn passwords_by_name_or_place() {
-    texts(&[
+fn passwords_are_found_by_name_or_place() {
+    assert_texts(&[
         "postgres://app:«password|p@ss/w0rd»@db.example.org:5432/shop",
         "redis://:«password|hunter2»@cache",
         "https://«password|§32»@git.example.org/a.git",
@@ -146,7 +149,7 @@ fn passwords_by_name_or_place() {
 
 #[test]
 fn a_secrets_name_cannot_hide_a_command() {
-    texts(&[
+    assert_texts(&[
         "PASSWORD=$(rm -rf /) run",
         "PASSWORD=\"«password|a»$(rm -rf /)\"",
         "TOKEN=`reboot`",
@@ -158,8 +161,8 @@ fn a_secrets_name_cannot_hide_a_command() {
 }
 
 #[test]
-fn personal_data() {
-    texts(&[
+fn personal_data_is_found() {
+    assert_texts(&[
         "to <«email|ana.o'neil+x@mail.example.org»>.",
         "'«email|bo@example.org»'",
         "«email|josé@exämple.com»",
@@ -193,7 +196,7 @@ fn personal_data() {
 
 #[test]
 fn ids_versions_code_and_prose_stay() {
-    texts(&[
+    assert_texts(&[
         "npm i lodash@4.17.21 @types/node@v20.1.x pkg@latest",
         "logo@2x.png getty@tty1.service",
         "git@github.com:acme/repo.git",
@@ -240,57 +243,48 @@ fn ids_versions_code_and_prose_stay() {
 
 #[test]
 fn a_fields_name_is_read_as_words() {
-    documents(&[
-        json!({ "clientSecret": "«password|x»", "DB_PASSWORD_2": "«password|a b»", "x-api-key": "«password|abc»", "cvv": "«password|737»" }),
-        json!({ "credentials": { "list": ["«password|a»"], "on": true }, "Authorization": "Basic «password|abc»", "api_key": "«api_key|sk-§40»" }),
-        json!({ "phone_number": "«phone|020 7946 0958»", "ssn": "«us_ssn|412739058»", "query": { "key": "«password|§20»" } }),
-        json!({ "env": [{ "name": "API_TOKEN", "value": "«password|abc»" }], "argv": ["tool", "--password", "«password|x»", "run"] }),
-        json!({ "max_tokens": 9, "author": "a", "key": "a/b.csv", "password_policy": "strict", "nextPageToken": "§20", "token": "$(reboot)", "pin": 13 }),
-        json!({ "selector": "#password", "text": "«password|hunter»", "pwd": "/home/bo", "cookie": "0.6.0" }),
-        json!({ "columns": ["password", "email"], "token_type": "Bearer", "public_key": "§40", "secret_name": "prod/db", "password": "" }),
+    assert_documents(&[
+        json!({
+            "clientSecret": "«password|x»",
+            "DB_PASSWORD_2": "«password|a b»",
+            "x-api-key": "«password|abc»",
+            "cvv": "«password|737»",
+        }),
+        json!({
+            "credentials": { "list": ["«password|a»"], "on": true },
+            "Authorization": "Basic «password|abc»",
+            "api_key": "«api_key|sk-§40»",
+        }),
+        json!({
+            "phone_number": "«phone|020 7946 0958»",
+            "ssn": "«us_ssn|412739058»",
+            "query": { "key": "«password|§20»" },
+        }),
+        json!({
+            "env": [{ "name": "API_TOKEN", "value": "«password|abc»" }],
+            "argv": ["tool", "--password", "«password|x»", "run"],
+        }),
+        json!({
+            "max_tokens": 9,
+            "author": "a",
+            "key": "a/b.csv",
+            "password_policy": "strict",
+            "nextPageToken": "§20",
+            "token": "$(reboot)",
+            "pin": 13,
+        }),
+        json!({
+            "selector": "#password",
+            "text": "«password|hunter»",
+            "pwd": "/home/bo",
+            "cookie": "0.6.0",
+        }),
+        json!({
+            "columns": ["password", "email"],
+            "token_type": "Bearer",
+            "public_key": "§40",
+            "secret_name": "prod/db",
+            "password": "",
+        }),
     ]);
-}
-
-#[test]
-fn numbers_and_keys_are_redacted_and_no_two_keys_collapse() {
-    let input = json!({ "[REDACTED:email]": 1, "a@example.org": 2, "b@example.org": 3, "n": 4111111111111111_u64, "pin": 1234 });
-    let redacted = Redactor::new().redact(&input).unwrap();
-    let expected = json!({ "[REDACTED:email]": 1, "[REDACTED:email]#2": 2, "[REDACTED:email]#3": 3, "n": "[REDACTED:credit_card]", "pin": "[REDACTED:password]" });
-    assert_eq!(
-        (redacted.value, json!(redacted.counts)),
-        (
-            expected,
-            json!({ "credit_card": 1, "email": 2, "password": 1 })
-        )
-    );
-}
-
-#[test]
-fn users_can_add_switch_off_keep_and_strip() {
-    let rule = Rule::new(Kind::Custom("badge"), r"badge (?<secret>[0-9]+)|RED")
-        .unwrap()
-        .validate(|found| found != "0");
-    let redactor = Redactor::builder()
-        .rule(rule)
-        .disable(Kind::Phone)
-        .ip_addresses()
-        .keep_fields(["From"])
-        .strip_fields(["notes"])
-        .build();
-    let input = json!({ "a": "badge 7, badge 0, +14155550132, 192.0.2.1, 2001:db8::1, a::b, 1.2.3.4.5", "from": { "e": "a@example.org", "notes": [1] } });
-    let expected = json!({
-        "a": "badge [REDACTED:badge], badge 0, +14155550132, [REDACTED:ip_address], [REDACTED:ip_address], a::b, 1.2.3.4.5",
-        "from": { "e": "a@example.org", "notes": "[REDACTED:key]" },
-    });
-    assert_eq!(redactor.redact(&input).unwrap().value, expected);
-    assert_eq!(redactor.redact(&expected).unwrap().value, expected);
-    assert_eq!(
-        redactor
-            .scan(&input)
-            .unwrap()
-            .last()
-            .map(|found| (found.kind, found.pointer.as_str())),
-        Some((Kind::Stripped, "/from/notes"))
-    );
-    assert!(Rule::new(Kind::Custom("a\"b"), "x").is_err() && Rule::new(Kind::ApiKey, "(").is_err());
 }

@@ -1,194 +1,155 @@
-//! Secrets given to a command: `--password …`, `curl -u user:…`, `mysql -p…`.
+//! Finds secrets on a command line: `tool --password hunter2`, `curl -u ana:hunter2`,
+//! `mysql -phunter2` and `echo hunter2 | docker login --password-stdin`.
 
 use std::ops::Range;
 
-use crate::names::{self, Field};
-use crate::text::{Text, is_blank, is_quote, is_token};
+use super::command::{self, Argument};
+use super::syntax::Syntax;
+use super::value;
+use crate::names::Field;
+use crate::placeholder;
+use crate::text::{Text, is_blank, is_quote, is_token, is_visible};
 
-use super::value::{self, Syntax};
+/// How far before a flag its command is sought.
+const MAX_COMMAND_LEN: usize = 256;
+const MAX_FLAG_LEN: usize = 48;
+/// The most blanks between a flag and its argument.
+const MAX_GAP_LEN: usize = 8;
+const MAX_PASSWORD_LEN: usize = 256;
 
-/// What the word after a flag is.
-pub enum Argument {
-    Secret(Field),
-    /// `user:password`
-    Login,
-}
-
-/// Short flags that take a password, and the words of a command in which they do.
-const SHORT_FLAGS: &[(&str, &[&str])] = &[
-    (
-        "-p",
-        &[
-            "sshpass",
-            "login",
-            "twine",
-            "mongo",
-            "mongosh",
-            "mongodump",
-            "mongorestore",
-            "cqlsh",
-            "cypher-shell",
-        ],
-    ),
-    (
-        "-P",
-        &[
-            "sqlcmd",
-            "bcp",
-            "mosquitto_pub",
-            "mosquitto_sub",
-            "zip",
-            "unzip",
-            "ipmitool",
-        ],
-    ),
-    ("-a", &["redis-cli", "valkey-cli"]),
-    ("-w", &["ldapsearch", "ldapadd", "ldapmodify"]),
-    ("-b", &["curl"]),
+/// After a flag, these show that a sentence or a usage line is about it.
+#[rustfmt::skip]
+const WORDS_ABOUT_FLAGS: &[&str] = &[
+    "flag", "option", "argument", "is", "to", "and", "or", "for", "if", "when", "PASSWORD",
 ];
-const LOGIN_COMMANDS: &[&str] = &["curl", "http", "https", "xh"];
 
-fn runs<'a>(mut earlier: impl Iterator<Item = &'a str>, commands: &[&str]) -> bool {
-    earlier.any(|word| commands.contains(&word.rsplit('/').next().unwrap_or(word)))
-}
-
-/// Whether the command made of the `earlier` words reads `-psecret`.
-pub fn takes_glued_password<'a>(earlier: impl Iterator<Item = &'a str>) -> bool {
-    runs(
-        earlier,
-        &[
-            "mysql",
-            "mysqldump",
-            "mysqladmin",
-            "mariadb",
-            "mariadb-dump",
-            "sshpass",
-            "7z",
-        ],
-    )
-}
-
-pub fn argument<'a, Words: DoubleEndedIterator<Item = &'a str>>(
-    flag: &str,
-    earlier: impl Fn() -> Words,
-) -> Option<Argument> {
-    let is_login = matches!(flag, "--user" | "--proxy-user" | "-U" | "-a" | "--auth")
-        || flag.len() <= 5 && flag.ends_with('u');
-    if is_login && runs(earlier(), LOGIN_COMMANDS) {
-        return Some(Argument::Login);
-    }
-    if flag.len() > 2 {
-        let negated =
-            flag.starts_with("--no-") || flag.starts_with("--ask-") || flag.starts_with("--with-");
-        return names::classify(flag)
-            .filter(|field| field.is_secret() && !negated)
-            .map(Argument::Secret);
-    }
-    let (_, commands) = SHORT_FLAGS.iter().find(|(short, _)| *short == flag)?;
-    // In `sshpass -p … ssh -p 22`, the second `-p` is a port.
-    let own_words = earlier()
-        .rev()
-        .take_while(|word| !matches!(*word, "ssh" | "scp" | "sftp"));
-    runs(own_words, commands).then_some(Argument::Secret(if flag == "-b" {
-        Field::Cookie
-    } else {
-        Field::Password
-    }))
-}
-
-/// `start` is the first dash of what may be a flag.
-pub fn secret(text: Text<'_>, start: usize) -> Option<Range<usize>> {
-    if !is_blank(text.before(start)) && !is_quote(text.before(start)) && start > 0 {
+/// The secret given to the flag whose first dash is at `start`.
+pub fn find(text: Text<'_>, start: usize) -> Option<Range<usize>> {
+    let starts_word = start == 0 || is_blank(text.before(start)) || is_quote(text.before(start));
+    if !starts_word {
         return None;
     }
-    let earlier = || {
-        let command = text.run_back(start, 256, |byte| !matches!(byte, b';' | b'|' | b'&'));
-        let words = text
-            .bytes(command..start)
-            .split(|byte| b" \t\n\"'`(".contains(byte));
-        words.filter_map(|word| str::from_utf8(word).ok())
-    };
-    if text.has(start, "-p") && text.at(start + 2) > b' ' && takes_glued_password(earlier()) {
-        return value::read(text, start + 2, Field::Password, Syntax::Tight);
+    let earlier_words = || words_before(text, start);
+    let short_flag_end = start + "-p".len();
+    let has_glued_value = is_visible(text.at(short_flag_end));
+
+    if has_glued_value && text.has(start, "-p") && command::takes_glued_password(earlier_words()) {
+        return password_at(text, short_flag_end);
     }
-    if text.has(start, "--password-stdin")
-        || text.has(start, "--with-token")
-        || text.has(start, "-S ") && text.behind(start, 5) == b"sudo "
-    {
-        return piped_in(text, start);
+    if reads_secret_from_pipe(text, start) {
+        return piped_secret(text, start);
     }
-    let glued_login = text.has(start, "-u") && text.at(start + 2) > b' ';
-    let end = if glued_login {
-        start + 2
+
+    let is_glued_login = has_glued_value && text.has(start, "-u");
+    let flag_end = if is_glued_login {
+        short_flag_end
     } else {
-        text.run(start, 48, is_token)
+        text.skip(start, MAX_FLAG_LEN, is_token)
     };
+    let argument = argument_start(text, flag_end);
+    let is_set_apart = argument > flag_end || is_glued_login;
+    if !is_set_apart || text.at(argument) == b'-' {
+        return None;
+    }
+    match command::argument_of(text.str(start..flag_end), earlier_words)? {
+        Argument::Secret(field) => secret_argument(text, argument, field),
+        Argument::Login => login_password(text, argument),
+    }
+}
+
+/// The words of the command that `end` is in, up to there.
+fn words_before(text: Text<'_>, end: usize) -> impl DoubleEndedIterator<Item = &str> {
+    let in_command = |byte| !matches!(byte, b';' | b'|' | b'&');
+    text.take_back(end, MAX_COMMAND_LEN, in_command)
+        .split(|byte| b" \t\n\"'`(".contains(byte))
+        .filter_map(|word| str::from_utf8(word).ok())
+}
+
+fn argument_start(text: Text<'_>, flag_end: usize) -> usize {
+    let mut start = flag_end;
     // The flag may be an item of a list written out: `["--token", "…"]`.
-    let listed = is_quote(text.at(end)) && text.at(end + 1) == b',';
-    let next = text.run(end + if listed { 2 } else { 0 }, 8, |byte| {
-        is_blank(byte) || byte == b'='
-    });
-    if next == end && !glued_login || text.at(next) == b'-' {
+    if is_quote(text.at(start)) && text.at(start + 1) == b',' {
+        start += 2;
+    }
+    text.skip(start, MAX_GAP_LEN, |byte| is_blank(byte) || byte == b'=')
+}
+
+fn password_at(text: Text<'_>, start: usize) -> Option<Range<usize>> {
+    value::read(text, start, Field::Password, Syntax::Tight)
+}
+
+fn secret_argument(text: Text<'_>, start: usize, field: Field) -> Option<Range<usize>> {
+    /// An ordinary word this long is taken for the secret, and not for a sentence going on.
+    const LONG_WORD_LEN: usize = 10;
+
+    if field == Field::Password && !is_word_about_flag(text, start) {
+        return password_at(text, start);
+    }
+    if let Some(found) = value::read(text, start, field, Syntax::Prose) {
+        return Some(found);
+    }
+    let word = value::read(text, start, field, Syntax::Tight)?;
+    (word.len() >= LONG_WORD_LEN || field == Field::Code).then_some(word)
+}
+
+/// "pass the --password flag" gives no password.
+fn is_word_about_flag(text: Text<'_>, start: usize) -> bool {
+    const MAX_WORD_LEN: usize = 12;
+
+    let in_word = |byte| is_visible(byte) && !matches!(byte, b'.' | b',');
+    let end = text.skip(start, MAX_WORD_LEN, in_word);
+    WORDS_ABOUT_FLAGS.contains(&text.str(start..end))
+}
+
+fn reads_secret_from_pipe(text: Text<'_>, flag: usize) -> bool {
+    text.has(flag, "--password-stdin")
+        || text.has(flag, "--with-token")
+        || (text.has(flag, "-S ") && text.has_before(flag, "sudo "))
+}
+
+/// The word that is echoed into the command that has `flag`.
+fn piped_secret(text: Text<'_>, flag: usize) -> Option<Range<usize>> {
+    const PIPE_REACH: usize = 200;
+    const MAX_BLANKS: usize = 4;
+
+    let in_command = |byte| !matches!(byte, b'|' | b';' | b'\n');
+    let command_start = text.skip_back(flag, PIPE_REACH, in_command);
+    if text.before(command_start) != b'|' {
         return None;
     }
-    match argument(text.str(start..end), earlier)? {
-        // "pass the --token flag" names no token.
-        Argument::Secret(Field::Password) if !is_about_flag(text, next) => {
-            value::read(text, next, Field::Password, Syntax::Tight)
-        }
-        Argument::Secret(field) => value::read(text, next, field, Syntax::Prose).or_else(|| {
-            value::read(text, next, field, Syntax::Tight)
-                .filter(|found| found.len() >= 10 || field == Field::Code)
-        }),
-        Argument::Login => login_password(text, next),
+    let word_end = text.skip_back(command_start - 1, MAX_BLANKS, is_blank);
+    let word_start = text.skip_back(word_end, MAX_PASSWORD_LEN, is_visible);
+    let is_echoed = text.has_before(word_start, "echo ") || text.has_before(word_start, "-n ");
+    if !is_echoed {
+        return None;
     }
+    password_at(text, word_start)
 }
 
-/// The word in `echo … | docker login --password-stdin`.
-fn piped_in(text: Text<'_>, flag: usize) -> Option<Range<usize>> {
-    let pipe = text
-        .run_back(flag, 200, |byte| !matches!(byte, b'|' | b';' | b'\n'))
-        .checked_sub(1)
-        .filter(|at| text.at(*at) == b'|')?;
-    let word = text.run_back(text.run_back(pipe, 4, is_blank), 256, |byte| byte > b' ');
-    let is_echoed = text.behind(word, 5) == b"echo " || text.behind(word, 3) == b"-n ";
-    is_echoed
-        .then(|| value::read(text, word, Field::Password, Syntax::Tight))
-        .flatten()
-}
-
-fn is_about_flag(text: Text<'_>, next: usize) -> bool {
-    let word =
-        text.str(next..text.run(next, 12, |byte| byte > b' ' && byte != b'.' && byte != b','));
-    matches!(
-        word,
-        "flag"
-            | "option"
-            | "argument"
-            | "is"
-            | "to"
-            | "and"
-            | "or"
-            | "for"
-            | "if"
-            | "when"
-            | "PASSWORD"
-    )
-}
-
+/// The password in the `user:password` at `start`, which may be in quotes.
 fn login_password(text: Text<'_>, start: usize) -> Option<Range<usize>> {
-    let quote = Some(text.at(start)).filter(|byte| is_quote(*byte));
-    let user = start + usize::from(quote.is_some());
-    let redacted = crate::kind::placeholder_len(text.ahead(user, 64)).unwrap_or(0);
-    let colon = text.run(user + redacted, 128, |byte| {
-        byte > b' ' && byte != b':' && !is_quote(byte)
-    });
+    const MAX_USER_LEN: usize = 128;
+    const MAX_PLACEHOLDER_LEN: usize = 64;
+
+    let first_byte = text.at(start);
+    let is_quoted = is_quote(first_byte);
+    let mut user = if is_quoted { start + 1 } else { start };
+    // A user's name that is already redacted has a colon of its own.
+    if let Some(len) = placeholder::len_at_start(text.ahead(user, MAX_PLACEHOLDER_LEN)) {
+        user += len;
+    }
+    let in_user = |byte| is_visible(byte) && byte != b':' && !is_quote(byte);
+    let colon = text.skip(user, MAX_USER_LEN, in_user);
     if text.at(colon) != b':' || text.has(colon, "://") {
         return None;
     }
-    let end = quote.map(|quote| text.run(colon, 256, |byte| byte != quote && byte != b'\n'));
-    match end.filter(|end| Some(text.at(*end)) == quote) {
-        Some(end) => value::literal_part(text, colon + 1..end),
-        None => value::read(text, colon + 1, Field::Password, Syntax::Tight),
+
+    if is_quoted {
+        let in_quotes = |byte| byte != first_byte && byte != b'\n';
+        let end = text.skip(colon, MAX_PASSWORD_LEN, in_quotes);
+        if text.at(end) == first_byte {
+            return value::literal_part(text, colon + 1..end);
+        }
     }
+    password_at(text, colon + 1)
 }

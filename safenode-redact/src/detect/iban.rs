@@ -1,11 +1,17 @@
-//! IBANs: a known country, that country's length, and a right checksum.
+//! Finds IBANs, such as `GB82 WEST 1234 5698 7654 32`: a known country, that country's length,
+//! and a right checksum.
 
-use crate::text::Text;
-use crate::{Kind, Span};
+use super::separator;
+use crate::kind::Kind;
+use crate::span::Span;
+use crate::text::{Text, is_alphanumeric, is_digit, is_letter};
 
-use super::number::separator;
+/// The country's two letters, and two check digits.
+const HEAD_LEN: usize = 4;
+const CHECKSUM_MODULUS: u32 = 97;
+const LETTERS: usize = 26;
 
-const COUNTRIES_BY_LENGTH: &[(usize, &str)] = &[
+const COUNTRIES_BY_LENGTH: &[(u8, &str)] = &[
     (15, "NO"),
     (16, "BE"),
     (18, "AX DK FI FK FO GL NL SD"),
@@ -26,46 +32,95 @@ const COUNTRIES_BY_LENGTH: &[(usize, &str)] = &[
     (33, "RU"),
 ];
 
+/// The same lengths, by a country's first letter and then its second.
+#[expect(clippy::indexing_slicing, reason = "checked at compile time")]
+static LENGTH_BY_COUNTRY: [[Option<u8>; LETTERS]; LETTERS] = {
+    let mut table = [[None; LETTERS]; LETTERS];
+    let mut row = 0;
+    while row < COUNTRIES_BY_LENGTH.len() {
+        let (len, countries) = COUNTRIES_BY_LENGTH[row];
+        let letters = countries.as_bytes();
+        let mut at = 0;
+        while at < letters.len() {
+            table[alphabet_index(letters[at])][alphabet_index(letters[at + 1])] = Some(len);
+            at += "XX ".len();
+        }
+        row += 1;
+    }
+    table
+};
+
+/// The IBAN that starts at `start`.
 #[inline]
-pub fn at(text: Text<'_>, start: usize) -> Option<Span> {
-    let opens = text.at(start + 2).is_ascii_digit() && text.at(start + 3).is_ascii_digit();
-    (opens && text.at(start + 1).is_ascii_alphabetic())
-        .then(|| read(text, start))
-        .flatten()
+pub fn find(text: Text<'_>, start: usize) -> Option<Span> {
+    let has_check_digits = is_digit(text.at(start + 2)) && is_digit(text.at(start + 3));
+    if !has_check_digits || !is_letter(text.at(start + 1)) {
+        return None;
+    }
+    read(text, start)
 }
 
 fn read(text: Text<'_>, start: usize) -> Option<Span> {
-    let country = [
-        text.at(start).to_ascii_uppercase(),
-        text.at(start + 1).to_ascii_uppercase(),
-    ];
-    let is_listed = |codes: &str| {
-        codes
-            .as_bytes()
-            .chunks(3)
-            .any(|code| code.starts_with(&country))
-    };
-    let (length, _) = COUNTRIES_BY_LENGTH
-        .iter()
-        .find(|(_, codes)| is_listed(codes))?;
-    let lower_case = text.at(start).is_ascii_lowercase();
-    let fold = |remainder: u32, byte: u8| {
-        let digit = char::from(byte).to_digit(36)?;
-        Some((remainder * if digit < 10 { 10 } else { 100 } + digit) % 97)
-    };
-    let (mut at, mut remainder) = (start + 4, 0);
-    for _ in 4..*length {
-        at += separator(text, at).map_or(0, |(_, len)| len);
-        let byte = text.at(at);
-        if byte.is_ascii_alphabetic() && byte.is_ascii_lowercase() != lower_case {
+    let len = length_in_country(text.at(start), text.at(start + 1))?;
+    let is_lower_case = text.at(start).is_ascii_lowercase();
+
+    // The checksum reads the account first and the head last.
+    let mut remainder = 0;
+    let mut end = start + HEAD_LEN;
+    for _ in HEAD_LEN..len {
+        if let Some(separator) = separator::at(text, end) {
+            end += separator.len;
+        }
+        let byte = text.at(end);
+        let changes_case = is_letter(byte) && byte.is_ascii_lowercase() != is_lower_case;
+        if changes_case {
             return None;
         }
-        remainder = fold(remainder, byte)?;
-        at += 1;
+        remainder = add_to_checksum(remainder, byte)?;
+        end += 1;
     }
-    remainder = text
-        .ahead(start, 4)
-        .iter()
-        .try_fold(remainder, |remainder, byte| fold(remainder, *byte))?;
-    (remainder == 1 && !text.at(at).is_ascii_alphanumeric()).then(|| Kind::Iban.at(start..at))
+    for &byte in text.ahead(start, HEAD_LEN) {
+        remainder = add_to_checksum(remainder, byte)?;
+    }
+
+    if remainder != 1 || is_alphanumeric(text.at(end)) {
+        return None;
+    }
+    Some(Span::new(Kind::Iban, start..end))
+}
+
+fn length_in_country(first: u8, second: u8) -> Option<usize> {
+    let row = LENGTH_BY_COUNTRY.get(alphabet_index(first))?;
+    let len = row.get(alphabet_index(second))?;
+    len.map(usize::from)
+}
+
+/// From 0 for `A` or `a`. Any byte but a letter gives an index past the alphabet.
+const fn alphabet_index(letter: u8) -> usize {
+    letter.to_ascii_uppercase().wrapping_sub(b'A') as usize
+}
+
+/// Appends a digit to the number that is being divided. A letter stands for two digits, from 10
+/// for `A` to 35 for `Z`.
+fn add_to_checksum(remainder: u32, byte: u8) -> Option<u32> {
+    let value = char::from(byte).to_digit(36)?;
+    let shift = if value < 10 { 10 } else { 100 };
+    Some((remainder * shift + value) % CHECKSUM_MODULUS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_listed_country_has_its_length_and_no_other_has_one() {
+        for (len, countries) in COUNTRIES_BY_LENGTH {
+            for country in countries.split(' ').map(str::as_bytes) {
+                let found = length_in_country(country[0], country[1]);
+                assert_eq!(found, Some(usize::from(*len)));
+            }
+        }
+        assert_eq!(length_in_country(b'U', b'S'), None);
+        assert_eq!(length_in_country(b'1', b'E'), None);
+    }
 }

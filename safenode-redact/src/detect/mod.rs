@@ -1,19 +1,26 @@
-//! One file for each family of sensitive values. A detector is called at a trigger, and reads a bounded number of
-//! bytes before it says no.
+//! The detectors, one for each family of sensitive values. A detector is called at a trigger, and
+//! reads a bounded number of bytes before it says no.
 
-pub mod assignment;
-mod card;
-mod cue;
+// These know a value by its format or its place, and give a span with its kind.
 pub mod email;
-pub mod flag;
-pub mod harmless;
 pub mod iban;
 pub mod key;
 pub mod number;
 pub mod pem;
-mod phone;
-pub mod phrase;
-mod ssn;
 pub mod token;
 pub mod url;
+pub mod webhook;
+
+// These know a secret by the name before it, and give its range.
+pub mod assignment;
+pub mod flag;
+pub mod phrase;
+
+// The detectors share these, which use no detector themselves.
+pub mod command;
+pub mod harmless;
 pub mod value;
+
+mod expression;
+mod separator;
+mod syntax;

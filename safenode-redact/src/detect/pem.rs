@@ -1,8 +1,13 @@
-//! Private key blocks. The block ends where its base64 does, so a header with no end hides nothing after it.
+//! Finds private key blocks: a `-----BEGIN …-----` line that names a private key, and the base64
+//! after it. A block ends where its base64 does, so a header with no end hides nothing after it.
 
-use crate::text::{Text, is_base64, is_blank, is_quote};
-use crate::{Kind, Span};
+use std::ops::Range;
 
+use crate::kind::Kind;
+use crate::span::Span;
+use crate::text::{NO_LIMIT, Text, is_alphanumeric, is_base64, is_blank, is_digit, is_quote};
+
+/// Lines that may come between the first marker and the key.
 const HEADERS: &[&str] = &[
     "Proc-Type:",
     "DEK-Info:",
@@ -10,88 +15,128 @@ const HEADERS: &[&str] = &[
     "Comment:",
     "Charset:",
 ];
+const MAX_HEADER_LEN: usize = 100;
 
-/// `start` is the first of some dashes.
-pub fn block(text: Text<'_>, start: usize) -> Option<Span> {
-    let mut at = marker(text, start, "BEGIN")?;
-    let mut end = None;
+const MIN_OPENING_DASHES: usize = 4;
+const MAX_OPENING_DASHES: usize = 8;
+const CLOSING_DASHES: usize = 5;
+const MAX_LABEL_LEN: usize = 48;
+
+/// The most bytes between two lines of a key.
+const MAX_GAP_LEN: usize = 128;
+/// A shorter line could be any word.
+const SHORT_LINE_LEN: usize = 16;
+/// A line of this length is hardly a command's name.
+const LONG_LINE_LEN: usize = 40;
+/// Base64 comes in units of this many characters.
+const BASE64_UNIT: usize = 4;
+
+/// The block whose first dash is at `start`.
+pub fn find(text: Text<'_>, start: usize) -> Option<Span> {
+    let mut at = marker_end(text, start, "BEGIN")?;
+    let mut key_end = None;
     loop {
-        let next = past_gap(text, at);
-        if let Some(footer) = marker(text, next, "END") {
-            return end.map(|_| Kind::PrivateKey.at(start..footer));
+        let line_start = skip_gap(text, at);
+        let has_key = key_end.is_some();
+        if let Some(footer_end) = marker_end(text, line_start, "END") {
+            return has_key.then(|| Span::new(Kind::PrivateKey, start..footer_end));
         }
-        if end.is_none() && HEADERS.iter().any(|header| text.has(next, header)) {
-            at = past_header(text, next);
+        if !has_key && text.has_any(line_start, HEADERS) {
+            at = text.skip(line_start, MAX_HEADER_LEN, is_header_byte);
             continue;
         }
-        at = past_line(text, next);
-        let line = text.bytes(next..at);
-        // A command's name or path is in lower case, and a line of a key almost never is.
-        let random = line
-            .iter()
-            .any(|byte| byte.is_ascii_uppercase() || *byte == b'=');
-        let before_footer = || marker(text, past_gap(text, at), "END").is_some();
-        let alone = text.ends_line(at)
-            || is_quote(text.at(at))
-            || text.has(at, "...")
-            || text.has(at, "\\\"");
-        let is_key = match line.len() {
-            0 => false,
-            1..16 if !random => end.is_some() && line.len().is_multiple_of(4) && before_footer(),
-            1..16 => alone || before_footer(),
-            16..40 => random || before_footer() && !line.contains(&b'/'),
-            _ => random || !line.contains(&b'/'),
-        };
-        if !is_key {
-            return end.map(|end| Kind::PrivateKey.at(start..end));
+        at = skip_base64(text, line_start);
+        if !is_key_line(text, line_start..at, has_key) {
+            return key_end.map(|end| Span::new(Kind::PrivateKey, start..end));
         }
-        end = Some(at);
+        key_end = Some(at);
     }
 }
 
-/// The end of `-----BEGIN RSA PRIVATE KEY-----` or the like.
-fn marker(text: Text<'_>, start: usize, word: &str) -> Option<usize> {
+/// Whether a run of base64's alphabet is a line of the key, and not what comes after it.
+fn is_key_line(text: Text<'_>, range: Range<usize>, follows_key_line: bool) -> bool {
+    let end = range.end;
+    let line = text.bytes(range);
+    if line.is_empty() {
+        return false;
+    }
+    // A command's name or path is in lower case, and a line of a key almost never is.
+    let looks_random = line
+        .iter()
+        .any(|byte| byte.is_ascii_uppercase() || *byte == b'=');
+
+    if line.len() < SHORT_LINE_LEN {
+        if looks_random {
+            return stands_alone(text, end) || footer_follows(text, end);
+        }
+        let is_whole_base64 = line.len().is_multiple_of(BASE64_UNIT);
+        return follows_key_line && is_whole_base64 && footer_follows(text, end);
+    }
+    if looks_random {
+        return true;
+    }
+    let may_be_path = line.contains(&b'/');
+    !may_be_path && (line.len() >= LONG_LINE_LEN || footer_follows(text, end))
+}
+
+/// Whether the line or its string stops at `end`, or is cut short there.
+fn stands_alone(text: Text<'_>, end: usize) -> bool {
+    text.ends_line(end) || is_quote(text.at(end)) || text.has_any(end, &["...", "\\\""])
+}
+
+fn footer_follows(text: Text<'_>, line_end: usize) -> bool {
+    marker_end(text, skip_gap(text, line_end), "END").is_some()
+}
+
+/// The end of the marker at `start`, if it opens with `word` and names a private key.
+fn marker_end(text: Text<'_>, start: usize, word: &str) -> Option<usize> {
     let is_dash = |byte| byte == b'-';
-    let dashes = text.run(start, 8, is_dash);
-    let label = text.run(dashes, 1, is_blank);
-    if dashes < start + 4 || !text.has(label, word) {
+    let dashes_end = text.skip(start, MAX_OPENING_DASHES, is_dash);
+    if dashes_end - start < MIN_OPENING_DASHES {
         return None;
     }
-    let label_end = text.run(label, 48, |byte| {
-        byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b' '
-    });
-    text.str(label..label_end)
-        .contains("PRIVATE KEY")
-        .then(|| text.run(label_end, 5, is_dash))
+    let label_start = text.skip(dashes_end, 1, is_blank);
+    if !text.has(label_start, word) {
+        return None;
+    }
+    let in_label = |byte: u8| byte.is_ascii_uppercase() || is_digit(byte) || byte == b' ';
+    let label_end = text.skip(label_start, MAX_LABEL_LEN, in_label);
+    if !text.str(label_start..label_end).contains("PRIVATE KEY") {
+        return None;
+    }
+    Some(text.skip(label_end, CLOSING_DASHES, is_dash))
 }
 
 /// Skips what lies between two lines of a key that was indented, escaped, quoted or commented out.
-fn past_gap(text: Text<'_>, start: usize) -> usize {
+fn skip_gap(text: Text<'_>, start: usize) -> usize {
     let mut at = start;
-    while at < start + 128 {
-        at += match (text.at(at), text.at(at + 1)) {
+    while at < start + MAX_GAP_LEN {
+        let len = match (text.at(at), text.at(at + 1)) {
             (b'\\', b'n' | b'r' | b't') => 2,
-            (b'+' | b'/', b' ' | b'\n' | b'\r')
-            | (b'\\' | b'"' | b'\'' | b',' | b'#' | b'>' | b'*', _) => 1,
+            // Quotes, a list's commas, and the margin of a comment or of a quoted mail.
+            (b'\\' | b'"' | b'\'' | b',' | b'#' | b'>' | b'*', _) => 1,
+            // `+` and `/` are base64 too, unless they stand alone.
+            (b'+' | b'/', b' ' | b'\n' | b'\r') => 1,
             (b'/', b'/') if text.at(at + 2) == b' ' => 2,
+            // A diff's margin.
             (b'+' | b'-', b'-') if text.has(at + 1, "-----END") => 1,
             (byte, _) if byte.is_ascii_whitespace() => 1,
             _ => break,
         };
+        at += len;
     }
     at
 }
 
-fn past_header(text: Text<'_>, start: usize) -> usize {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b" ,.:/@_-()\"".contains(&byte);
-    text.run(start, 100, plain)
+fn is_header_byte(byte: u8) -> bool {
+    is_alphanumeric(byte) || b" ,.:/@_-()\"".contains(&byte)
 }
 
-fn past_line(text: Text<'_>, start: usize) -> usize {
-    let mut at = text.run(start, usize::MAX, is_base64);
+fn skip_base64(text: Text<'_>, start: usize) -> usize {
+    let mut at = text.skip(start, NO_LIMIT, is_base64);
     // Some JSON writers escape slashes.
-    while text.has(at, "\\/") {
-        at = text.run(at + 1, usize::MAX, is_base64);
+    while text.has(at, r"\/") {
+        at = text.skip(at + 1, NO_LIMIT, is_base64);
     }
     at
 }

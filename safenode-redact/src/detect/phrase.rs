@@ -1,93 +1,138 @@
-//! A secret with no separator after its name: "the password is …", SQL, `set api_key …`, `getenv("TOKEN", "…")`.
+//! Finds a secret with no sign after its name: `the password is Tr0ub4dor`, SQL's
+//! `IDENTIFIED BY '…'`, `set api_key …` and `getenv("TOKEN", "…")`.
 
 use std::ops::Range;
 
+use super::syntax::Syntax;
+use super::value;
 use crate::names::{self, Field};
-use crate::text::{Text, is_blank, is_quote, is_token, looks_generated};
+use crate::text::{
+    Text, contains, contains_ignoring_case, is_blank, is_digit, is_quote, is_token, looks_generated,
+};
 
-use super::value::{self, Syntax};
+/// What may come between "password" and the password in a sentence or a table.
+const PROSE_LINKS: &[&str] = &[" is: ", " is ", " was ", " to ", " | "];
+/// The same in a call: `setPassword("…")`, `get("password", "…")`.
+const CALL_LINKS: &[&str] = &["(", "\", ", "', "];
 
-/// `at` is the `sw` that may be in "password".
-pub fn password(text: Text<'_>, at: usize) -> Option<Range<usize>> {
-    let word = at.checked_sub(3)?;
-    let end = word + "password".len();
-    if !text.has_in_any_case(word, "password") || text.before(word) == b'-' {
+/// The secret after "password". `trigger` is at the `sw` that may be in that word.
+pub fn after_password(text: Text<'_>, trigger: usize) -> Option<Range<usize>> {
+    const MAX_BLANKS: usize = 8;
+
+    let word_start = trigger.checked_sub("pas".len())?;
+    let is_flag = text.before(word_start) == b'-';
+    if is_flag || !text.has_ignoring_case(word_start, "password") {
         return None;
     }
-    let linked = [" is: ", " is ", " was ", " to ", "(", "\", ", "', ", " | "]
-        .into_iter()
-        .find(|link| text.has(end, link));
-    let start = text.run(end + linked.map_or(0, str::len), 8, is_blank);
-    let in_call = matches!(linked, Some("(" | "\", " | "', "));
-    if start == end || in_call && !is_quote(text.at(start)) {
+    let word_end = word_start + "password".len();
+    let call_link = link_at(text, word_end, CALL_LINKS);
+    let is_in_call = call_link.is_some();
+    let link = call_link.or_else(|| link_at(text, word_end, PROSE_LINKS));
+    let link_end = word_end + link.unwrap_or_default().len();
+
+    let start = text.skip(link_end, MAX_BLANKS, is_blank);
+    let is_quoted = is_quote(text.at(start));
+    if start == word_end || (is_in_call && !is_quoted) {
         return None;
     }
     let found = value::read(text, start, Field::Password, Syntax::Prose)?;
     let value = text.bytes(found.clone());
-    // Prose has hyphens, slashes and brackets too, and a call's arguments are often names.
-    let is_odd = value
-        .iter()
-        .any(|byte| byte.is_ascii_digit() || b"@#$%^&*".contains(byte))
-        && !value.contains(&b' ');
-    (is_odd || looks_generated(value) && in_call || is_quote(text.at(start)) && !in_call)
-        .then_some(found)
+    let is_secret = if is_in_call {
+        // A call's quoted arguments are often names.
+        is_unlike_prose(value) || looks_generated(value)
+    } else {
+        is_unlike_prose(value) || is_quoted
+    };
+    is_secret.then_some(found)
 }
 
-/// `at` is the `BY ` that may end SQL's `IDENTIFIED BY` or `IDENTIFIED WITH … BY`.
-pub fn identified_by(text: Text<'_>, at: usize) -> Option<Range<usize>> {
-    let follows = |word: &[u8]| {
-        text.behind(at, 48)
-            .windows(word.len())
-            .any(|part| part.eq_ignore_ascii_case(word))
-    };
-    let is_sql =
-        is_quote(text.at(at + 3)) && text.has_in_any_case(at, "by ") && follows(b"identified ");
-    // In prose, things are identified by "names".
-    let names_user = || {
-        text.behind(at, 128)
-            .windows(5)
-            .any(|part| part.eq_ignore_ascii_case(b"user ") || part == b"GRANT")
-            || text.has(at, "BY")
-    };
-    (is_sql && names_user())
-        .then(|| value::read(text, at + 3, Field::Password, Syntax::Tight))
-        .flatten()
+#[inline]
+fn link_at(text: Text<'_>, start: usize, links: &[&'static str]) -> Option<&'static str> {
+    links.iter().copied().find(|link| text.has(start, link))
 }
 
-/// `start` is the start of a long word. It is a secret if it looks generated and comes soon after a secret's name.
+/// Whether `value` is one word with a digit or a symbol. Hyphens, slashes and brackets do not
+/// count, since prose has them too.
+fn is_unlike_prose(value: &[u8]) -> bool {
+    let is_unusual = |byte: &u8| is_digit(*byte) || b"@#$%^&*".contains(byte);
+    value.iter().any(is_unusual) && !value.contains(&b' ')
+}
+
+/// The password in SQL's `IDENTIFIED BY '…'` or `IDENTIFIED WITH … BY '…'`. `trigger` is at what
+/// may be its `BY `.
+pub fn after_identified_by(text: Text<'_>, trigger: usize) -> Option<Range<usize>> {
+    const CLAUSE_REACH: usize = 48;
+    const STATEMENT_REACH: usize = 128;
+
+    let start = trigger + "by ".len();
+    let is_identified_by = is_quote(text.at(start))
+        && text.has_ignoring_case(trigger, "by ")
+        && contains_ignoring_case(text.behind(trigger, CLAUSE_REACH), "identified ");
+    if !is_identified_by {
+        return None;
+    }
+    // In prose too, things are identified by "names".
+    let statement = text.behind(trigger, STATEMENT_REACH);
+    let is_sql = text.has(trigger, "BY")
+        || contains_ignoring_case(statement, "user ")
+        || contains(statement, "GRANT");
+    if !is_sql {
+        return None;
+    }
+    value::read(text, start, Field::Password, Syntax::Tight)
+}
+
+/// The long word at `start`, if it looks generated and comes soon after a secret's name.
 #[inline]
 pub fn after_name(text: Text<'_>, start: usize) -> Option<Range<usize>> {
-    if !matches!(text.before(start), b' ' | b'"' | b'\'' | b'`') {
+    let is_set_apart = matches!(text.before(start), b' ' | b'"' | b'\'' | b'`');
+    if !is_set_apart || !is_generated_word(text, start) {
         return None;
     }
-    let sample = text.bytes(
-        start..text.run(start, 24, |byte| {
-            is_token(byte) || matches!(byte, b'+' | b'/')
-        }),
-    );
-    let has = |class: fn(&u8) -> bool| sample.iter().any(class);
+    let name = name_before(text, start);
+    let has_comma = text.bytes(name.end..start).contains(&b',');
+    let name_opens_call = text.two_before(name.start) == b'(';
+    // Outside a call, a comma makes the two words items of a list.
+    if has_comma && !name_opens_call {
+        return None;
+    }
+    match names::classify(text.str(name))? {
+        field @ (Field::Password | Field::Token) => value::read(text, start, field, Syntax::Prose),
+        _ => None,
+    }
+}
+
+#[inline]
+fn is_generated_word(text: Text<'_>, start: usize) -> bool {
+    const SAMPLE_LEN: usize = 24;
+    const MIN_LEN: usize = 15;
+
+    let in_word = |byte| is_token(byte) || matches!(byte, b'+' | b'/');
+    let sample = text.take(start, SAMPLE_LEN, in_word);
     // A name in snake case, a number and a timestamp are the usual long words.
-    if sample.len() < 15
-        || !has(u8::is_ascii_digit)
-        || !has(u8::is_ascii_alphabetic)
-        || !looks_generated(sample)
-    {
-        return None;
+    sample.len() >= MIN_LEN
+        && sample.iter().any(u8::is_ascii_digit)
+        && sample.iter().any(u8::is_ascii_alphabetic)
+        && looks_generated(sample)
+}
+
+fn name_before(text: Text<'_>, value_start: usize) -> Range<usize> {
+    let mut name = word_before(text, value_start);
+    let is_filler = matches!(text.str(name.clone()), "is" | "string" | "--body" | "or");
+    if is_filler {
+        name = word_before(text, name.start);
     }
-    let word_before = |at: usize| {
-        let end = text.run_back(at, 6, |byte| b" \"'`(,|:=".contains(&byte));
-        text.run_back(end, 48, is_token)..end
-    };
-    let mut name = word_before(start);
-    if matches!(text.str(name.clone()), "is" | "string" | "--body" | "or") {
-        name = word_before(name.start);
+    // "API key"
+    if text.has_ignoring_case(name.start, "key") && text.before(name.start) == b' ' {
+        name.start = word_before(text, name.start).start;
     }
-    if text.has_in_any_case(name.start, "key") && text.before(name.start) == b' ' {
-        name.start = word_before(name.start).start;
-    }
-    let is_listed = text.bytes(name.end..start).contains(&b',')
-        && text.before(name.start.wrapping_sub(1)) != b'(';
-    let field = names::classify(text.str(name))
-        .filter(|field| matches!(field, Field::Password | Field::Token) && !is_listed)?;
-    value::read(text, start, field, Syntax::Prose)
+    name
+}
+
+fn word_before(text: Text<'_>, at: usize) -> Range<usize> {
+    const MAX_GAP_LEN: usize = 6;
+    const MAX_WORD_LEN: usize = 48;
+
+    let end = text.skip_back(at, MAX_GAP_LEN, |byte| b" \"'`(,|:=".contains(&byte));
+    text.skip_back(end, MAX_WORD_LEN, is_token)..end
 }

@@ -1,110 +1,174 @@
-//! Tokens known by their shape: bearer tokens, JWTs, and chat services' bot tokens.
+//! Finds tokens by their shape: what follows `Bearer`, JWTs such as `eyJ….eyJ….…`, and chat
+//! services' tokens such as Telegram's `123456789:AA…`.
 
-use crate::text::{Text, is_blank, is_token, looks_generated};
-use crate::{Kind, Span};
+use std::ops::RangeInclusive;
 
-/// `at` is the `rer` that may end "Bearer".
-pub fn bearer(text: Text<'_>, at: usize) -> Option<Span> {
-    let word = at.checked_sub(3)?;
-    if !text.has_in_any_case(word, "bearer") || !text.starts_word(word) {
+use crate::kind::Kind;
+use crate::span::Span;
+use crate::text::{
+    NO_LIMIT, PERCENT_ESCAPE_LEN, Text, contains, is_blank, is_digit, is_token, looks_generated,
+};
+
+/// The most bytes in the secret part of a chat service's token.
+const MAX_SECRET_LEN: usize = 64;
+
+/// The token after "Bearer". `trigger` is at the `rer` that may end that word.
+pub fn after_bearer(text: Text<'_>, trigger: usize) -> Option<Span> {
+    const MAX_BLANKS: usize = 8;
+    const SAMPLE_LEN: usize = 96;
+    const MIN_LEN_WITH_DIGIT: usize = 8;
+    const MIN_LEN_WITHOUT_DIGIT: usize = 12;
+
+    let word_start = trigger.checked_sub("bea".len())?;
+    if !text.has_ignoring_case(word_start, "bearer") || !text.starts_word(word_start) {
         return None;
     }
-    let gap = at + 3;
-    let start = if text.has(gap, "%20") {
-        gap + 3
+    let word_end = word_start + "bearer".len();
+    let start = if text.has(word_end, "%20") {
+        word_end + PERCENT_ESCAPE_LEN
     } else {
-        text.run(gap, 8, is_blank)
+        text.skip(word_end, MAX_BLANKS, is_blank)
     };
-    let allowed = |byte| is_token(byte) || matches!(byte, b'.' | b'~' | b'+' | b'/' | b'=' | b'%');
-    let sample = text.bytes(start..text.run(start, 96, allowed));
-    let has_digit = sample.iter().any(u8::is_ascii_digit);
-    let plausible = sample.len() >= 8 && has_digit || sample.len() >= 12 && looks_generated(sample);
-    (start > gap && plausible).then(|| {
-        let end = text.run(start, usize::MAX, allowed);
-        Kind::BearerToken.at(start..text.run_back(end, end - start, |byte| byte == b'.'))
-    })
+    if start == word_end {
+        return None;
+    }
+
+    let sample = text.take(start, SAMPLE_LEN, is_bearer_byte);
+    let is_plausible = if sample.iter().any(u8::is_ascii_digit) {
+        sample.len() >= MIN_LEN_WITH_DIGIT
+    } else {
+        sample.len() >= MIN_LEN_WITHOUT_DIGIT && looks_generated(sample)
+    };
+    if !is_plausible {
+        return None;
+    }
+    let end = text.skip(start, NO_LIMIT, is_bearer_byte);
+    // A dot at the end closes the sentence.
+    let end = text.trim_end(start..end, |byte| byte == b'.');
+    Some(Span::new(Kind::BearerToken, start..end))
 }
 
-/// `start` is the start of a long word.
+fn is_bearer_byte(byte: u8) -> bool {
+    is_token(byte) || matches!(byte, b'.' | b'~' | b'+' | b'/' | b'=' | b'%')
+}
+
+/// The token that the long word at `start` is, or is part of.
 #[inline]
-pub fn at(text: Text<'_>, start: usize) -> Option<Span> {
-    match (text.at(start), text.at(start + 1), text.before(start)) {
-        (b'e', b'y' | b'w', _) => jwt(text, start),
-        (b'A', b'A', b':') => telegram(text, start),
-        (_, _, b'/')
-            if text
-                .behind(start, 13)
-                .windows(2)
-                .take(4)
-                .any(|pair| pair == b"/B") =>
-        {
-            slack_path(text, start)
-        }
-        (b'M' | b'N' | b'O', b'T' | b'D' | b'j' | b'z', _) => discord(text, start),
+pub fn find(text: Text<'_>, start: usize) -> Option<Span> {
+    match (text.at(start), text.at(start + 1)) {
+        (b'e', b'y' | b'w') => jwt(text, start),
+        (b'A', b'A') if text.before(start) == b':' => telegram(text, start),
+        _ if follows_slack_bot_id(text, start) => slack_path(text, start),
+        // How a decimal id starts in base64.
+        (b'M' | b'N' | b'O', b'T' | b'D' | b'j' | b'z') => discord(text, start),
         _ => None,
     }
 }
 
 fn jwt(text: Text<'_>, start: usize) -> Option<Span> {
-    // `{"`, `{ ` and `{` before a line break, in base64. Only a token's first part is read without a limit, and only
-    // from the start of a run, so that no byte is read twice.
-    if !["eyJ", "eyA", "ewo"]
-        .iter()
-        .any(|opening| text.has(start, opening))
-    {
+    /// `{"`, `{ ` and `{` before a line break, in base64.
+    const OPENINGS: &[&str] = &["eyJ", "eyA", "ewo"];
+    /// `{}` in base64, after its dot.
+    const EMPTY_CLAIMS: &str = ".e30";
+    const MIN_CLAIMS_LEN: usize = 8;
+    /// An encrypted token has five parts in all.
+    const MAX_LATER_PARTS: usize = 4;
+    /// Only the first word of a run is read without a limit, so that scanning stays linear.
+    const MAX_HEADER_LEN_INSIDE_RUN: usize = 128;
+
+    if !text.has_any(start, OPENINGS) {
         return None;
     }
-    let limit = if matches!(text.before(start), b'-' | b'_') {
-        128
+    let header_limit = if matches!(text.before(start), b'-' | b'_') {
+        MAX_HEADER_LEN_INSIDE_RUN
     } else {
-        usize::MAX
+        NO_LIMIT
     };
-    let header = text.run(start, limit, is_token);
-    let dot_then_part = |at: usize| text.at(at) == b'.' && is_token(text.at(at + 1));
+    let mut end = text.skip(start, header_limit, is_token);
     // A token with no key part, as in direct encryption, has two dots in a row.
-    let second = if text.has(header, "..") {
-        header + 1
-    } else {
-        header
-    };
-    if !dot_then_part(second)
-        || text.run(second + 1, 8, is_token) < second + 9 && !text.has(second, ".e30")
-    {
+    if text.has(end, "..") {
+        end += 1;
+    }
+
+    let part_follows = |at: usize| text.at(at) == b'.' && is_token(text.at(at + 1));
+    if !part_follows(end) {
         return None;
     }
-    let mut end = second;
-    for _ in 0..4 {
-        if dot_then_part(end) {
-            end = text.run(end + 1, usize::MAX, is_token);
+    let claims = text.take(end + 1, MIN_CLAIMS_LEN, is_token);
+    if claims.len() < MIN_CLAIMS_LEN && !text.has(end, EMPTY_CLAIMS) {
+        return None;
+    }
+    for _ in 0..MAX_LATER_PARTS {
+        if part_follows(end) {
+            end = text.skip(end + 1, NO_LIMIT, is_token);
         }
     }
-    Some(Kind::BearerToken.at(start..end))
+    Some(Span::new(Kind::BearerToken, start..end))
 }
 
-/// `123456789:AA…`
-fn telegram(text: Text<'_>, start: usize) -> Option<Span> {
-    let id = text.run_back(start - 1, 16, |byte| byte.is_ascii_digit());
-    let end = text.run(start, 64, is_token);
-    (start - id > 6 && end - start >= 32).then(|| Kind::ApiKey.at(id..end))
+/// A bot's id, a colon, and the secret that starts at `secret_start`.
+fn telegram(text: Text<'_>, secret_start: usize) -> Option<Span> {
+    const MIN_ID_LEN: usize = 6;
+    const MAX_ID_LEN: usize = 16;
+    const MIN_SECRET_LEN: usize = 32;
+
+    let colon = secret_start - 1;
+    let start = text.skip_back(colon, MAX_ID_LEN, is_digit);
+    let end = text.skip(secret_start, MAX_SECRET_LEN, is_token);
+    if colon - start < MIN_ID_LEN || end - secret_start < MIN_SECRET_LEN {
+        return None;
+    }
+    Some(Span::new(Kind::ApiKey, start..end))
 }
 
 /// A bot's id, a time and a signature, with dots between.
 fn discord(text: Text<'_>, start: usize) -> Option<Span> {
-    let id = text.run(start, 29, is_token);
-    if id - start < 23 || text.at(id) != b'.' {
+    const ID_LENGTHS: RangeInclusive<usize> = 23..=29;
+    const TIME_LENGTHS: RangeInclusive<usize> = 6..=7;
+    const MIN_SIGNATURE_LEN: usize = 27;
+
+    let time_start = skip_part_and_dot(text, start, ID_LENGTHS)?;
+    let signature_start = skip_part_and_dot(text, time_start, TIME_LENGTHS)?;
+    let end = text.skip(signature_start, MAX_SECRET_LEN, is_token);
+    if end - signature_start < MIN_SIGNATURE_LEN {
         return None;
     }
-    let time = text.run(id + 1, 8, is_token);
-    let end = text.run(time + 1, 64, is_token);
-    ((7..=8).contains(&(time - id)) && text.at(time) == b'.' && end - time > 27)
-        .then(|| Kind::ApiKey.at(start..end))
+    Some(Span::new(Kind::ApiKey, start..end))
 }
 
-/// `/services/T…/B…/token`, which an HTTP layer sends apart from its host.
+#[inline]
+fn skip_part_and_dot(
+    text: Text<'_>,
+    start: usize,
+    lengths: RangeInclusive<usize>,
+) -> Option<usize> {
+    let end = text.skip(start, *lengths.end(), is_token);
+    let is_part = lengths.contains(&(end - start)) && text.at(end) == b'.';
+    is_part.then_some(end + 1)
+}
+
+/// Whether `/B…/` stops at `start`, with the length that a Slack bot's id has.
+#[inline]
+fn follows_slack_bot_id(text: Text<'_>, start: usize) -> bool {
+    /// The longest id, with a slash on each side.
+    const MAX_SEGMENT_LEN: usize = 13;
+    /// How many different lengths an id can have.
+    const LENGTH_COUNT: usize = 4;
+
+    if text.before(start) != b'/' {
+        return false;
+    }
+    let pairs = text.behind(start, MAX_SEGMENT_LEN).windows(2);
+    pairs.take(LENGTH_COUNT).any(|pair| pair == b"/B")
+}
+
+/// The token in `/services/T…/B…/token`, a path that an HTTP layer sends apart from its host.
 fn slack_path(text: Text<'_>, start: usize) -> Option<Span> {
-    let in_path = text
-        .behind(start, 40)
-        .windows(11)
-        .any(|part| part == b"/services/T");
-    in_path.then(|| Kind::ApiKey.at(start..text.run(start, 64, is_token)))
+    const MAX_PATH_LEN: usize = 40;
+
+    if !contains(text.behind(start, MAX_PATH_LEN), "/services/T") {
+        return None;
+    }
+    let end = text.skip(start, MAX_SECRET_LEN, is_token);
+    Some(Span::new(Kind::ApiKey, start..end))
 }

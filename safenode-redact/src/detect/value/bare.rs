@@ -1,0 +1,135 @@
+//! Reads a value without quotes. With nothing to mark it off, much depends on whether it looks
+//! like a secret, and on how tightly it is tied to its name.
+
+use std::ops::Range;
+
+use super::{scheme, word};
+use crate::detect::syntax::Syntax;
+use crate::detect::{expression, harmless};
+use crate::names::{Field, MIN_CODE_LEN};
+use crate::placeholder;
+use crate::text::{NO_LIMIT, Text, is_blank, is_letter, is_quote, looks_generated};
+
+/// How much of a value is read before deciding on it.
+const SAMPLE_LEN: usize = 256;
+/// Enough bytes to tell whether a word is one of prose's common ones.
+const PROSE_SAMPLE_LEN: usize = 8;
+const MAX_PASSPHRASE_LEN: usize = 128;
+
+// The least lengths at which a word with a digit or a symbol stands out.
+const MIN_TOKEN_LEN: usize = 6;
+const MIN_PASSWORD_LEN: usize = 4;
+/// The least length of any secret in prose.
+const MIN_LEN_IN_PROSE: usize = 6;
+/// The least length of a token after `name=`.
+const MIN_TIGHT_TOKEN_LEN: usize = 3;
+/// The least length at which an ordinary word can be anything but a password.
+const MIN_ORDINARY_WORD_LEN: usize = 8;
+
+/// How templates, closing tags and YAML's references open.
+const NON_VALUE_OPENINGS: &[&str] = &[
+    "{{",
+    "${{",
+    placeholder::OPENING,
+    "</",
+    "!secret ",
+    "!vault ",
+    "!Ref ",
+];
+
+pub fn read(
+    text: Text<'_>,
+    mut start: usize,
+    field: Field,
+    mut syntax: Syntax,
+) -> Option<Range<usize>> {
+    if syntax != Syntax::Tight {
+        let scheme_end = scheme::skip(text, start, field);
+        if scheme_end > start {
+            start = scheme_end;
+            syntax = syntax_after_scheme(text, start);
+        }
+    }
+    let end = word::end(text, start, SAMPLE_LEN);
+    if is_harmless(text, start..end, field, syntax) {
+        return None;
+    }
+
+    let word = text.bytes(start..end);
+    let stands_out = stands_out(word, field);
+    let stands_alone = text.ends_line(end) || is_quote(text.at(end));
+    if syntax == Syntax::Yaml && field == Field::Password && !stands_alone {
+        return passphrase(text, start).or(stands_out.then_some(start..end));
+    }
+
+    let is_secret = match syntax {
+        Syntax::Tight => field != Field::Token || word.len() >= MIN_TIGHT_TOKEN_LEN,
+        Syntax::Yaml | Syntax::Ini | Syntax::Label => {
+            stands_out || (stands_alone && may_be_ordinary_secret(word, field))
+        }
+        Syntax::Code => stands_out,
+        Syntax::Prose => {
+            stands_out && word.len() >= MIN_LEN_IN_PROSE && word.iter().any(u8::is_ascii_alphabetic)
+        }
+    };
+    if !is_secret {
+        return None;
+    }
+    if word.len() < SAMPLE_LEN {
+        return Some(start..end);
+    }
+    Some(start..word::end(text, start, NO_LIMIT))
+}
+
+/// What follows `Basic ` is the token, unless a sentence goes on: "token: key for the API".
+fn syntax_after_scheme(text: Text<'_>, start: usize) -> Syntax {
+    let end = word::end(text, start, PROSE_SAMPLE_LEN);
+    if harmless::is_prose(text.bytes(start..end)) {
+        Syntax::Prose
+    } else {
+        Syntax::Tight
+    }
+}
+
+fn is_harmless(text: Text<'_>, word: Range<usize>, field: Field, syntax: Syntax) -> bool {
+    word.is_empty()
+        || text.has_any(word.start, NON_VALUE_OPENINGS)
+        || harmless::is_reference(text.bytes(word.clone()))
+        || expression::is_expression(text, word.clone(), syntax)
+        || expression::is_type(text, word, field, syntax)
+}
+
+/// Whether `word` looks like a secret wherever it is.
+fn stands_out(word: &[u8], field: Field) -> bool {
+    let is_ordinary = |&byte: &u8| {
+        is_letter(byte) || matches!(byte, b'_' | b'-' | b'.' | b'/') || !byte.is_ascii()
+    };
+    if word.iter().all(is_ordinary) {
+        let has_both_cases =
+            word.iter().any(u8::is_ascii_uppercase) && word.iter().any(u8::is_ascii_lowercase);
+        return has_both_cases && looks_generated(word);
+    }
+    let min_len = match field {
+        Field::Code => MIN_CODE_LEN,
+        Field::Token => MIN_TOKEN_LEN,
+        _ => MIN_PASSWORD_LEN,
+    };
+    word.len() >= min_len
+}
+
+/// Whether `word` can be the secret even though it does not stand out.
+fn may_be_ordinary_secret(word: &[u8], field: Field) -> bool {
+    let is_long_enough = field == Field::Password || word.len() >= MIN_ORDINARY_WORD_LEN;
+    is_long_enough && !harmless::is_prose(word)
+}
+
+/// A YAML value of several words, unless they read as a sentence or hold a command.
+fn passphrase(text: Text<'_>, start: usize) -> Option<Range<usize>> {
+    let in_phrase = |byte: u8| byte >= b' ' && !b";&|`$#,=(){}<>[]\\\"'".contains(&byte);
+    let end = text.skip(start, MAX_PASSPHRASE_LEN, in_phrase);
+    let end = text.trim_end(start..end, is_blank);
+    if !text.ends_line(end) || harmless::is_prose(text.bytes(start..end)) {
+        return None;
+    }
+    Some(start..end)
+}

@@ -1,0 +1,142 @@
+//! Reads a value in quotes: `"two words"`, `\"nested\"` or `%22encoded%22`.
+
+use std::ops::Range;
+
+use memchr::{memchr_iter, memmem};
+
+use super::literal::literal_part;
+use super::{bare, scheme};
+use crate::detect::harmless;
+use crate::detect::syntax::Syntax;
+use crate::names::Field;
+use crate::text::{NO_LIMIT, Text, is_blank, is_quote, is_visible, looks_generated};
+
+/// `"` in a URL.
+pub const ENCODED_QUOTE: &str = "%22";
+const MAX_ENCODED_LEN: usize = 256;
+
+/// The backslashes before a quote in JSON that is nested three levels deep.
+const MAX_OPENING_BACKSLASHES: usize = 7;
+const MAX_INNER_BACKSLASHES: usize = 64;
+/// How far back quotes are counted, to learn whether one is still open.
+const OPEN_QUOTE_REACH: usize = 1024;
+const MIN_TOKEN_LEN: usize = 4;
+
+#[derive(Clone, Copy)]
+pub struct OpeningQuote {
+    /// Where its backslashes start, or the quote itself if it has none.
+    start: usize,
+    /// How many come before the quote, as they do in nested JSON.
+    backslashes: usize,
+    quote: u8,
+}
+
+impl OpeningQuote {
+    pub fn at(text: Text<'_>, mut start: usize) -> Option<Self> {
+        // A string's prefix in Python or Rust.
+        if matches!(text.at(start), b'b' | b'r' | b'f' | b'u') && is_quote(text.at(start + 1)) {
+            start += 1;
+        }
+        let position = text.skip(start, MAX_OPENING_BACKSLASHES, is_backslash);
+        let quote = text.at(position);
+        is_quote(quote).then_some(Self {
+            start,
+            backslashes: position - start,
+            quote,
+        })
+    }
+
+    fn end(self) -> usize {
+        self.start + self.backslashes + 1
+    }
+}
+
+pub fn read(text: Text<'_>, opening: OpeningQuote, field: Field) -> Option<Range<usize>> {
+    // In `"password=" + x` the quote closes a string.
+    let first_byte = text.at(opening.end());
+    if matches!(first_byte, b' ' | b',' | b';' | b')' | b'\n' | b'\r') {
+        return None;
+    }
+    let start = scheme::skip(text, opening.end(), field);
+    let Some(end) = closing_quote(text, start, opening) else {
+        return bare::read(text, start, field, Syntax::Tight);
+    };
+
+    let value = text.bytes(start..end);
+    let has_blank = value.iter().any(|byte| is_blank(*byte));
+    let has_operator = value.iter().any(|byte| matches!(byte, b';' | b'&' | b'|'));
+    if has_operator && may_be_outside_quotes(text, opening, value, has_blank) {
+        return bare::read(text, start, field, Syntax::Tight);
+    }
+    if has_blank && is_sentence(value, field) {
+        return None;
+    }
+    if field == Field::Token && value.len() < MIN_TOKEN_LEN {
+        return None;
+    }
+    literal_part(text, start..end)
+}
+
+/// Reads the value whose [`ENCODED_QUOTE`] is at `opening`.
+pub fn read_encoded(text: Text<'_>, opening: usize) -> Option<Range<usize>> {
+    let start = opening + ENCODED_QUOTE.len();
+    let len = memmem::find(text.ahead(start, MAX_ENCODED_LEN), ENCODED_QUOTE.as_bytes())?;
+    Some(start..text.skip(start, len, is_visible))
+}
+
+/// Where the quote that closes the value starts, backslashes included, if it is on this line.
+fn closing_quote(text: Text<'_>, start: usize, opening: OpeningQuote) -> Option<usize> {
+    // Each level of nesting doubles the backslashes, so this many stand for one in the value.
+    let escaped_backslash_len = 2 * (opening.backslashes + 1);
+    let mut at = start;
+    loop {
+        at = text.skip(at, NO_LIMIT, |byte| byte != opening.quote && byte != b'\n');
+        if text.at(at) != opening.quote {
+            return None;
+        }
+        let limit = (at - start).min(MAX_INNER_BACKSLASHES);
+        let backslashes = at - text.skip_back(at, limit, is_backslash);
+        let closes_value = backslashes % escaped_backslash_len == opening.backslashes;
+        let closes_outer_string = backslashes < opening.backslashes;
+        if closes_value || closes_outer_string {
+            return Some(at - backslashes.min(opening.backslashes));
+        }
+        at += 1;
+    }
+}
+
+fn is_backslash(byte: u8) -> bool {
+    byte == b'\\'
+}
+
+/// In `echo "password="x; reboot; echo ""`, what reads as a quoted value is a command to the shell.
+fn may_be_outside_quotes(
+    text: Text<'_>,
+    opening: OpeningQuote,
+    value: &[u8],
+    has_blank: bool,
+) -> bool {
+    let earlier = text.behind(opening.start, OPEN_QUOTE_REACH);
+    let is_open = |quote: u8| memchr_iter(quote, earlier).count() % 2 == 1;
+
+    let other_quote = if opening.quote == b'"' { b'\'' } else { b'"' };
+    if value.contains(&other_quote) && is_open(other_quote) {
+        return true;
+    }
+    if opening.backslashes == 0 {
+        // The quote may close an earlier string.
+        is_open(opening.quote)
+    } else {
+        // Outside any string, a shell takes an escaped quote for an ordinary character.
+        has_blank && !is_open(opening.quote)
+    }
+}
+
+/// Whether a value of several words is a message, and no secret.
+fn is_sentence(value: &[u8], field: Field) -> bool {
+    match field {
+        Field::Cookie => false,
+        Field::Token if !looks_generated(value) => true,
+        _ => harmless::is_message_about_password(value),
+    }
+}

@@ -1,0 +1,67 @@
+//! A quick test for strings that need neither a scan nor a JSON escape. Most object keys and many
+//! values pass it, and it costs far less than the scanner's first pass.
+
+const MAX_INERT_LEN: usize = 16;
+const MIN_PHONE_DIGITS: u32 = 7;
+
+// Each class of byte has a weight, so that one sum holds four counts, in five bits each.
+const DIGIT: u32 = 1;
+const DASH: u32 = 1 << 5;
+const SPACE: u32 = 1 << 10;
+const OTHER: u32 = 1 << 15;
+
+#[expect(clippy::indexing_slicing, reason = "checked at compile time")]
+static WEIGHTS: [u32; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'/' => 0,
+            b'0'..=b'9' => DIGIT,
+            b'-' => DASH,
+            b' ' => SPACE,
+            _ => OTHER,
+        };
+        byte += 1;
+    }
+    table
+};
+
+/// Whether `text` is so short and simple that it can hold no finding and needs no JSON escape.
+#[inline]
+pub(crate) fn is_inert(text: &str) -> bool {
+    if text.len() > MAX_INERT_LEN {
+        return false;
+    }
+    let weight = |byte: u8| WEIGHTS.get(usize::from(byte)).copied().unwrap_or(OTHER);
+    let sum: u32 = text.bytes().map(weight).sum();
+
+    let is_one_word = sum < SPACE;
+    if is_one_word {
+        let digits = sum % DASH;
+        return digits < MIN_PHONE_DIGITS;
+    }
+    // Among several words, a digit could be in a password and a dash could start a flag.
+    let has_other_bytes = sum >= OTHER;
+    let has_digit_or_dash = !sum.is_multiple_of(SPACE);
+    !has_other_bytes && !has_digit_or_dash
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_names_and_plain_words_are_inert() {
+        for text in ["", "order_id", "src/main.rs", "A-123456", "in progress"] {
+            assert!(is_inert(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_could_be_a_finding_or_need_an_escape_is_not() {
+        for text in ["5550132", "a@b.co", "mysql -px", "password a1", "\"", "\n"] {
+            assert!(!is_inert(text), "{text}");
+        }
+    }
+}

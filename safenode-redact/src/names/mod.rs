@@ -1,0 +1,192 @@
+//! Reads a field's, a variable's or a flag's name as words, to learn what its value is.
+
+mod field;
+mod stems;
+mod vocabulary;
+
+pub(crate) use self::field::{Field, MIN_CODE_LEN};
+use self::stems::may_hold_noun;
+use self::vocabulary::{
+    ABOUT_VALUE, HARMLESS_PASSES, HARMLESS_SECRETS, HARMLESS_TOKENS, NOUNS, QUALIFIED_NOUNS,
+    SAME_VALUE, SECRET_CODES, SECRET_GLUED_PASSES, SECRET_KEYS, SECRET_PATS, SECRET_PHRASES,
+    SECRET_TOKEN_LISTS, SIGNED_URL_VENDORS, UNMISTAKABLE_NOUNS,
+};
+use crate::text::is_one_of;
+use crate::words::words;
+
+/// What `name` says about its value: `clientSecret` is secret, and `max_tokens` and
+/// `password_policy` are not.
+#[inline]
+pub(crate) fn classify(name: &str) -> Option<Field> {
+    if !may_hold_noun(name.as_bytes()) {
+        return None;
+    }
+    read_words(name)
+}
+
+/// What the words so far say.
+#[derive(Clone, Copy)]
+struct Meaning {
+    field: Field,
+    /// Whether it still holds after a word that is in no list, as in `password_admin`.
+    is_strong: bool,
+}
+
+fn read_words(name: &str) -> Option<Field> {
+    let mut previous: &[u8] = b"";
+    let mut meaning = None;
+    for word in words(name) {
+        let word = word.as_bytes();
+        if word.iter().all(u8::is_ascii_digit) {
+            continue;
+        }
+        meaning = match field_of_noun(previous, word) {
+            Some(field) => after_noun(meaning, previous, word, field),
+            None => meaning.filter(|meaning| survives(*meaning, word)),
+        };
+        previous = word;
+    }
+    meaning.map(|meaning| meaning.field)
+}
+
+/// The name's meaning once `noun`, which stands for `field`, is added to it.
+fn after_noun(
+    so_far: Option<Meaning>,
+    previous: &[u8],
+    noun: &[u8],
+    field: Field,
+) -> Option<Meaning> {
+    let is_qualified = !previous.is_empty();
+    if field == Field::QueryToken {
+        // `password_key` is still a password.
+        if let Some(meaning) = so_far
+            && meaning.field.is_secret()
+        {
+            return Some(Meaning {
+                field: meaning.field,
+                is_strong: false,
+            });
+        }
+        // `sort_key` and `zip_code` are no credentials, even in a query.
+        if is_qualified && !is_one_of(previous, SIGNED_URL_VENDORS) {
+            return None;
+        }
+    }
+    let is_clear =
+        is_one_of(noun, UNMISTAKABLE_NOUNS) || (is_qualified && is_one_of(noun, QUALIFIED_NOUNS));
+    Some(Meaning {
+        field,
+        is_strong: field.is_secret() && is_clear,
+    })
+}
+
+/// Whether the meaning still holds after `word`, which is no noun.
+fn survives(meaning: Meaning, word: &[u8]) -> bool {
+    is_one_of(word, SAME_VALUE) || (meaning.is_strong && !is_one_of(word, ABOUT_VALUE))
+}
+
+/// The field that `word` stands for, when it comes after `previous`.
+fn field_of_noun(previous: &[u8], word: &[u8]) -> Option<Field> {
+    if !may_hold_noun(word) {
+        return None;
+    }
+    let pair = WordPair { previous, word };
+    if pair.is_harmless() {
+        return None;
+    }
+    if pair.names_token() {
+        return Some(Field::Token);
+    }
+    if pair.is(SECRET_CODES, &["code", "codes"]) {
+        return Some(Field::Code);
+    }
+    if pair.names_password() {
+        return Some(Field::Password);
+    }
+    if pair.is(&["social"], &["security"]) {
+        return Some(Field::Ssn);
+    }
+    let (field, _) = NOUNS.iter().find(|(_, nouns)| is_one_of(word, nouns))?;
+    Some(*field)
+}
+
+/// A word of a name, with the word before it.
+#[derive(Clone, Copy)]
+struct WordPair<'a> {
+    previous: &'a [u8],
+    word: &'a [u8],
+}
+
+impl<'a> WordPair<'a> {
+    /// Whether this is one of `qualifiers` and then one of `nouns`.
+    #[inline(always)]
+    fn is(self, qualifiers: &[&str], nouns: &[&str]) -> bool {
+        is_one_of(self.word, nouns) && is_one_of(self.previous, qualifiers)
+    }
+
+    /// What is glued to the front of `noun`, in a word such as `PGPASSWORD` or `apikey`.
+    #[inline(always)]
+    fn glued_to(self, noun: &str) -> Option<&'a [u8]> {
+        let front_len = self.word.len().checked_sub(noun.len())?;
+        let (front, back) = self.word.split_at_checked(front_len)?;
+        let is_glued = !front.is_empty() && back.eq_ignore_ascii_case(noun.as_bytes());
+        is_glued.then_some(front)
+    }
+
+    fn is_harmless(self) -> bool {
+        self.is(HARMLESS_SECRETS, &["secret", "secrets"])
+            || self.is(HARMLESS_TOKENS, &["token"])
+            || self.is(HARMLESS_PASSES, &["pass"])
+    }
+
+    fn names_token(self) -> bool {
+        if let Some(front) = self.glued_to("key") {
+            return is_one_of(front, SECRET_KEYS) || is_one_of(front, &["secretaccess"]);
+        }
+        if let Some(front) = self.glued_to("token") {
+            return !is_one_of(front, HARMLESS_TOKENS);
+        }
+        self.is(SECRET_KEYS, &["key", "keys"])
+            || self.is(SECRET_PATS, &["pat"])
+            || self.is(SECRET_TOKEN_LISTS, &["tokens"])
+    }
+
+    fn names_password(self) -> bool {
+        if let Some(front) = self.glued_to("pass") {
+            return is_one_of(front, SECRET_GLUED_PASSES);
+        }
+        self.is(SECRET_PHRASES, &["phrase"])
+            || self.glued_to("password").is_some()
+            || self.glued_to("passwd").is_some()
+            || self.glued_to("secret").is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_classified_by_its_words() {
+        for (name, field) in [
+            ("clientSecret", Field::Password),
+            ("PGPASSWORD", Field::Password),
+            ("password_admin", Field::Password),
+            ("x-api-key", Field::Token),
+            ("GITHUB_PAT", Field::Token),
+            ("token_value_2", Field::Token),
+            ("verification_code", Field::Code),
+            ("X-Amz-Signature", Field::QueryToken),
+            ("social_security_number", Field::Ssn),
+        ] {
+            assert_eq!(classify(name), Some(field), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_only_mentions_a_secret_says_nothing() {
+        for name in ["password_policy", "nextPageToken", "max_tokens", "sort_key"] {
+            assert_eq!(classify(name), None, "{name}");
+        }
+    }
+}
