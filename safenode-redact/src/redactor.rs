@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::config::{Config, DEFAULT_CONFIG};
@@ -11,7 +10,7 @@ use crate::counts::Counts;
 use crate::depth::TooDeep;
 use crate::hash::HashKey;
 use crate::inert::is_inert;
-use crate::output::JsonOutput;
+use crate::output::{JsonOutput, TreeOutput};
 use crate::replace;
 use crate::rewrite::Rewriter;
 use crate::scan::scan;
@@ -113,12 +112,12 @@ impl Redactor {
     ///
     /// If the value is nested more than [`MAX_DEPTH`](crate::MAX_DEPTH) deep.
     pub fn redact(&self, value: &Value) -> Result<Redacted<Value>, TooDeep> {
-        let mut out = Vec::new();
-        let counts = self.write_json(value, &mut out)?;
-        let mut reader = serde_json::Deserializer::from_slice(&out);
-        reader.disable_recursion_limit();
-        let value = Value::deserialize(&mut reader).map_err(|_| TooDeep)?;
-        Ok(Redacted { value, counts })
+        let mut rewriter = Rewriter::new(self.config(), TreeOutput::default());
+        rewriter.document(value)?;
+        Ok(Redacted {
+            value: rewriter.output.into_value(),
+            counts: rewriter.counts,
+        })
     }
 
     /// Appends the redacted JSON to `out`. This is the fast way: it builds no second tree.

@@ -91,3 +91,21 @@ fn a_rule_with_a_bad_name_or_pattern_is_refused() {
     assert!(Rule::new(Kind::Custom("a\"b"), "x").is_err());
     assert!(Rule::new(Kind::ApiKey, "(").is_err());
 }
+
+#[test]
+fn keys_that_serde_json_reserves_are_copied_like_any_other() {
+    let redactor = Redactor::new();
+    for key in [
+        "$serde_json::private::Number",
+        "$serde_json::private::RawValue",
+    ] {
+        for member in [json!("12"), json!("[1]"), json!("no JSON"), json!({})] {
+            let alone = json!({ key: member });
+            assert_eq!(redactor.redact(&alone).unwrap().value, alone);
+
+            let inside = json!([{ key: member, "to": "ana@example.org" }]);
+            let expected = json!([{ key: member, "to": "[REDACTED:email]" }]);
+            assert_eq!(redactor.redact(&inside).unwrap().value, expected);
+        }
+    }
+}

@@ -1,12 +1,14 @@
 //! Where a redacted document goes. An output only stores what it is given: it decides nothing.
 
 mod json;
+mod tree;
 
 use std::fmt::Display;
 
 use serde_json::Number;
 
 pub(crate) use self::json::JsonOutput;
+pub(crate) use self::tree::TreeOutput;
 use crate::kind::Kind;
 
 /// Receives a document's parts in the order in which JSON writes them.
