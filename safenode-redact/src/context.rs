@@ -212,6 +212,17 @@ mod tests {
     }
 
     #[test]
+    fn an_id_copied_from_a_secrets_place_is_hidden_however_short() {
+        for secret in ["x", "swordfish", "hunter2", "correct horse battery staple"] {
+            for (payload, pointer) in secret_places(secret) {
+                let payload = &payload;
+                let id = Redactor::new().redact_id(secret, Some(Origin { payload, pointer }));
+                assert_eq!(id, PASSWORD, "{secret} at {pointer}");
+            }
+        }
+    }
+
+    #[test]
     fn a_value_copied_from_an_ordinary_place_stays() {
         let redactor = Redactor::new();
         let payload = json!({

@@ -86,7 +86,7 @@ impl Redactor {
 
     pub(crate) fn redact_text_in<'a>(&self, text: &'a str, scope: Scope) -> Redacted<Cow<'a, str>> {
         let mut counts = Counts::default();
-        let needs_no_scan = self.is_default() && is_inert(text);
+        let needs_no_scan = self.is_default() && !scope.hides_value() && is_inert(text);
         let value = if needs_no_scan {
             Cow::Borrowed(text)
         } else {
