@@ -4,255 +4,202 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::Result;
-use futures_util::future::join_all;
 use safenode_sdk::{
     Action, Client, ClientBuilder, PayloadMode, Policy, Service, checkpoint, decisionnode, sector8,
 };
-use serde_json::Value;
-use tokio::runtime::Runtime;
+use serde_json::{Value, json};
 
-use crate::measure::{median, race, runtime};
+use crate::inputs::{BINARY, PYTHON, payload_file, payloads};
+use crate::load::{BUSY, CALLS, bare_post, drive, single_thread_runtime};
+use crate::measure::{NANOS_PER_MICRO, median, race};
 use crate::upstream::Upstream;
-use crate::{BINARY, PYTHON, payload_file, payloads};
 
-pub const CALLS: usize = 1024;
+const EVALUATE_PATH: &str = "/api/v1/evaluate";
+const SMALL_SET: &str = "prose_small";
 
-/// Makes [`CALLS`] calls, `in_flight` at a time.
-pub fn drive(
-    runtime: &Runtime,
-    in_flight: usize,
-    call: impl AsyncFn(usize) + Clone + Send + 'static,
-) {
-    let local = tokio::task::LocalSet::new();
-    let workers = (0..in_flight).map(|first| {
-        let call = call.clone();
-        local.spawn_local(async move {
-            for n in (first..CALLS).step_by(in_flight) {
-                call(n).await;
-            }
-        })
-    });
-    for done in runtime.block_on(local.run_until(join_all(workers))) {
-        done.expect("a call failed");
+pub fn run() -> Result<()> {
+    let safenode = |set, in_flight| {
+        compare_with_reqwest("safenode", Client::builder(), EVALUATE_PATH, set, in_flight)
+    };
+    let busy_time = safenode(SMALL_SET, BUSY)?;
+    compare_with_python(BUSY, busy_time)?;
+    safenode(SMALL_SET, 1)?;
+    safenode("rows_medium", BUSY)?;
+    safenode("logs_large", BUSY)?;
+
+    let builder = sector8::Client::builder(PayloadMode::Redacted).client_id("c");
+    compare_with_reqwest("sector8", builder, EVALUATE_PATH, SMALL_SET, BUSY)?;
+    let builder = checkpoint::Client::builder(PayloadMode::Redacted);
+    compare_with_reqwest("checkpoint", builder, "/v1/checkpoint", SMALL_SET, BUSY)?;
+    let builder = decisionnode::Client::builder();
+    compare_with_reqwest("decisionnode", builder, "/v1/decide", SMALL_SET, BUSY)?;
+
+    let server = Upstream::with_fixed_replies()?;
+    let blocking_time = blocking_client(&server)?;
+    compare_with_python(1, blocking_time)?;
+    compare_thread_counts(&server)?;
+    compare_local_server(&server)
+}
+
+/// The actions are leaked, so that any task can borrow them.
+fn actions(set: &str) -> Result<&'static [Action]> {
+    let mut actions = Vec::new();
+    for payload in payloads(set)? {
+        actions.push(Action::new("send_email").payload_json(payload));
     }
+    Ok(actions.leak())
 }
 
-/// Posts the bodies in turn with nothing but reqwest and serde_json.
-pub fn bare(url: String, bodies: Vec<Value>) -> impl AsyncFn(usize) + Clone + Send + 'static {
-    let (http, url, bodies): (_, reqwest::Url, &[Value]) = (
-        reqwest::Client::new(),
-        url.parse().expect("a URL"),
-        bodies.leak(),
-    );
-    async move |n| {
-        let response = http
-            .post(url.clone())
-            .bearer_auth("bench")
-            .json(&bodies[n % bodies.len()])
-            .send()
-            .await
-            .expect("a reply");
-        std::hint::black_box(
-            response
-                .error_for_status()
-                .expect("200")
-                .json::<Value>()
-                .await
-                .expect("JSON"),
-        );
-    }
-}
-
-fn actions(cell: &str) -> Result<&'static [Action]> {
-    Ok(payloads(cell)?
-        .into_iter()
-        .map(|payload| Action::new("send_email").payload_json(payload))
-        .collect::<Vec<_>>()
-        .leak())
-}
-
-/// Returns our CPU time for one call.
-fn compare<S: Service>(
+/// Returns our CPU nanoseconds for one call.
+fn compare_with_reqwest<S: Service>(
     name: &str,
     builder: ClientBuilder<S>,
     path: &str,
-    cell: &str,
+    set: &str,
     in_flight: usize,
 ) -> Result<f64> {
-    let (server, runtime, actions) = (Upstream::fixed()?, runtime(), actions(cell)?);
-    let client = builder.api_key("bench-key").base_url(&server.url).build()?;
-    let bodies = actions
-        .iter()
-        .map(|action| Ok(serde_json::from_str(&client.preview(action)?)?))
-        .collect::<Result<_>>()?;
-    let (bare, ours) = (
-        bare(server.url.clone() + path, bodies),
-        async move |n: usize| {
-            drop(
-                client
-                    .judge(&actions[n % actions.len()])
-                    .await
-                    .expect("a verdict"),
-            )
-        },
-    );
+    let server = Upstream::with_fixed_replies()?;
+    let runtime = single_thread_runtime();
+    let actions = actions(set)?;
+    let client = server.client(builder)?;
+
+    let mut bodies = Vec::new();
+    for action in actions {
+        bodies.push(serde_json::from_str(&client.preview(action)?)?);
+    }
+    let bare_call = bare_post(server.url_of(path), bodies);
+    let our_call = async move |number: usize| {
+        let action = &actions[number % actions.len()];
+        let _verdict = client.judge(action).await.expect("a verdict");
+    };
+
     let [floor, time] = race(
         CALLS,
         [
-            &mut || drive(&runtime, in_flight, bare.clone()),
-            &mut || drive(&runtime, in_flight, ours.clone()),
+            &mut || drive(&runtime, in_flight, bare_call.clone()),
+            &mut || drive(&runtime, in_flight, our_call.clone()),
         ],
     );
     println!(
-        "{name:13}{cell:13}{in_flight:3} in flight {:8.1} us, {:.2}x bare reqwest; the server has {} files open",
-        time / 1e3,
+        "{name:13}{set:13}{in_flight:3} in flight {:8.1} us, {:.2}x bare reqwest; \
+         the server has {} files open",
+        time / NANOS_PER_MICRO,
         time / floor,
         server.open_files()?
     );
     Ok(time)
 }
 
-fn python(in_flight: usize, ours: f64) -> Result<()> {
-    let server = Upstream::fixed()?;
+fn compare_with_python(in_flight: usize, our_time: f64) -> Result<()> {
+    let server = Upstream::with_fixed_replies()?;
     let output = Command::new(PYTHON)
-        .args([
-            "benches/python_sdk.py",
-            &server.url,
-            &payload_file("prose_small"),
-            &in_flight.to_string(),
-        ])
+        .arg("benches/python_sdk.py")
+        .arg(&server.url)
+        .arg(payload_file(SMALL_SET))
+        .arg(in_flight.to_string())
         .output()?;
     let time: f64 = String::from_utf8(output.stdout)?.trim().parse()?;
     println!(
-        "Python SDK   prose_small  {in_flight:3} in flight {:8.1} us, {:.0}x ours",
-        time / 1e3,
-        time / ours
+        "Python SDK   {SMALL_SET:13}{in_flight:3} in flight {:8.1} us, {:.0}x ours",
+        time / NANOS_PER_MICRO,
+        time / our_time
     );
     Ok(())
 }
 
-pub fn run() -> Result<()> {
-    const PATH: &str = "/api/v1/evaluate";
-    python(
-        64,
-        compare("safenode", Client::builder(), PATH, "prose_small", 64)?,
-    )?;
-    compare("safenode", Client::builder(), PATH, "prose_small", 1)?;
-    compare("safenode", Client::builder(), PATH, "rows_medium", 64)?;
-    compare("safenode", Client::builder(), PATH, "logs_large", 64)?;
-    compare(
-        "sector8",
-        sector8::Client::builder(PayloadMode::Redacted).client_id("c"),
-        PATH,
-        "prose_small",
-        64,
-    )?;
-    compare(
-        "checkpoint",
-        checkpoint::Client::builder(PayloadMode::Redacted),
-        "/v1/checkpoint",
-        "prose_small",
-        64,
-    )?;
-    compare(
-        "decisionnode",
-        decisionnode::Client::builder(),
-        "/v1/decide",
-        "prose_small",
-        64,
-    )?;
-
-    let (server, small) = (Upstream::fixed()?, actions("prose_small")?);
-    let client = Client::builder()
-        .api_key("bench-key")
-        .base_url(&server.url)
-        .build()?;
-    let [blocking] = race(
-        small.len(),
-        [&mut || {
-            small
-                .iter()
-                .for_each(|action| drop(client.evaluate_blocking(action).expect("a verdict")))
-        }],
-    );
-    println!(
-        "blocking     prose_small    1 in flight {:8.1} us",
-        blocking / 1e3
-    );
-    python(1, blocking)?;
-    threads(&server)?;
-    local_server(&server)
-}
-
-/// On payloads where the client, and not the server that shares these cores, is the limit.
-fn threads(server: &Upstream) -> Result<()> {
-    let (large, mut rates) = (actions("rows_large")?, Vec::new());
-    for threads in [1, 2] {
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(threads)
-            .enable_all()
-            .build()?;
-        let client = Client::builder()
-            .api_key("bench-key")
-            .base_url(&server.url)
-            .build()?;
-        let rate = |_| {
-            let start = Instant::now();
-            let call = |n: usize| {
-                let client = client.clone();
-                runtime.spawn(async move {
-                    for _ in 0..32 {
-                        drop(
-                            client
-                                .evaluate(&large[n % large.len()])
-                                .await
-                                .expect("a verdict"),
-                        )
-                    }
-                })
-            };
-            runtime.block_on(join_all((0..32).map(call)));
-            1024.0 / start.elapsed().as_secs_f64()
-        };
-        rates.push(median((0..3).map(rate).collect()));
-    }
-    println!(
-        "rows_large: {:.0} calls a second on one thread, {:.2}x on two",
-        rates[0],
-        rates[1] / rates[0]
-    );
-    Ok(())
-}
-
-/// A server's CPU time for one request.
-pub fn server_cost(server: &Upstream, path: &str, bodies: Vec<Value>) -> Result<f64> {
-    let (runtime, call) = (runtime(), bare(server.url.clone() + path, bodies));
-    let round = |_| {
-        let start = server.cpu()?;
-        (0..4).for_each(|_| drive(&runtime, 64, call.clone()));
-        Ok((server.cpu()? - start) / (4 * CALLS) as f64)
+/// Returns the CPU nanoseconds for one call.
+fn blocking_client(server: &Upstream) -> Result<f64> {
+    let actions = actions(SMALL_SET)?;
+    let client = server.client(Client::builder())?;
+    let mut evaluate_all = || {
+        for action in actions {
+            let _evaluation = client.evaluate_blocking(action).expect("a verdict");
+        }
     };
-    Ok(median((0..5).map(round).collect::<Result<_>>()?))
+    let [time] = race(actions.len(), [&mut evaluate_all]);
+    let micros = time / NANOS_PER_MICRO;
+    println!("blocking     {SMALL_SET:13}  1 in flight {micros:8.1} us");
+    Ok(time)
 }
 
-fn local_server(fixed: &Upstream) -> Result<()> {
-    let ours = Upstream::start(Command::new(BINARY).args(
-        "serve --policy examples/policy.json --listen 127.0.0.1:0 --api-key bench".split(' '),
-    ))?;
-    for cell in ["prose_small", "rows_medium"] {
-        let bodies: Vec<_> = payloads(cell)?
-            .into_iter()
-            .map(|payload| serde_json::json!({ "action_type": "x", "payload": payload }))
-            .collect();
-        let (time, floor) = (
-            server_cost(&ours, "/api/v1/evaluate", bodies.clone())?,
-            server_cost(fixed, "/", bodies)?,
-        );
+fn compare_thread_counts(server: &Upstream) -> Result<()> {
+    // With large payloads the client is the limit, and not the server that shares these cores.
+    let actions = actions("rows_large")?;
+    let on_one = calls_per_second(server, actions, 1)?;
+    let on_two = calls_per_second(server, actions, 2)?;
+    let speedup = on_two / on_one;
+    println!("rows_large: {on_one:.0} calls a second on one thread, {speedup:.2}x on two");
+    Ok(())
+}
+
+fn calls_per_second(server: &Upstream, actions: &'static [Action], threads: usize) -> Result<f64> {
+    const ROUNDS: usize = 3;
+    const TASKS: usize = 32;
+    const CALLS_PER_TASK: usize = 32;
+
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .enable_all()
+        .build()?;
+    let client = server.client(Client::builder())?;
+
+    let mut rates = Vec::new();
+    for _ in 0..ROUNDS {
+        let start = Instant::now();
+        let mut tasks = Vec::new();
+        for action in actions.iter().cycle().take(TASKS) {
+            let client = client.clone();
+            tasks.push(runtime.spawn(async move {
+                for _ in 0..CALLS_PER_TASK {
+                    let _evaluation = client.evaluate(action).await.expect("a verdict");
+                }
+            }));
+        }
+        for task in tasks {
+            runtime.block_on(task)?;
+        }
+        rates.push((TASKS * CALLS_PER_TASK) as f64 / start.elapsed().as_secs_f64());
+    }
+    Ok(median(rates))
+}
+
+fn compare_local_server(fixed_replies: &Upstream) -> Result<()> {
+    let mut serve = Command::new(BINARY);
+    serve.args(["serve", "--policy", "examples/policy.json"]);
+    serve.args(["--listen", "127.0.0.1:0", "--api-key", "bench"]);
+    let local_server = Upstream::start(&mut serve)?;
+
+    for set in [SMALL_SET, "rows_medium"] {
+        let mut bodies = Vec::new();
+        for payload in payloads(set)? {
+            bodies.push(json!({ "action_type": "x", "payload": payload }));
+        }
+        let time = nanos_per_request(&local_server, EVALUATE_PATH, bodies.clone())?;
+        let floor = nanos_per_request(fixed_replies, "/", bodies)?;
         println!(
-            "local server {cell:13} {:.1} us a request, {:.1}x an axum route that parses nothing",
-            time / 1e3,
+            "local server {set:13} {:.1} us a request, {:.1}x an axum route that parses nothing",
+            time / NANOS_PER_MICRO,
             time / floor
         );
     }
     Ok(())
+}
+
+/// The server's own CPU time for one request.
+fn nanos_per_request(server: &Upstream, path: &str, bodies: Vec<Value>) -> Result<f64> {
+    const ROUNDS: usize = 5;
+    const BATCHES_PER_ROUND: usize = 4;
+
+    let runtime = single_thread_runtime();
+    let call = bare_post(server.url_of(path), bodies);
+    let mut samples = Vec::new();
+    for _ in 0..ROUNDS {
+        let start = server.cpu_nanos()?;
+        for _ in 0..BATCHES_PER_ROUND {
+            drive(&runtime, BUSY, call.clone());
+        }
+        let spent = server.cpu_nanos()? - start;
+        samples.push(spent / (BATCHES_PER_ROUND * CALLS) as f64);
+    }
+    Ok(median(samples))
 }

@@ -1,201 +1,146 @@
 //! The `safenode` command, from start to exit.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
+use tempfile::TempDir;
 
-use crate::measure::{median, memory};
-use crate::{BINARY, PYTHON, payload_file, payloads};
+use crate::inputs::{BINARY, PYTHON, payload_file, payloads};
+use crate::measure::{KIB, median, peak_kib};
+use crate::proxy;
 
-fn start(command: &[&str], input: &str) -> Result<std::process::Child> {
-    Ok(Command::new(command[0])
-        .args(&command[1..])
-        .stdin(File::open(input)?)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()?)
-}
-
-/// The median seconds from start to exit.
-fn seconds(runs: usize, command: &[&str], input: &str) -> Result<f64> {
-    let once = |_| {
-        let begun = Instant::now();
-        ensure!(
-            start(command, input)?
-                .wait()?
-                .code()
-                .is_some_and(|code| code < 2),
-            "{command:?} failed"
-        );
-        Ok(begun.elapsed().as_secs_f64())
-    };
-    Ok(median((0..runs).map(once).collect::<Result<_>>()?))
-}
+/// Python's own JSON Lines round trip, which is the floor for commands that stream.
+const PYTHON_ROUND_TRIP: &str =
+    "import json, sys\nfor line in sys.stdin: print(json.dumps(json.loads(line)))";
 
 pub fn run() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let file = |name: &str, text: String| {
-        let path = folder.path().join(name).display().to_string();
-        fs::write(&path, text).map(|()| path)
-    };
-    let policy = file(
-        "policy",
-        json!({ "deny": ["drop_*"], "approval_tiers": ["payment"] }).to_string(),
-    )?;
-    let event = file(
-        "event",
-        json!({ "tool_name": "Bash", "tool_input": { "command": "cargo test" } }).to_string(),
-    )?;
-    let hook = seconds(51, &[BINARY, "hook", "--policy", &policy], &event)?;
-    let import = seconds(11, &[PYTHON, "-c", "import safenode_sdk"], &event)?;
-    println!(
-        "hook: {:.2} ms, {:.0}x faster than importing the Python SDK",
-        hook * 1e3,
-        import / hook
-    );
+    let policy = json!({ "deny": ["drop_*"], "approval_tiers": ["payment"] });
+    let policy = write_file(&folder, "policy", &policy.to_string())?;
 
-    // The floor for each is Python's own JSON Lines round trip.
-    let reformat = [
-        PYTHON,
-        "-c",
-        "import json, sys\nfor line in sys.stdin: print(json.dumps(json.loads(line)))",
-    ];
-    for (cell, copies) in [("prose_small", 400), ("logs_large", 25), ("rows_large", 25)] {
-        let plain = file(
-            "plain",
-            fs::read_to_string(payload_file(cell))?.repeat(copies),
-        )?;
-        let calls = payloads(cell)?
-            .iter()
-            .map(|payload| format!("{}\n", json!({ "name": "update", "arguments": payload })))
-            .collect::<String>();
-        let (calls, megabytes) = (
-            file("calls", calls.repeat(copies))?,
-            fs::metadata(&plain)?.len() as f64 / 1e6,
-        );
-        let rate = |command: &[&str], input: &str| {
-            seconds(3, command, input).map(|seconds| megabytes / seconds)
-        };
-        println!(
-            "{cell:12} MB/s: check {:.0}, check --dry-run {:.0}, redact {:.0}, redact --text {:.0}; Python's json {:.0}",
-            rate(&[BINARY, "check", "--json", "--policy", &policy], &calls)?,
-            rate(&[BINARY, "check", "--dry-run"], &calls)?,
-            rate(&[BINARY, "redact"], &plain)?,
-            rate(&[BINARY, "redact", "--text"], &plain)?,
-            rate(&reformat, &plain)?,
-        );
-    }
-
-    let log = file("log", String::new())?;
-    seconds(
-        1,
-        &[BINARY, "check", "--policy", &policy, "--log", &log],
-        &file(
-            "calls",
-            "{\"name\":\"get_x\"}\n{\"name\":\"drop_x\"}\n".repeat(500),
-        )?,
-    )?;
-    let log = file("million", fs::read_to_string(log)?.repeat(1000))?;
-    for options in [&["--stats"][..], &["--json"], &[]] {
-        let (begun, mut child, mut peak) = (
-            Instant::now(),
-            start(&[&[BINARY, "log", "-"], options].concat(), &log)?,
-            0.0_f64,
-        );
-        while child.try_wait()?.is_none() {
-            peak = peak.max(memory(&child.id().to_string(), "VmHWM"));
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        println!(
-            "log {options:?}: a million records in {:.2?}, in {:.1} MiB",
-            begun.elapsed(),
-            peak / 1024.0
-        );
-    }
-    proxy(folder.path(), &policy)
+    time_hook(&folder, &policy)?;
+    time_streams(&folder, &policy)?;
+    time_log(&folder, &policy)?;
+    proxy::run(folder.path(), &policy)
 }
 
-fn proxy(folder: &Path, policy: &str) -> Result<()> {
-    let root = folder.display().to_string();
-    let server = [
-        "node",
-        "target/interop/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js",
-        &root,
-    ];
-    let mut peers = Vec::new();
-    for command in [
-        server.to_vec(),
-        [&[BINARY, "mcp", "--policy", policy, "--"], &server[..]].concat(),
-    ] {
-        let mut child = Command::new(command[0])
-            .args(&command[1..])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let output = BufReader::new(child.stdout.take().context("no output")?);
-        peers.push((child, output));
-    }
-    let mut ask = |peer: usize, method: &str, params: &serde_json::Value| {
-        let (child, output) = &mut peers[peer];
-        let (request, mut reply) = (
-            format!(
-                "{}\n",
-                json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })
-            ),
-            String::new(),
-        );
-        let begun = Instant::now();
-        child
-            .stdin
-            .as_mut()
-            .context("no input")?
-            .write_all(request.as_bytes())?;
-        output.read_line(&mut reply)?;
-        let elapsed = begun.elapsed().as_secs_f64();
-        ensure!(
-            reply.contains("\"result\"") && !reply.contains("\"isError\":true"),
-            "{reply}"
-        );
-        Ok(elapsed)
-    };
-    for peer in 0..2 {
-        ask(
-            peer,
-            "initialize",
-            &json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "b", "version": "1" } }),
-        )?;
-    }
-    let write = |content: String| json!({ "name": "write_file", "arguments": { "path": folder.join("out"), "content": content } });
-    for (name, call, calls) in [
-        (
-            "a small read",
-            json!({ "name": "read_text_file", "arguments": { "path": policy } }),
-            3000,
-        ),
-        (
-            "a 200 KB write",
-            write("An ordinary line of text, in a large file.\n".repeat(4700)),
-            300,
-        ),
-    ] {
-        let mut times = [Vec::new(), Vec::new()];
-        for n in 0..2 * calls {
-            times[n % 2].push(ask(n % 2, "tools/call", &call)?);
+fn time_hook(folder: &TempDir, policy: &str) -> Result<()> {
+    const HOOK_RUNS: usize = 51;
+    const IMPORT_RUNS: usize = 11;
+
+    let event = json!({ "tool_name": "Bash", "tool_input": { "command": "cargo test" } });
+    let event = write_file(folder, "event", &event.to_string())?;
+    let hook = median_seconds(HOOK_RUNS, &[BINARY, "hook", "--policy", policy], &event)?;
+    let import = median_seconds(IMPORT_RUNS, &[PYTHON, "-c", "import safenode_sdk"], &event)?;
+
+    let millis = hook * 1e3;
+    let speedup = import / hook;
+    println!("hook: {millis:.2} ms, {speedup:.0}x faster than importing the Python SDK");
+    Ok(())
+}
+
+fn time_streams(folder: &TempDir, policy: &str) -> Result<()> {
+    const RUNS: usize = 3;
+
+    // Each set is repeated to about 20 MB.
+    for (set, copies) in [("prose_small", 400), ("logs_large", 25), ("rows_large", 25)] {
+        let plain_lines = fs::read_to_string(payload_file(set))?.repeat(copies);
+        let plain = write_file(folder, "plain", &plain_lines)?;
+
+        let mut call_lines = String::new();
+        for payload in payloads(set)? {
+            let call = json!({ "name": "update", "arguments": payload });
+            call_lines.push_str(&format!("{call}\n"));
         }
-        let [direct, proxied] = times.map(median);
+        let calls = write_file(folder, "calls", &call_lines.repeat(copies))?;
+
+        let megabytes = plain_lines.len() as f64 / 1e6;
+        let rate = |command: &[&str], input: &str| -> Result<f64> {
+            Ok(megabytes / median_seconds(RUNS, command, input)?)
+        };
+        let check = rate(&[BINARY, "check", "--json", "--policy", policy], &calls)?;
+        let dry_run = rate(&[BINARY, "check", "--dry-run"], &calls)?;
+        let redact = rate(&[BINARY, "redact"], &plain)?;
+        let redact_text = rate(&[BINARY, "redact", "--text"], &plain)?;
+        let python = rate(&[PYTHON, "-c", PYTHON_ROUND_TRIP], &plain)?;
         println!(
-            "mcp, {name}: {:.0} us direct, and the proxy adds {:.0}%",
-            direct * 1e6,
-            100.0 * (proxied / direct - 1.0)
+            "{set:12} MB/s: check {check:.0}, check --dry-run {dry_run:.0}, redact {redact:.0}, \
+             redact --text {redact_text:.0}; Python's json {python:.0}"
         );
     }
-    peers
-        .into_iter()
-        .try_for_each(|(mut child, _)| Ok(child.wait().map(drop)?))
+    Ok(())
+}
+
+fn time_log(folder: &TempDir, policy: &str) -> Result<()> {
+    const MEMORY_SAMPLE_INTERVAL: Duration = Duration::from_millis(10);
+
+    let log = million_records(folder, policy)?;
+    let option_sets: [&[&str]; 3] = [&["--stats"], &["--json"], &[]];
+    for options in option_sets {
+        let mut command = vec![BINARY, "log", "-"];
+        command.extend(options);
+
+        let start = Instant::now();
+        let mut child = spawn(&command, &log)?;
+        let mut peak = 0.0_f64;
+        while child.try_wait()?.is_none() {
+            if let Some(peak_so_far) = peak_kib(child.id()) {
+                peak = peak.max(peak_so_far);
+            }
+            std::thread::sleep(MEMORY_SAMPLE_INTERVAL);
+        }
+        let elapsed = start.elapsed();
+        let peak_mib = peak / KIB;
+        println!("log {options:?}: a million records in {elapsed:.2?}, in {peak_mib:.1} MiB");
+    }
+    Ok(())
+}
+
+/// Logs a thousand calls, half of them denied, and returns a file with a thousand copies of that.
+fn million_records(folder: &TempDir, policy: &str) -> Result<String> {
+    let two_calls = "{\"name\":\"get_x\"}\n{\"name\":\"drop_x\"}\n";
+    let calls = write_file(folder, "calls", &two_calls.repeat(500))?;
+    let log = write_file(folder, "log", "")?;
+    run_to_end(
+        &[BINARY, "check", "--policy", policy, "--log", &log],
+        &calls,
+    )?;
+    write_file(folder, "million", &fs::read_to_string(log)?.repeat(1000))
+}
+
+/// Returns the file's path.
+fn write_file(folder: &TempDir, name: &str, text: &str) -> Result<String> {
+    let path = folder.path().join(name);
+    fs::write(&path, text)?;
+    Ok(path.display().to_string())
+}
+
+fn median_seconds(runs: usize, command: &[&str], input_file: &str) -> Result<f64> {
+    let mut samples = Vec::new();
+    for _ in 0..runs {
+        let start = Instant::now();
+        run_to_end(command, input_file)?;
+        samples.push(start.elapsed().as_secs_f64());
+    }
+    Ok(median(samples))
+}
+
+fn run_to_end(command: &[&str], input_file: &str) -> Result<()> {
+    let status = spawn(command, input_file)?.wait()?;
+    // `check` exits with 1 when it blocks a call, which is no failure here.
+    ensure!(matches!(status.code(), Some(0 | 1)), "{command:?} failed");
+    Ok(())
+}
+
+fn spawn(command: &[&str], input_file: &str) -> Result<Child> {
+    let child = Command::new(command[0])
+        .args(&command[1..])
+        .stdin(File::open(input_file)?)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    Ok(child)
 }
