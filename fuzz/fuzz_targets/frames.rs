@@ -7,16 +7,16 @@ mod frame;
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|line: &[u8]| {
-    if let (frame::Frame::Other { .. }, Ok(lax)) =
-        (frame::read(line), serde_json::from_slice::<Value>(line))
-    {
-        let messages = lax
-            .as_array()
-            .map_or(std::slice::from_ref(&lax), Vec::as_slice);
-        assert!(
-            messages
-                .iter()
-                .all(|message| message["method"] != "tools/call")
-        );
+    let passes_unchecked = matches!(frame::read(line), frame::Frame::Other { .. });
+    if !passes_unchecked {
+        return;
+    }
+    let messages = match serde_json::from_slice(line) {
+        Ok(Value::Array(batch)) => batch,
+        Ok(message) => vec![message],
+        Err(_) => return,
+    };
+    for message in messages {
+        assert_ne!(message["method"], "tools/call");
     }
 });

@@ -8,13 +8,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(policy) = PolicyFile::from_json(bytes) else {
         return;
     };
-    policy.lint();
+    let _warnings = policy.lint();
+
     let action = Action::new("send_email")
         .payload("ana@example.org")
         .count(9)
         .cost_estimate(900.0)
         .vendor("acme");
-    let _ = match policy {
+    let _verdict = match policy {
         PolicyFile::Rules(policy) => policy.evaluate(&action).unwrap(),
         PolicyFile::Tools(policy) => policy.evaluate(&action).unwrap(),
     };
