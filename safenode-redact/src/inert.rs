@@ -1,7 +1,8 @@
 //! A quick test for strings that need neither a scan nor a JSON escape. Most object keys and many
 //! values pass it, and it costs far less than the scanner's first pass.
 
-const MAX_INERT_LEN: usize = 16;
+/// One less than the shortest key of a known format.
+const MAX_INERT_LEN: usize = 14;
 const MIN_PHONE_DIGITS: u32 = 7;
 
 // Each class of byte has a weight, so that one sum holds four counts, in five bits each.
@@ -60,7 +61,7 @@ mod tests {
 
     #[test]
     fn what_could_be_a_finding_or_need_an_escape_is_not() {
-        for text in ["5550132", "a@b.co", "mysql -px", "password a1", "\"", "\n"] {
+        for text in ["5550132", "xoxb-abcdeFGHIJ", "a@b.co", "mysql -px", "password a1", "\"", "\n"] {
             assert!(!is_inert(text), "{text}");
         }
     }

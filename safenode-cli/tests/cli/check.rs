@@ -26,7 +26,7 @@ fn every_layout_and_encoding_of_the_input_gives_the_same_lines() {
     ];
     for input in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         let ran = Scratch::new(POLICY).run("check --json --policy policy", input);
-        let allowed = json!({ "action": "get_é", "permitted": true, "decision": "allow", "degraded": false, "error": null, "trace_id": null, "reasons": [], "tier": "read" });
+        let allowed = json!({ "action": "get_é", "permitted": true, "decision": "allow", "cause": null, "degraded": false, "error": null, "trace_id": null, "rules": [], "reasons": [], "tier": "read" });
         assert_eq!(
             (ran.status, &ran.json()[0], &ran.json()[1]["decision"]),
             (1, &allowed, &json!("deny"))
@@ -57,7 +57,7 @@ fn the_exit_status_and_the_message_name_the_cause() {
             "--policy policy --log policy --action x",
             "",
             2,
-            "--log names a policy",
+            "a file of its own",
         ),
         ("--service sector8 --action x", "", 2, "blinds its PII"),
         ("--context-from amount --action x", "", 2, "must look like"),
@@ -119,8 +119,8 @@ fn a_dry_run_needs_no_key_and_prints_exactly_what_is_sent() {
     let options = r#"--context {"region":"eu"} --context-from pay_*:cost_estimate=/amount"#;
     let input = r#"{"name":"pay_x","arguments":{"amount":1.10,"to":"ana@example.org"}}"#;
     let body = concat!(
-        r#"{"action_type":"pay_x","payload":{"amount":1.10,"to":"[REDACTED:email]"},"context":{"tool_name":"pay_x","cost_estimate":1.10,"#,
-        r#""region":"eu","safenode_payload_mode":"redacted","safenode_redactions":{"email":1}}}"#
+        r#"{"action_type":"pay_x","payload":{"amount":1.10,"to":"[REDACTED:email]"},"context":{"tool_name":"pay_x","region":"eu","#,
+        r#""cost_estimate":1.10,"safenode_payload_mode":"redacted","safenode_redactions":{"email":1}}}"#
     );
     let dry = finish(
         scratch
