@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use safenode_sdk::redact::printable;
@@ -11,8 +11,17 @@ use safenode_sdk::{Action, ConfigError, Error, Policy, Verdict};
 use crate::node::{self, LARGEST_POLICY};
 use crate::{RulePolicy, ToolPolicy, rules};
 
-/// A policy in either format. A file with any of SafeNode's top-level fields is a SafeNode policy, and any other,
-/// `{}` included, is a tool policy.
+/// A policy in either format. A file with any of SafeNode's top-level fields is a SafeNode policy.
+/// Any other, `{}` included, is a tool policy.
+///
+/// ```
+/// use safenode_local::PolicyFile;
+///
+/// let policy = PolicyFile::from_json(r#"{ "deny": ["drop_*"] }"#)?;
+/// assert!(matches!(policy, PolicyFile::Tools(_)));
+/// assert!(policy.lint().is_empty());
+/// # Ok::<(), safenode_sdk::ConfigError>(())
+/// ```
 #[derive(Clone, Debug)]
 pub enum PolicyFile {
     /// SafeNode's rules.
@@ -23,19 +32,25 @@ pub enum PolicyFile {
 
 impl PolicyFile {
     /// Reads the file at `path`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, or [`from_json`](Self::from_json) refuses its text.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let path = path.as_ref();
         let in_file = |error: &dyn fmt::Display| {
             ConfigError::new(format_args!("{}: {error}", path.display()))
         };
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(LARGEST_POLICY as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| in_file(&error))?;
+        let bytes = read_bounded(path).map_err(|error| in_file(&error))?;
         Self::from_json(bytes).map_err(|error| in_file(&error))
     }
 
     /// Reads a policy's text.
+    ///
+    /// # Errors
+    ///
+    /// If the text is over 4 MiB, is not JSON, or has anything that its format does not know. The
+    /// error names the place and the likely fix.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
         let value = node::parse(json.as_ref())?;
         if rules::FIELDS.iter().any(|field| value.get(field).is_some()) {
@@ -52,6 +67,14 @@ impl PolicyFile {
             Self::Tools(policy) => policy.lint(),
         }
     }
+}
+
+/// Reads one byte more than a policy may have, which is enough to refuse a larger file.
+fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut file = File::open(path)?.take(LARGEST_POLICY as u64 + 1);
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 impl From<RulePolicy> for PolicyFile {

@@ -1,10 +1,13 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod file;
 mod node;
+mod report;
 mod rules;
 #[cfg(feature = "server")]
 pub mod server;
+mod shell;
 mod tools;
 
 pub use file::{Lint, PolicyFile};

@@ -2,12 +2,15 @@
 
 use std::fmt::Display;
 
-use safenode_sdk::ConfigError;
-use safenode_sdk::json;
-use serde_json::{Map, Value};
+use safenode_sdk::{ConfigError, Glob, json};
+use serde_json::Value;
 
 /// The largest policy that is read.
 pub(crate) const LARGEST_POLICY: usize = 4 << 20;
+/// How much of an unknown word an error repeats.
+const MAX_QUOTED_CHARS: usize = 80;
+/// How like a known word an unknown one must be, from 0 to 1, to be taken for a misspelling of it.
+const MIN_LIKENESS: f64 = 0.801;
 
 /// Parses a policy as people save it: UTF-8 or, with a byte order mark, UTF-16.
 pub(crate) fn parse(bytes: &[u8]) -> Result<Value, ConfigError> {
@@ -39,6 +42,7 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// An error that names this place.
     pub fn refuse(&self, why: impl Display) -> ConfigError {
         match self.place.as_str() {
             "" => ConfigError::new(format_args!("at the policy's top level, {why}")),
@@ -54,35 +58,37 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// An object's members, whatever their names. PHP writes an empty object as `[]`.
-    pub fn entries(&self) -> Result<impl Iterator<Item = (&'a str, Self)>, ConfigError> {
-        let object: Option<&Map<_, _>> = self.value.as_object();
-        if object.is_none()
-            && (self.place.is_empty()
-                || self.value.as_array().is_none_or(|items| !items.is_empty()))
-        {
-            return Err(self.refuse("expected an object in { }"));
+    /// An object's members, whatever their names.
+    pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, ConfigError> {
+        let is_root = self.place.is_empty();
+        match self.value {
+            Value::Object(object) => {
+                let members = object.iter();
+                Ok(members
+                    .map(|(key, value)| (key.as_str(), self.child(key, value)))
+                    .collect())
+            }
+            // PHP writes an empty object as `[]`.
+            Value::Array(items) if items.is_empty() && !is_root => Ok(Vec::new()),
+            _ => Err(self.refuse("expected an object in { }")),
         }
-        Ok(object
-            .into_iter()
-            .flatten()
-            .map(|(key, value)| (key.as_str(), self.child(key, value))))
     }
 
-    /// Refuses any member that is not among `known`.
-    pub fn only(&self, known: &[&str]) -> Result<&Self, ConfigError> {
-        match self.entries()?.find(|(key, _)| !known.contains(key)) {
-            Some((key, _)) => Err(self.refuse(unknown("field", key, known))),
-            None => Ok(self),
+    pub fn refuse_unknown_fields(&self, known: &[&str]) -> Result<(), ConfigError> {
+        for (key, _) in self.entries()? {
+            if !known.contains(&key) {
+                return Err(self.refuse(unknown("field", key, known)));
+            }
         }
+        Ok(())
     }
 
     /// A member that is there and not null.
     pub fn get(&self, key: &str) -> Option<Self> {
-        self.value
-            .get(key)
-            .filter(|value| !value.is_null())
-            .map(|value| self.child(key, value))
+        match self.value.get(key) {
+            None | Some(Value::Null) => None,
+            Some(value) => Some(self.child(key, value)),
+        }
     }
 
     pub fn require(&self, key: &str) -> Result<Self, ConfigError> {
@@ -90,6 +96,7 @@ impl<'a> Node<'a> {
             .ok_or_else(|| self.refuse(format_args!("`{key}` is missing")))
     }
 
+    /// Reads a member if it is there.
     pub fn optional<T>(
         &self,
         key: &str,
@@ -98,24 +105,20 @@ impl<'a> Node<'a> {
         self.get(key).as_ref().map(read).transpose()
     }
 
+    /// Reads each item of a list.
     pub fn items<T>(
         &self,
         read: impl Fn(&Self) -> Result<T, ConfigError>,
     ) -> Result<Vec<T>, ConfigError> {
-        let items = self
-            .value
-            .as_array()
-            .ok_or_else(|| self.refuse("expected a list in [ ]"))?;
-        items
-            .iter()
-            .enumerate()
-            .map(|(index, value)| {
-                read(&Self {
-                    value,
-                    place: format!("{}[{index}]", self.place),
-                })
-            })
-            .collect()
+        let Value::Array(values) = self.value else {
+            return Err(self.refuse("expected a list in [ ]"));
+        };
+        let mut items = Vec::with_capacity(values.len());
+        for (index, value) in values.iter().enumerate() {
+            let place = format!("{}[{index}]", self.place);
+            items.push(read(&Self { value, place })?);
+        }
+        Ok(items)
     }
 
     /// The items of a member that is a list, or none if it is absent.
@@ -124,9 +127,10 @@ impl<'a> Node<'a> {
         key: &str,
         read: impl Fn(&Self) -> Result<T, ConfigError>,
     ) -> Result<Vec<T>, ConfigError> {
-        Ok(self
-            .optional(key, |list| list.items(read))?
-            .unwrap_or_default())
+        match self.get(key) {
+            Some(list) => list.items(read),
+            None => Ok(Vec::new()),
+        }
     }
 
     pub fn text(&self) -> Result<&'a str, ConfigError> {
@@ -145,23 +149,30 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn glob(&self) -> Result<Glob, ConfigError> {
+        self.name().map(Glob::new)
+    }
+
     pub fn number(&self) -> Result<f64, ConfigError> {
         json::number(self.value).ok_or_else(|| self.refuse("expected a number"))
     }
 
-    pub fn number_up_to(&self, most: f64) -> Result<f64, ConfigError> {
+    pub fn number_up_to(&self, max: f64) -> Result<f64, ConfigError> {
         let number = self.number()?;
-        if (0.0..=most).contains(&number) {
+        if (0.0..=max).contains(&number) {
             Ok(number)
         } else {
-            Err(self.refuse(format_args!("{number} is not from 0 to {most}")))
+            Err(self.refuse(format_args!("{number} is not from 0 to {max}")))
         }
     }
 
-    pub fn flag(&self) -> Result<bool, ConfigError> {
-        self.value
-            .as_bool()
-            .ok_or_else(|| self.refuse("expected true or false"))
+    /// A member that is true or false. An absent one is false.
+    pub fn flag(&self, key: &str) -> Result<bool, ConfigError> {
+        let Some(member) = self.get(key) else {
+            return Ok(false);
+        };
+        let flag = member.value.as_bool();
+        flag.ok_or_else(|| member.refuse("expected true or false"))
     }
 
     /// The option that the text names, in any letter case.
@@ -172,35 +183,42 @@ impl<'a> Node<'a> {
         name: impl Fn(T) -> &'static str,
     ) -> Result<T, ConfigError> {
         let given = self.text()?.trim();
-        options
-            .iter()
-            .copied()
-            .find(|option| name(*option).eq_ignore_ascii_case(given))
-            .ok_or_else(|| {
-                let known: Vec<_> = options.iter().map(|option| name(*option)).collect();
-                self.refuse(unknown(what, given, &known))
-            })
+        for &option in options {
+            if name(option).eq_ignore_ascii_case(given) {
+                return Ok(option);
+            }
+        }
+        let known: Vec<_> = options.iter().copied().map(name).collect();
+        Err(self.refuse(unknown(what, given, &known)))
     }
 
+    /// [`one_of`](Self::one_of) for options that are only words.
     pub fn word(&self, what: &str, options: &[&'static str]) -> Result<&'static str, ConfigError> {
         self.one_of(what, options, |option| option)
     }
 }
 
 fn unknown(what: &str, given: &str, known: &[&str]) -> String {
-    let given: String = given.chars().take(80).collect();
-    let likeness = |option: &&&str| {
-        (strsim::jaro_winkler(&given.to_lowercase(), &option.to_lowercase()) * 1000.0) as u32
-    };
-    match known
-        .iter()
-        .max_by_key(likeness)
-        .filter(|best| likeness(best) > 800)
-    {
-        Some(best) => format!("the {what} `{given}` is unknown; did you mean `{best}`?"),
+    let given: String = given.chars().take(MAX_QUOTED_CHARS).collect();
+    match most_alike(&given, known) {
+        Some(meant) => format!("the {what} `{given}` is unknown; did you mean `{meant}`?"),
         None => format!(
             "the {what} `{given}` is unknown; use one of {}",
             known.join(", ")
         ),
     }
+}
+
+fn most_alike<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
+    let given = given.to_lowercase();
+    let mut best = None;
+    let mut best_likeness = MIN_LIKENESS;
+    for &word in known {
+        let likeness = strsim::jaro_winkler(&given, &word.to_lowercase());
+        if likeness >= best_likeness {
+            best = Some(word);
+            best_likeness = likeness;
+        }
+    }
+    best
 }

@@ -4,22 +4,23 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use safenode_sdk::{Action, Decision, Error, Gate, Outcome, Policy, Verdict};
+use safenode_sdk::{Action, Error, Gate, Outcome, Policy, Verdict};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Value, json};
 use subtle::ConstantTimeEq;
 
-use super::Fault;
 use super::limits::Limits;
-use super::request::{self, Refusal};
+use super::reply::{self, Refusal};
+use super::{Fault, request};
 use crate::PolicyFile;
 
 /// Room for a payload and a context at their limits, even with every character escaped.
 const LARGEST_BODY: usize = 4 << 20;
 
+/// What every request shares.
 pub(super) struct Shared {
     pub gate: Gate,
     pub key: SecretString,
@@ -41,74 +42,46 @@ pub(super) struct Hosted(pub PolicyFile);
 
 impl Policy for Hosted {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
+        let report = request::report(action);
         let verdict = match &self.0 {
-            PolicyFile::Rules(policy) => policy.evaluate_reported(action, &request::report(action)),
-            PolicyFile::Tools(policy) => {
-                policy.evaluate_reported(action, &request::report(action))?
-            }
+            PolicyFile::Rules(policy) => policy.evaluate_reported(action, &report),
+            PolicyFile::Tools(policy) => policy.evaluate_reported(action, &report)?,
         };
-        Ok(verdict.with_trace_id(
-            uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes())
-                .into_uuid()
-                .to_string(),
-        ))
+        Ok(verdict.with_trace_id(new_trace_id()))
     }
 }
 
-pub(super) fn reply(status: StatusCode, body: &Value) -> Response {
-    (
-        status,
-        [(header::CONTENT_TYPE, "application/json")],
-        body.to_string(),
-    )
-        .into_response()
+fn new_trace_id() -> String {
+    let random_bytes = fastrand::u128(..).to_le_bytes();
+    let uuid = uuid::Builder::from_random_bytes(random_bytes).into_uuid();
+    uuid.to_string()
 }
 
-fn refusal(status: StatusCode, message: &str) -> Refusal {
-    (status, json!({ "message": message }))
+pub(super) async fn not_found() -> Refusal {
+    Refusal::new(
+        StatusCode::NOT_FOUND,
+        "The only route is POST /api/v1/evaluate.",
+    )
 }
 
 pub(super) async fn evaluate(State(shared): State<Arc<Shared>>, request: Request) -> Response {
-    let mut headers = HeaderMap::new();
-    let mut response = match answer(&shared, request, &mut headers).await {
-        Ok(response) => response,
-        Err((status, body)) => reply(status, &body),
-    };
-    response.headers_mut().extend(headers);
-    response
+    let mut rate_headers = HeaderMap::new();
+    let answer = answer(&shared, request, &mut rate_headers).await;
+    (rate_headers, answer).into_response()
 }
 
 async fn answer(
     shared: &Shared,
     request: Request,
-    headers: &mut HeaderMap,
+    rate_headers: &mut HeaderMap,
 ) -> Result<Response, Refusal> {
-    let (parts, body) = request.into_parts();
-    // Read first: a refusal sent while the client still writes would reach it as a reset, which is an outage.
-    let body = match tokio::time::timeout(
-        shared.read_timeout,
-        axum::body::to_bytes(body, LARGEST_BODY),
-    )
-    .await
-    {
-        Ok(body) => body.map_err(|_| {
-            refusal(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                "The body is over 4 MiB, or was cut short.",
-            )
-        })?,
-        Err(_) => {
-            return Err(refusal(
-                StatusCode::REQUEST_TIMEOUT,
-                "The body took too long to arrive.",
-            ));
-        }
-    };
-    if !is_authorized(&parts.headers, &shared.key) {
-        return Err(refusal(
-            StatusCode::UNAUTHORIZED,
-            "The API key is missing or invalid.",
-        ));
+    let (head, body) = request.into_parts();
+    // The body is read first. A refusal that is sent while the client still writes would reach it
+    // as a reset, which is an outage.
+    let body = read_body(body, shared.read_timeout).await?;
+    if !is_authorized(&head.headers, &shared.key) {
+        let message = "The API key is missing or invalid.";
+        return Err(Refusal::new(StatusCode::UNAUTHORIZED, message));
     }
     let fault = lock(&shared.faults).pop_front();
     if let Some(fault) = fault
@@ -116,104 +89,96 @@ async fn answer(
     {
         return Ok(response);
     }
-    let rate = lock(&shared.limits).hit();
-    if let Some(rate) = rate {
-        headers.insert("x-ratelimit-limit", rate.limit.into());
-        headers.insert("x-ratelimit-remaining", rate.remaining.into());
-        if let Some(seconds) = rate.retry_after {
-            headers.insert(header::RETRY_AFTER, seconds.into());
-            headers.insert(
-                "x-ratelimit-reset",
-                jiff::Timestamp::now()
-                    .as_second()
-                    .saturating_add_unsigned(seconds)
-                    .into(),
-            );
-            return Err(refusal(StatusCode::TOO_MANY_REQUESTS, "Too many requests."));
-        }
-    }
+    throttle(shared, rate_headers)?;
     let action = request::action(&body)?;
-    lock(&shared.limits).spend().map_err(|cap| {
-        let message = format!("All {cap} of this month's evaluations are used.");
-        (
-            StatusCode::TOO_MANY_REQUESTS,
-            json!({ "message": message, "evaluations_used": cap, "evaluations_cap": cap }),
-        )
-    })?;
+    lock(&shared.limits)
+        .count_evaluation()
+        .map_err(Refusal::cap_reached)?;
     match shared.gate.check(&action).await {
         Ok(permit) => evaluation(&permit),
         Err(blocked) => evaluation(&blocked),
     }
 }
 
-fn is_authorized(headers: &HeaderMap, key: &SecretString) -> bool {
-    let text = |name: &str| headers.get(name)?.to_str().ok();
-    let bearer = text("authorization")
-        .and_then(|value| value.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let mut offered = bearer
-        .map(|(_, token)| token)
-        .into_iter()
-        .chain(text("x-api-key"));
-    offered.any(|token| {
-        token
-            .trim()
-            .as_bytes()
-            .ct_eq(key.expose_secret().as_bytes())
-            .into()
-    })
+async fn read_body(body: Body, timeout: Duration) -> Result<Bytes, Refusal> {
+    let reading = axum::body::to_bytes(body, LARGEST_BODY);
+    match tokio::time::timeout(timeout, reading).await {
+        Ok(Ok(bytes)) => Ok(bytes),
+        Ok(Err(_)) => Err(Refusal::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "The body is over 4 MiB, or was cut short.",
+        )),
+        Err(_) => Err(Refusal::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "The body took too long to arrive.",
+        )),
+    }
 }
 
-async fn act_out(fault: Fault) -> Option<Response> {
-    let status = |code| {
-        reply(
-            StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
-            &json!({ "message": "A scripted fault." }),
-        )
+fn is_authorized(headers: &HeaderMap, key: &SecretString) -> bool {
+    let text = |name: &str| headers.get(name)?.to_str().ok();
+    let is_key = |offered: &str| {
+        let expected = key.expose_secret().as_bytes();
+        bool::from(offered.trim().as_bytes().ct_eq(expected))
     };
-    Some(match fault {
+    if let Some(authorization) = text("authorization")
+        && let Some((scheme, token)) = authorization.split_once(' ')
+        && scheme.eq_ignore_ascii_case("bearer")
+        && is_key(token)
+    {
+        return true;
+    }
+    text("x-api-key").is_some_and(is_key)
+}
+
+/// Counts the request against the rate limit, and writes what is left of that into `headers`.
+fn throttle(shared: &Shared, headers: &mut HeaderMap) -> Result<(), Refusal> {
+    let Some(rate) = lock(&shared.limits).count_request() else {
+        return Ok(());
+    };
+    headers.insert("x-ratelimit-limit", rate.limit.into());
+    headers.insert("x-ratelimit-remaining", rate.remaining.into());
+    let Some(seconds) = rate.retry_after_secs else {
+        return Ok(());
+    };
+    let now = jiff::Timestamp::now().as_second();
+    let reset_at = now.saturating_add_unsigned(seconds);
+    headers.insert(header::RETRY_AFTER, seconds.into());
+    headers.insert("x-ratelimit-reset", reset_at.into());
+    Err(Refusal::new(
+        StatusCode::TOO_MANY_REQUESTS,
+        "Too many requests.",
+    ))
+}
+
+/// The fault's response, or `None` if the request is to be answered as usual.
+async fn act_out(fault: Fault) -> Option<Response> {
+    let scripted = |status| Refusal::new(status, "A scripted fault.");
+    let response = match fault {
         Fault::Delay(delay) => {
             tokio::time::sleep(delay).await;
             return None;
         }
-        Fault::Status(code) => status(code),
+        Fault::Status(code) => {
+            let status = StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+            scripted(status).into_response()
+        }
         Fault::Throttle { retry_after_secs } => {
-            ([(header::RETRY_AFTER, retry_after_secs)], status(429)).into_response()
+            let headers = [(header::RETRY_AFTER, retry_after_secs)];
+            (headers, scripted(StatusCode::TOO_MANY_REQUESTS)).into_response()
         }
         Fault::Garbage => "<html>Sign in to continue</html>".into_response(),
         Fault::HangUp => axum::Extension(HangUp).into_response(),
-    })
+    };
+    Some(response)
 }
 
 fn evaluation(outcome: &Outcome) -> Result<Response, Refusal> {
-    let verdict = outcome.verdicts().first().ok_or_else(|| {
-        refusal(
+    match outcome.verdicts().first() {
+        Some(verdict) => Ok(reply::evaluation(verdict)),
+        None => Err(Refusal::new(
             StatusCode::UNPROCESSABLE_ENTITY,
             "The action cannot be judged.",
-        )
-    })?;
-    let evidence = |field: &str| {
-        verdict
-            .evidence()
-            .get(field)
-            .filter(|value| value.as_array().is_none_or(|items| !items.is_empty()))
-            .cloned()
-    };
-    let general = if verdict.decision() == Decision::Allow {
-        "Nothing needs to change."
-    } else {
-        "Change the action, or ask the policy's owner."
-    };
-    Ok(reply(
-        StatusCode::OK,
-        &json!({
-            "decision": verdict.decision(),
-            "trace_id": verdict.trace_id(),
-            "impact_score": evidence("impact_score").unwrap_or(json!(0.0)),
-            "risk_score": evidence("risk_score").unwrap_or(json!(0.0)),
-            "matched_policies": evidence("matched_policies").unwrap_or(json!([])),
-            "reasons": verdict.reasons(),
-            "alternatives": evidence("alternatives").unwrap_or_else(|| json!([{ "type": "general", "description": general }])),
-        }),
-    ))
+        )),
+    }
 }

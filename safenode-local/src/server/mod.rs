@@ -1,11 +1,13 @@
 //! A local stand-in for the SafeNode service, for development and tests.
 //!
 //! ```
-//! use safenode_local::{PolicyFile, server::{Fault, Server}};
+//! use safenode_local::PolicyFile;
+//! use safenode_local::server::{Fault, Server};
 //! use safenode_sdk::{Action, Gate};
 //!
 //! # tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-//! let server = Server::builder(PolicyFile::from_json(r#"{ "version": 1 }"#)?).start().await?;
+//! let policy = PolicyFile::from_json(r#"{ "version": 1 }"#)?;
+//! let server = Server::builder(policy).start().await?;
 //! let gate = Gate::new(server.client().build()?);
 //! assert!(gate.check(&Action::new("send_email")).await.is_ok());
 //!
@@ -15,8 +17,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod connections;
 mod handler;
 mod limits;
+mod reply;
 mod request;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -25,24 +29,16 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use axum::Router;
-use axum::http::StatusCode;
 use axum::routing::post;
-use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use safenode_sdk::{Client, ClientBuilder, Gate, GateBuilder, Observer, SafeNode};
 use secrecy::{ExposeSecret, SecretString};
-use tokio::net::TcpSocket;
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::task::JoinHandle;
 
-use self::handler::{HangUp, Hosted, Shared, lock};
-use self::limits::Limits;
+use self::handler::{Hosted, Shared, lock};
+use self::limits::{Limits, MonthlyCap, RateLimit};
 use crate::PolicyFile;
 
-const MOST_CONNECTIONS: usize = 2048;
-/// How long a connection may go without a request's headers. Longer than clients keep an idle one.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(65);
+const DEFAULT_READ_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Something to go wrong with one request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,13 +93,13 @@ impl ServerBuilder {
 
     /// Throttles after `limit` requests in each `window`. The hosted service allows 60 a minute.
     pub fn rate_limit(mut self, limit: u64, window: Duration) -> Self {
-        self.limits.rate = Some((limit, window));
+        self.limits.rate = Some(RateLimit::new(limit, window));
         self
     }
 
     /// Refuses after this many evaluations in a calendar month. The count is not stored.
     pub fn monthly_cap(mut self, cap: u64) -> Self {
-        self.limits.cap = Some(cap);
+        self.limits.monthly_cap = Some(MonthlyCap::new(cap));
         self
     }
 
@@ -124,82 +120,42 @@ impl ServerBuilder {
     }
 
     /// Binds the address and serves in the background.
+    ///
+    /// # Errors
+    ///
+    /// If the key is empty, or the address cannot be bound.
     pub async fn start(self) -> io::Result<Server> {
         let key = match self.key {
             Some(key) if key.expose_secret().is_empty() => {
                 return Err(io::Error::other("the server's API key is empty"));
             }
             Some(key) => key,
-            None => {
-                let random =
-                    || getrandom::u64().map_err(|error| io::Error::other(error.to_string()));
-                format!("sn_{:016x}{:016x}", random()?, random()?).into()
-            }
+            None => random_key()?,
         };
-        let socket = if self.address.is_ipv4() {
-            TcpSocket::new_v4()
-        } else {
-            TcpSocket::new_v6()
-        }?;
-        socket.set_reuseaddr(cfg!(unix))?;
-        socket.set_nodelay(true)?;
-        socket.bind(self.address)?;
-        let listener = socket.listen(1024)?;
-        let (limits, faults) = (Mutex::new(self.limits), Mutex::default());
+        let listener = connections::bind(self.address)?;
         let shared = Arc::new(Shared {
             gate: self.gate.build(),
             key,
             read_timeout: self.read_timeout,
-            limits,
-            faults,
+            limits: Mutex::new(self.limits),
+            faults: Mutex::default(),
         });
-        let lost = || async {
-            handler::reply(
-                StatusCode::NOT_FOUND,
-                &serde_json::json!({ "message": "The only route is POST /api/v1/evaluate." }),
-            )
-        };
         let app = Router::new()
             .route("/api/v1/evaluate", post(handler::evaluate))
-            .fallback(lost)
+            .fallback(handler::not_found)
             .with_state(Arc::clone(&shared));
         Ok(Server {
             address: listener.local_addr()?,
             shared,
-            task: tokio::spawn(serve(listener, app)),
+            task: tokio::spawn(connections::serve(listener, app)),
         })
     }
 }
 
-async fn serve(listener: tokio::net::TcpListener, app: Router) {
-    let mut connections = JoinSet::new();
-    loop {
-        while connections.try_join_next().is_some() {}
-        if connections.len() >= MOST_CONNECTIONS {
-            connections.join_next().await;
-        }
-        let Ok((stream, _)) = listener.accept().await else {
-            // Out of file descriptors, most likely.
-            tokio::time::sleep(Duration::from_millis(50)).await;
-            continue;
-        };
-        let app = TowerToHyperService::new(app.clone());
-        let service = service_fn(move |request| {
-            let response = app.call(request);
-            async move {
-                let Ok(response) = response.await;
-                if response.extensions().get::<HangUp>().is_some() {
-                    Err("a scripted fault")
-                } else {
-                    Ok(response)
-                }
-            }
-        });
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new())
-            .header_read_timeout(IDLE_TIMEOUT);
-        connections.spawn(http.serve_connection(TokioIo::new(stream), service));
-    }
+fn random_key() -> io::Result<SecretString> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(format!("sn_{:032x}", u128::from_le_bytes(bytes)).into())
 }
 
 impl Server {
@@ -209,7 +165,7 @@ impl Server {
             gate: Gate::builder(Hosted(policy.into())),
             address: (Ipv4Addr::LOCALHOST, 0).into(),
             key: None,
-            read_timeout: Duration::from_secs(10),
+            read_timeout: DEFAULT_READ_TIMEOUT,
             limits: Limits::default(),
         }
     }

@@ -1,223 +1,186 @@
-//! Decides which of a call's arguments are commands, paths and people's names, and which are only content.
+//! Looks through a call's arguments for dangerous commands and paths, and for people's names.
 
 use safenode_sdk::json;
 use safenode_sdk::redact::Path;
 use serde_json::{Map, Value};
 
+use super::danger::{self, Danger, levels_climbed};
 use super::egress::names_a_person;
-use super::name::lower_words;
-use super::shell::{self, Danger};
-use super::traversal::levels_climbed;
+use super::role::{Role, ToolKind};
+use crate::shell::Source;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Command,
-    /// A list of commands, or a script's lines.
-    Commands,
-    /// The arguments of a command named beside them, or a whole argument list.
-    Args,
-    /// A program in a language that the tool's name or a sibling field gives.
-    Code,
-    Path,
-    /// A file's content, a message or a search: it may mention anything.
-    Content,
-    Other,
-}
-
-/// What the tool does with its text, as far as its name says.
-#[derive(Clone, Copy, PartialEq)]
-enum Tool {
-    Shell,
-    RunsCode,
-    WritesFiles,
-    /// It is one program, whose arguments are no command of their own.
-    Program(&'static str),
-    Other,
-}
-
-pub(super) enum Seen {
+pub(super) enum Finding {
     Danger(Danger),
     PersonsName,
 }
 
-fn tool_kind(name: &str) -> Tool {
-    let kinds = lower_words(name).filter_map(|(_, word)| match &*word {
-        "shell" | "bash" | "sh" | "zsh" | "terminal" | "cmd" | "command" | "powershell" | "ssh"
-        | "subprocess" | "spawn" | "tmux" | "stdin" => Some((3, Tool::Shell)),
-        "exec" | "execute" | "run" | "eval" | "python" | "interpreter" | "repl" | "process" => {
-            Some((2, Tool::RunsCode))
-        }
-        "write" | "save" | "edit" => Some((1, Tool::WritesFiles)),
-        "git" => Some((0, Tool::Program("git"))),
-        "grep" | "search" => Some((0, Tool::Program("grep"))),
-        _ => None,
-    });
-    kinds
-        .max_by_key(|(rank, _)| *rank)
-        .map_or(Tool::Other, |(_, kind)| kind)
-}
-
-/// The last word that means anything decides: `command_description` is content, and `script_path` a path.
-fn role(field: &str) -> Role {
-    let roles = lower_words(field).filter_map(|(_, word)| match &*word {
-        "command" | "cmd" | "cmdline" | "commandline" | "shell" | "bash" | "sh" | "exec"
-        | "run" | "entrypoint" | "argv" | "program" | "executable" => Some(Role::Command),
-        "commands" | "cmds" | "script" | "scripts" => Some(Role::Commands),
-        "args" | "arguments" => Some(Role::Args),
-        "code" | "snippet" | "cell" => Some(Role::Code),
-        "path" | "paths" | "file" | "files" | "filename" | "filenames" | "filepath" | "dir"
-        | "directory" | "dirname" | "folder" | "cwd" | "workdir" | "src" | "dst" | "dest"
-        | "destination" => Some(Role::Path),
-        "content" | "contents" | "body" | "text" | "message" | "description" | "explanation"
-        | "reason" | "justification" | "title" | "subject" | "comment" | "note" | "notes"
-        | "summary" | "prompt" | "query" | "pattern" | "regex" | "string" | "str" | "diff"
-        | "patch" | "replacement" | "html" | "markdown" => Some(Role::Content),
-        _ => None,
-    });
-    roles.last().unwrap_or(Role::Other)
-}
-
+/// Tells `on_finding` what the arguments of the tool with this own name hold, and where.
 pub(super) fn inspect(
     tool: &str,
     arguments: &Value,
     finds_people: bool,
-    seen: &mut dyn FnMut(Seen, &Path<'_>),
+    on_finding: &mut dyn FnMut(Finding, &Path<'_>),
 ) {
-    // A payload given as JSON text arrives wrapped.
-    let text = arguments
-        .get("value")
-        .and_then(Value::as_str)
-        .filter(|text| text.starts_with('{'));
-    let parsed = text.and_then(|text| json::parse(text.as_bytes()).ok());
     let mut inspector = Inspector {
-        tool: tool_kind(tool),
+        tool: ToolKind::of_tool(tool),
         finds_people,
-        seen,
+        on_finding,
     };
-    std::iter::once(arguments)
-        .chain(&parsed)
-        .for_each(|arguments| inspector.value(arguments, Role::Other, &Path::Root));
+    inspector.value(arguments, Role::Other, &Path::Root);
+    // A payload that was given as JSON text arrives as `{"value": "…"}`.
+    if let Some(text) = arguments.get("value").and_then(Value::as_str)
+        && text.starts_with('{')
+        && let Ok(parsed) = json::parse(text.as_bytes())
+    {
+        inspector.value(&parsed, Role::Other, &Path::Root);
+    }
 }
 
 struct Inspector<'a> {
-    tool: Tool,
+    tool: ToolKind,
     finds_people: bool,
-    seen: &'a mut dyn FnMut(Seen, &Path<'_>),
+    on_finding: &'a mut dyn FnMut(Finding, &Path<'_>),
+}
+
+impl Inspector<'_> {
+    fn report(&mut self, danger: Danger, path: &Path<'_>) {
+        (self.on_finding)(Finding::Danger(danger), path);
+    }
+
+    fn check_commands(&mut self, source: Source<'_>, path: &Path<'_>) {
+        for danger in danger::find(source) {
+            self.report(danger, path);
+        }
+    }
+
+    fn value(&mut self, value: &Value, role: Role, path: &Path<'_>) {
+        match value {
+            Value::Object(object) => self.object(object, path),
+            Value::Array(items) => self.list(items, role, path),
+            Value::String(text) => self.text(text, role, path),
+            Value::Number(_) | Value::Bool(_) | Value::Null => {}
+        }
+    }
+
+    fn list(&mut self, items: &[Value], role: Role, path: &Path<'_>) {
+        // `["git", "commit", "-m", "…"]` is one command, and `["cd x", "make"]` is two.
+        let first = items.first().and_then(Value::as_str);
+        let starts_with_program = first.is_some_and(|first| !first.trim().contains(' '));
+        let is_argv = starts_with_program && matches!(role, Role::Command | Role::Args);
+        let may_be_argv = starts_with_program && role == Role::Commands;
+        if is_argv || may_be_argv {
+            let mut argv = strings(items);
+            if let ToolKind::Program(program) = self.tool
+                && role == Role::Args
+            {
+                argv.insert(0, program);
+            }
+            self.check_commands(Source::Argv(&argv), path);
+        }
+        for (index, item) in items.iter().enumerate() {
+            let is_checked = is_argv && item.is_string();
+            if !is_checked {
+                self.value(item, role, &Path::Index(path, index));
+            }
+        }
+    }
+
+    fn object(&mut self, object: &Map<String, Value>, path: &Path<'_>) {
+        let mut program = None;
+        let mut args = None;
+        for (key, member) in object {
+            if matches!(member, Value::Number(_) | Value::Bool(_) | Value::Null) {
+                continue;
+            }
+            let place = Path::Key(path, key);
+            if self.finds_people && may_be_a_name(member) && names_a_person(key) {
+                (self.on_finding)(Finding::PersonsName, &place);
+            }
+            let role = self.role_in(object, key);
+            if role == Role::Args && !member.is_object() {
+                args = Some((key, member));
+                continue;
+            }
+            if role == Role::Command && member.is_string() {
+                program = member.as_str();
+            }
+            self.value(member, role, &place);
+        }
+        if let Some((key, args)) = args {
+            self.program_with_args(program, args, &Path::Key(path, key));
+        }
+    }
+
+    fn role_in(&self, object: &Map<String, Value>, key: &str) -> Role {
+        match Role::of_field(key) {
+            Role::Code if names_a_shell_language(object) => Role::Command,
+            // What is typed into a terminal runs.
+            Role::Content if self.tool == ToolKind::Shell && key == "text" => Role::Command,
+            role => role,
+        }
+    }
+
+    fn program_with_args(&mut self, program: Option<&str>, args: &Value, path: &Path<'_>) {
+        match (program, args) {
+            (Some(program), Value::String(args)) => {
+                self.check_commands(Source::Script(&format!("{program} {args}")), path);
+            }
+            (Some(program), Value::Array(args)) => {
+                let mut argv: Vec<&str> = program.split_whitespace().collect();
+                argv.extend(strings(args));
+                self.check_commands(Source::Argv(&argv), path);
+            }
+            _ => self.value(args, Role::Args, path),
+        }
+    }
+
+    fn text(&mut self, text: &str, role: Role, path: &Path<'_>) {
+        match (role, self.tool) {
+            (Role::Content, _) | (Role::Commands, ToolKind::WritesFiles) => {}
+            (Role::Commands, ToolKind::RunsCode) => {
+                let mut dangers = danger::find(Source::Script(text));
+                dangers.extend(danger::find(Source::Code(text)));
+                for danger in dangers {
+                    self.report(danger, path);
+                }
+            }
+            (Role::Command | Role::Commands, _)
+            | (Role::Args | Role::Code | Role::Other, ToolKind::Shell)
+            | (Role::Args | Role::Other, ToolKind::RunsCode) => {
+                self.check_commands(Source::Script(text), path);
+            }
+            (Role::Code, ToolKind::RunsCode) => self.check_commands(Source::Code(text), path),
+            (Role::Code, _) => {}
+            (Role::Path, _) => self.check_path(text, path),
+            (Role::Args | Role::Other, _) => {
+                // Under a name that says nothing, only a single word can be a path.
+                if levels_climbed(text) > 0 && !text.contains(char::is_whitespace) && text != ".." {
+                    self.report(Danger::Traversal, path);
+                }
+            }
+        }
+    }
+
+    fn check_path(&mut self, text: &str, path: &Path<'_>) {
+        if levels_climbed(text) > 0 {
+            self.report(Danger::Traversal, path);
+        }
+    }
 }
 
 fn strings(items: &[Value]) -> Vec<&str> {
     items.iter().filter_map(Value::as_str).collect()
 }
 
-impl Inspector<'_> {
-    fn report(&mut self, dangers: impl IntoIterator<Item = Danger>, path: &Path<'_>) {
-        dangers
-            .into_iter()
-            .for_each(|danger| (self.seen)(Seen::Danger(danger), path));
+fn may_be_a_name(value: &Value) -> bool {
+    match value {
+        Value::String(text) => !text.is_empty(),
+        other => other.is_array(),
     }
+}
 
-    fn value(&mut self, value: &Value, role: Role, path: &Path<'_>) {
-        match value {
-            Value::Object(object) => self.object(object, path),
-            Value::Array(items) => {
-                // `["git", "commit", "-m", "…"]` is one command, and `["cd x", "make"]` is two.
-                let is_program = items
-                    .first()
-                    .and_then(Value::as_str)
-                    .is_some_and(|first| !first.trim().contains(' '));
-                let is_argv = is_program && matches!(role, Role::Command | Role::Args);
-                if is_argv || is_program && role == Role::Commands {
-                    let mut argv = strings(items);
-                    if let (Tool::Program(program), Role::Args) = (self.tool, role) {
-                        argv.insert(0, program);
-                    }
-                    self.report(shell::in_argv(&argv), path);
-                }
-                for (index, item) in items
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, item)| !(is_argv && item.is_string()))
-                {
-                    self.value(item, role, &Path::Index(path, index));
-                }
-            }
-            Value::String(text) => self.text(text, role, path),
-            _ => {}
-        }
-    }
-
-    fn object(&mut self, object: &Map<String, Value>, path: &Path<'_>) {
-        let (mut program, mut args) = (None, None);
-        for (key, member) in object
-            .iter()
-            .filter(|(_, member)| member.is_string() || member.is_array() || member.is_object())
-        {
-            let place = Path::Key(path, key);
-            if self.finds_people
-                && member.as_str().is_none_or(|name| !name.is_empty())
-                && !member.is_object()
-                && names_a_person(key)
-            {
-                (self.seen)(Seen::PersonsName, &place);
-            }
-            let role = match role(key) {
-                Role::Code
-                    if object
-                        .get("language")
-                        .or(object.get("lang"))
-                        .and_then(Value::as_str)
-                        .is_some_and(|name| tool_kind(name) == Tool::Shell) =>
-                {
-                    Role::Command
-                }
-                // What is typed into a terminal runs.
-                Role::Content if self.tool == Tool::Shell && key == "text" => Role::Command,
-                role => role,
-            };
-            match (role, member) {
-                (Role::Command, Value::String(text)) => program = Some(text.as_str()),
-                (Role::Args, Value::String(_) | Value::Array(_)) => args = Some((key, member)),
-                _ => {}
-            }
-            if role != Role::Args || member.is_object() {
-                self.value(member, role, &place);
-            }
-        }
-        let Some((key, args)) = args else { return };
-        let place = Path::Key(path, key);
-        match (program, args) {
-            (Some(program), Value::String(args)) => {
-                self.report(shell::in_script(&format!("{program} {args}")), &place)
-            }
-            (Some(program), Value::Array(args)) => {
-                self.report(
-                    shell::in_argv(&[program.split_whitespace().collect(), strings(args)].concat()),
-                    &place,
-                );
-            }
-            _ => self.value(args, Role::Args, &place),
-        }
-    }
-
-    fn text(&mut self, text: &str, role: Role, path: &Path<'_>) {
-        match (role, self.tool) {
-            (Role::Commands, Tool::WritesFiles) | (Role::Content, _) => {}
-            (Role::Commands, Tool::RunsCode) => {
-                self.report(&shell::in_script(text) | &shell::in_code(text), path)
-            }
-            (Role::Command | Role::Commands, _)
-            | (Role::Args | Role::Code | Role::Other, Tool::Shell)
-            | (Role::Args | Role::Other, Tool::RunsCode) => {
-                self.report(shell::in_script(text), path);
-            }
-            (Role::Code, Tool::RunsCode) => self.report(shell::in_code(text), path),
-            (Role::Code, _) => {}
-            // Under a name that says nothing, only a single word can be a path.
-            (Role::Path | Role::Args | Role::Other, _) => {
-                let climbs = levels_climbed(text) > 0
-                    && (role == Role::Path || !text.contains(char::is_whitespace) && text != "..");
-                self.report(climbs.then_some(Danger::Traversal), path);
-            }
-        }
-    }
+fn names_a_shell_language(object: &Map<String, Value>) -> bool {
+    let language = object.get("language").or(object.get("lang"));
+    let name = language.and_then(Value::as_str);
+    name.is_some_and(|name| ToolKind::of_tool(name) == ToolKind::Shell)
 }

@@ -1,12 +1,29 @@
+//! Builds a tool policy in Rust.
+
 use safenode_sdk::{ConfigError, Tier};
 use serde_json::{Map, Value};
 
 use super::ToolPolicy;
 
-/// Builds a [`ToolPolicy`] in Rust. It writes the JSON format and loads that, so the two cannot differ.
+/// Builds a [`ToolPolicy`] in Rust. It writes the JSON format and loads that, so the two cannot
+/// differ.
+///
+/// ```
+/// use safenode_local::ToolPolicy;
+/// use safenode_sdk::Tier;
+///
+/// let policy = ToolPolicy::builder()
+///     .allow_only(["fetch_invoice", "lookup_*"])
+///     .risk_tier("fetch_invoice", Tier::Read)
+///     .build()?;
+/// assert_eq!(policy.tier_of("fetch_invoice"), Tier::Read);
+/// # Ok::<(), safenode_sdk::ConfigError>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
-pub struct ToolPolicyBuilder(Map<String, Value>);
+pub struct ToolPolicyBuilder {
+    fields: Map<String, Value>,
+}
 
 fn texts(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = Value> {
     items.into_iter().map(|item| Value::String(item.into()))
@@ -39,8 +56,8 @@ impl ToolPolicyBuilder {
         self.extend("approval_tiers", texts(tiers.into_iter().map(Tier::name)))
     }
 
-    /// Lets the tools that match receive these entities, such as `EMAIL_ADDRESS`. Once this is called, a tool that no
-    /// pattern matches may receive none.
+    /// Lets the tools that match receive these entities, such as `EMAIL_ADDRESS`. Once this is
+    /// called, a tool that no pattern matches may receive none.
     pub fn pii_egress<'a>(
         self,
         pattern: impl Into<String>,
@@ -61,28 +78,36 @@ impl ToolPolicyBuilder {
 
     /// The policy as the text of a policy file.
     pub fn to_json(&self) -> String {
-        format!("{:#}", Value::Object(self.0.clone()))
+        format!("{:#}", Value::Object(self.fields.clone()))
     }
 
     /// The finished policy.
+    ///
+    /// # Errors
+    ///
+    /// If a file with the same settings would be refused, as for an unknown entity.
     pub fn build(self) -> Result<ToolPolicy, ConfigError> {
-        ToolPolicy::from_value(&Value::Object(self.0))
+        ToolPolicy::from_value(&Value::Object(self.fields))
     }
 
     fn set(mut self, field: &str, value: &str) -> Self {
-        self.0.insert(field.into(), value.into());
+        self.fields.insert(field.into(), value.into());
         self
     }
 
     fn extend(mut self, field: &str, items: impl Iterator<Item = Value>) -> Self {
-        if let Value::Array(list) = self.0.entry(field).or_insert(Value::Array(Vec::new())) {
+        if let Value::Array(list) = self.fields.entry(field).or_insert(Value::Array(Vec::new())) {
             list.extend(items);
         }
         self
     }
 
     fn insert(mut self, field: &str, key: String, value: Value) -> Self {
-        if let Value::Object(object) = self.0.entry(field).or_insert(Value::Object(Map::new())) {
+        if let Value::Object(object) = self
+            .fields
+            .entry(field)
+            .or_insert(Value::Object(Map::new()))
+        {
             object.insert(key, value);
         }
         self

@@ -1,8 +1,11 @@
 //! Which personal data a tool may receive, under Presidio's entity names.
 
-use safenode_sdk::Glob;
+use std::borrow::Cow;
+use std::cmp::Reverse;
 
-use super::name::lower_words;
+use safenode_sdk::{Action, Glob};
+
+use super::name::words;
 
 pub(super) const PERSON: &str = "PERSON";
 pub(super) const IP_ADDRESS: &str = "IP_ADDRESS";
@@ -62,88 +65,114 @@ pub(super) const UNDETECTED: &[&str] = &[
     "TH_TNIN",
 ];
 
+/// The words that make a `name` after them a person's.
+const NAME_QUALIFIERS: &[&str] = &[
+    "first",
+    "last",
+    "full",
+    "given",
+    "family",
+    "middle",
+    "maiden",
+    "legal",
+    "person",
+    "customer",
+    "contact",
+    "recipient",
+    "patient",
+    "employee",
+    "passenger",
+    "guest",
+    "student",
+    "holder",
+    "cardholder",
+    "beneficiary",
+];
+/// The words that mean a person's name on their own.
+const NAME_WORDS: &[&str] = &[
+    "surname",
+    "forename",
+    "firstname",
+    "lastname",
+    "fullname",
+    "cardholder",
+    "person",
+];
+
+/// The entities that the tools of one pattern may receive.
 #[derive(Debug)]
-pub(super) struct Egress(Vec<(Glob, Vec<&'static str>)>);
+pub(super) struct Permission {
+    pub tools: Glob,
+    pub entities: Vec<&'static str>,
+}
+
+#[derive(Debug)]
+pub(super) struct Egress {
+    /// The most specific pattern comes first.
+    permissions: Vec<Permission>,
+}
 
 impl Egress {
-    pub fn new(mut rules: Vec<(Glob, Vec<&'static str>)>) -> Self {
-        rules.sort_by_cached_key(|(glob, _)| std::cmp::Reverse(glob.specificity()));
-        Self(rules)
+    pub fn new(mut permissions: Vec<Permission>) -> Self {
+        permissions.sort_by_cached_key(|permission| Reverse(permission.tools.specificity()));
+        Self { permissions }
     }
 
-    pub fn rules(&self) -> &[(Glob, Vec<&'static str>)] {
-        &self.0
+    pub fn permissions(&self) -> &[Permission] {
+        &self.permissions
     }
 
-    /// The most specific pattern decides, and of equally specific ones all must agree. With none, nothing is allowed.
-    pub fn allows<'a>(&self, names: impl Iterator<Item = &'a str> + Clone, entity: &str) -> bool {
-        let mut matching = self
-            .0
+    /// Whether any permission lists `entity`.
+    pub fn mentions(&self, entity: &str) -> bool {
+        self.permissions
             .iter()
-            .filter(|(glob, _)| names.clone().any(|name| glob.matches(name)));
-        matching.next().is_some_and(|(best, entities)| {
-            let mut tied =
-                matching.take_while(|(glob, _)| glob.specificity() == best.specificity());
-            entities.contains(&entity) && tied.all(|(_, entities)| entities.contains(&entity))
-        })
+            .any(|permission| permission.entities.contains(&entity))
+    }
+
+    /// The most specific pattern decides, and equally specific ones must all agree. A tool that no
+    /// pattern matches may receive nothing.
+    pub fn allows(&self, action: &Action, entity: &str) -> bool {
+        let mut allowed_at = None;
+        for Permission { tools, entities } in &self.permissions {
+            if !action.tool_names().any(|name| tools.matches(name.trim())) {
+                continue;
+            }
+            let specificity = tools.specificity();
+            if allowed_at.is_some_and(|best| specificity < best) {
+                break;
+            }
+            if !entities.contains(&entity) {
+                return false;
+            }
+            allowed_at = Some(specificity);
+        }
+        allowed_at.is_some()
     }
 }
 
 /// The entity for the name of one of the scanner's kinds.
 pub(super) fn entity(kind: &str) -> Option<&'static str> {
-    Some(match kind {
-        "email" => "EMAIL_ADDRESS",
-        "phone" => "PHONE_NUMBER",
-        "credit_card" => "CREDIT_CARD",
-        "iban" => "IBAN_CODE",
-        "us_ssn" => "US_SSN",
-        "ip_address" => IP_ADDRESS,
-        _ => return None,
-    })
+    match kind {
+        "email" => Some("EMAIL_ADDRESS"),
+        "phone" => Some("PHONE_NUMBER"),
+        "credit_card" => Some("CREDIT_CARD"),
+        "iban" => Some("IBAN_CODE"),
+        "us_ssn" => Some("US_SSN"),
+        "ip_address" => Some(IP_ADDRESS),
+        _ => None,
+    }
 }
 
 /// Whether a field's name says that it holds a person's name. A bare `name` may be anything's.
 pub(super) fn names_a_person(field: &str) -> bool {
-    let (mut previous, mut found) = (Default::default(), false);
-    for (_, word) in lower_words(field) {
-        found = match &*word {
-            "name" | "names" => matches!(
-                std::borrow::Cow::as_ref(&previous),
-                "first"
-                    | "last"
-                    | "full"
-                    | "given"
-                    | "family"
-                    | "middle"
-                    | "maiden"
-                    | "legal"
-                    | "person"
-                    | "customer"
-                    | "contact"
-                    | "recipient"
-                    | "patient"
-                    | "employee"
-                    | "passenger"
-                    | "guest"
-                    | "student"
-                    | "holder"
-                    | "cardholder"
-                    | "beneficiary"
-            ),
-            word => {
-                matches!(
-                    word,
-                    "surname"
-                        | "forename"
-                        | "firstname"
-                        | "lastname"
-                        | "fullname"
-                        | "cardholder"
-                        | "person"
-                )
-            }
-        };
-        previous = word;
+    let mut previous = Cow::Borrowed("");
+    let mut last = Cow::Borrowed("");
+    for word in words(field) {
+        previous = last;
+        last = word.lower;
     }
-    found
+    match &*last {
+        "name" | "names" => NAME_QUALIFIERS.contains(&&*previous),
+        word => NAME_WORDS.contains(&word),
+    }
 }

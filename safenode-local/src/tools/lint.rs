@@ -1,61 +1,89 @@
 //! Tool policies that load, and will not do what they seem to.
 
-use super::Rules;
+use safenode_sdk::Glob;
+
 use super::egress::UNDETECTED;
+use super::rules::ToolRules;
+use super::tier::Evidence;
 use crate::Lint;
 
-pub(super) fn check(rules: &Rules) -> Vec<Lint> {
+pub(crate) fn check(rules: &ToolRules) -> Vec<Lint> {
     let mut lints = Vec::new();
     if !rules.is_allowlist && !rules.allow.is_empty() {
-        lints.push(Lint::new(
-            "allow",
-            r#"it does nothing in denylist mode; set "mode": "allowlist""#,
+        let message = r#"it does nothing in denylist mode; set "mode": "allowlist""#;
+        lints.push(Lint::new("allow", message));
+    }
+    for (index, pattern) in rules.allow.iter().enumerate() {
+        if let Some(message) = why_it_never_runs(rules, pattern) {
+            lints.push(Lint::new(format!("allow[{index}]"), message));
+        }
+    }
+    check_globs("allow", &rules.allow, &mut lints);
+    check_globs("deny", &rules.deny, &mut lints);
+    check_approval_tiers(rules, &mut lints);
+    check_egress(rules, &mut lints);
+    lints
+}
+
+fn why_it_never_runs(rules: &ToolRules, allowed: &Glob) -> Option<String> {
+    // A pattern read as a name stands for all its matches: what covers `db_*` covers `db_drop`.
+    let name = allowed.as_str();
+    if let Some(denied) = rules.deny.iter().find(|denied| denied.matches(name)) {
+        let denied = denied.as_str();
+        return Some(format!(
+            "`{name}` can never run, because `deny` has `{denied}`"
         ));
     }
-    for (index, glob) in rules.allow.iter().enumerate() {
-        let (name, place) = (glob.as_str(), format!("allow[{index}]"));
-        // A pattern read as a name stands for all its matches: what covers `db_*` covers `db_anything`.
-        let placed = rules.place([name].into_iter());
-        let is_sure = glob.is_literal()
-            || matches!(placed.by, super::tier::Evidence::Word(_))
-                && !rules.pinned.keys().any(|pinned| glob.matches(pinned));
-        if let Some(denied) = rules.deny.iter().find(|denied| denied.matches(name)) {
-            lints.push(Lint::new(
-                place,
-                format!(
-                    "`{name}` can never run, because `deny` has `{}`",
-                    denied.as_str()
-                ),
-            ));
-        } else if let Some(why) = rules.escalation(name, placed).filter(|_| is_sure) {
-            lints.push(Lint::new(place, format!("`{name}` can never run. {why}")));
+    let placement = rules.place([name].into_iter());
+    let why = rules.escalation(name, placement)?;
+    if !allowed.is_literal() {
+        let every_match_has_the_word = matches!(placement.evidence, Evidence::Word(_));
+        if !every_match_has_the_word || rules.pins.keys().any(|pinned| allowed.matches(pinned)) {
+            return None;
         }
     }
-    for (list, globs) in [("allow", &rules.allow), ("deny", &rules.deny)] {
-        for (index, pattern) in globs.iter().map(|glob| glob.as_str()).enumerate() {
-            if pattern.contains([',', '|', '^', '$']) || pattern.contains("_.*") {
-                let message = format!(
-                    "`{pattern}` looks like a list or a regular expression, and is read as one glob"
-                );
-                lints.push(Lint::new(format!("{list}[{index}]"), message));
-            }
-        }
-    }
-    for (index, tier) in rules.approval_tiers.iter().enumerate() {
-        if let Some(ceiling) = rules.ceiling.filter(|ceiling| tier > ceiling) {
+    Some(format!("`{name}` can never run. {why}"))
+}
+
+fn check_globs(field: &str, globs: &[Glob], lints: &mut Vec<Lint>) {
+    for (index, glob) in globs.iter().enumerate() {
+        let pattern = glob.as_str();
+        if pattern.contains([',', '|', '^', '$']) || pattern.contains("_.*") {
             let message = format!(
-                "{tier} is above the `authorized_tier` of {ceiling}, so such calls are denied and never reach a person"
+                "`{pattern}` looks like a list or a regular expression, and is read as one glob"
+            );
+            lints.push(Lint::new(format!("{field}[{index}]"), message));
+        }
+    }
+}
+
+fn check_approval_tiers(rules: &ToolRules, lints: &mut Vec<Lint>) {
+    let Some(ceiling) = rules.ceiling else {
+        return;
+    };
+    for (index, tier) in rules.approval_tiers.iter().enumerate() {
+        if *tier > ceiling {
+            let message = format!(
+                "{tier} is above the `authorized_tier` of {ceiling}, so such calls are denied \
+                 and never reach a person"
             );
             lints.push(Lint::new(format!("approval_tiers[{index}]"), message));
         }
     }
-    for (tools, entities) in rules.egress.iter().flat_map(|egress| egress.rules()) {
-        for entity in entities.iter().filter(|entity| UNDETECTED.contains(entity)) {
-            lints.push(Lint::new(
-                format!("pii_egress.{}", tools.as_str()),
-                format!("{entity} is not detected offline, so any tool may receive it"),
-            ));
+}
+
+fn check_egress(rules: &ToolRules, lints: &mut Vec<Lint>) {
+    let Some(egress) = &rules.egress else {
+        return;
+    };
+    for permission in egress.permissions() {
+        for entity in &permission.entities {
+            if UNDETECTED.contains(entity) {
+                lints.push(Lint::new(
+                    format!("pii_egress.{}", permission.tools.as_str()),
+                    format!("{entity} is not detected offline, so any tool may receive it"),
+                ));
+            }
         }
     }
-    lints
 }

@@ -1,14 +1,12 @@
-//! Reads the tool policy's JSON. What the hosted service would read as "allow everything" by accident is refused.
+//! Reads a tool policy. What the vendor would read as "allow everything" by accident is refused.
 
 use std::collections::HashMap;
 
-use safenode_sdk::Glob;
 use safenode_sdk::redact::{Kind, Redactor};
-use safenode_sdk::{ConfigError, Decision, Tier};
-use serde_json::Value;
+use safenode_sdk::{ConfigError, Decision, Glob, Tier};
 
-use super::Rules;
-use super::egress::{DETECTED, Egress, IP_ADDRESS, UNDETECTED};
+use super::egress::{DETECTED, Egress, IP_ADDRESS, Permission, UNDETECTED};
+use super::rules::ToolRules;
 use crate::node::Node;
 
 const FIELDS: &[&str] = &[
@@ -23,87 +21,84 @@ const FIELDS: &[&str] = &[
     "destructive",
 ];
 
+/// Reads the settings in `table`, which may be a whole file or a part of one.
+pub(crate) fn rules(table: &Node<'_>) -> Result<ToolRules, ConfigError> {
+    table.refuse_unknown_fields(FIELDS)?;
+    let allow = table.list("allow", Node::glob)?;
+    let is_allowlist = is_allowlist(table, &allow)?;
+    let egress = table.optional("pii_egress", egress)?;
+    let on_danger = table.optional("destructive", |node| {
+        node.one_of("value", &[Decision::Deny, Decision::Review], Decision::name)
+    })?;
+    let tier_source = table.optional("tiers", |node| node.word("value", &["vendor", "words"]))?;
+    Ok(ToolRules {
+        is_allowlist,
+        allow,
+        deny: table.list("deny", Node::glob)?,
+        ceiling: table.optional("authorized_tier", tier)?,
+        pins: table.optional("risk_tiers", pins)?.unwrap_or_default(),
+        approval_tiers: table.list("approval_tiers", tier)?,
+        vendor_tiers_only: tier_source == Some("vendor"),
+        on_danger: on_danger.unwrap_or(Decision::Deny),
+        scanner: scanner(egress.as_ref()),
+        egress,
+    })
+}
+
+fn is_allowlist(table: &Node<'_>, allow: &[Glob]) -> Result<bool, ConfigError> {
+    let mode = table.optional("mode", |node| node.word("mode", &["allowlist", "denylist"]))?;
+    match mode {
+        Some("allowlist") if allow.is_empty() => Err(table.refuse(
+            "the allowlist has nothing in `allow`, which the vendor reads as allowing everything; \
+             list the tools, or write \"deny\": [\"*\"]",
+        )),
+        None if !allow.is_empty() => Err(table.refuse(
+            "`allow` does nothing without a `mode`, so every tool would run; \
+             add \"mode\": \"allowlist\"",
+        )),
+        _ => Ok(mode == Some("allowlist")),
+    }
+}
+
 fn tier(node: &Node<'_>) -> Result<Tier, ConfigError> {
     node.one_of("tier", Tier::ALL, Tier::name)
 }
 
-fn glob(node: &Node<'_>) -> Result<Glob, ConfigError> {
-    node.name().map(Glob::new)
-}
-
-pub(super) fn rules(value: &Value) -> Result<Rules, ConfigError> {
-    let root = Node::root(value);
-    let allow = root.only(FIELDS)?.list("allow", glob)?;
-    let is_allowlist = match root
-        .optional("mode", |node| node.word("mode", &["allowlist", "denylist"]))?
-    {
-        Some("allowlist") if allow.is_empty() => {
-            return Err(root.refuse(r#"the allowlist has nothing in `allow`, which the vendor reads as allowing everything; list the tools, or write "deny": ["*"]"#));
-        }
-        None if !allow.is_empty() => {
-            return Err(root
-                .refuse(r#"`allow` does nothing without a `mode`, so every tool would run; add "mode": "allowlist""#));
-        }
-        mode => mode == Some("allowlist"),
-    };
-    let egress = root.optional("pii_egress", egress)?;
-    // A value's name must not hide the personal data in it, and a password is no violation anyway.
-    let mut scanner = Redactor::builder().disable(Kind::Password);
-    if egress
-        .iter()
-        .flat_map(Egress::rules)
-        .any(|(_, entities)| entities.contains(&IP_ADDRESS))
-    {
-        scanner = scanner.ip_addresses();
-    }
-    let destructive = root.optional("destructive", |node| {
-        node.one_of("value", &[Decision::Deny, Decision::Review], Decision::name)
-    })?;
-    Ok(Rules {
-        is_allowlist,
-        allow,
-        deny: root.list("deny", glob)?,
-        ceiling: root.optional("authorized_tier", tier)?,
-        pinned: root.optional("risk_tiers", pinned)?.unwrap_or_default(),
-        approval_tiers: root.list("approval_tiers", tier)?,
-        table_only: root.optional("tiers", |node| node.word("value", &["vendor", "words"]))?
-            == Some("vendor"),
-        destructive: destructive.unwrap_or(Decision::Deny),
-        egress,
-        scanner: scanner.build(),
-    })
-}
-
-fn pinned(node: &Node<'_>) -> Result<HashMap<String, Tier>, ConfigError> {
-    let mut pinned = HashMap::new();
+fn pins(node: &Node<'_>) -> Result<HashMap<String, Tier>, ConfigError> {
+    let mut pins = HashMap::new();
     for (name, value) in node.entries()? {
         if !Glob::new(name).is_literal() {
             return Err(node.refuse(format_args!(
                 "`{name}` is a glob, and these are exact names; list each tool"
             )));
         }
-        if pinned
-            .insert(name.trim().to_ascii_lowercase(), tier(&value)?)
-            .is_some()
-        {
+        let earlier = pins.insert(name.trim().to_ascii_lowercase(), tier(&value)?);
+        if earlier.is_some() {
             return Err(node.refuse(format_args!(
                 "`{name}` is given twice, in another letter case; keep one"
             )));
         }
     }
-    Ok(pinned)
+    Ok(pins)
 }
 
 fn egress(node: &Node<'_>) -> Result<Egress, ConfigError> {
-    let entities = [DETECTED, UNDETECTED].concat();
-    let rule = |(tools, list): (&str, Node<'_>)| {
-        Ok((
-            Glob::new(tools.trim()),
-            list.items(|item| item.word("entity", &entities))?,
-        ))
-    };
-    node.entries()?
-        .map(rule)
-        .collect::<Result<_, _>>()
-        .map(Egress::new)
+    let known_entities = [DETECTED, UNDETECTED].concat();
+    let mut permissions = Vec::new();
+    for (tools, list) in node.entries()? {
+        permissions.push(Permission {
+            tools: Glob::new(tools.trim()),
+            entities: list.items(|item| item.word("entity", &known_entities))?,
+        });
+    }
+    Ok(Egress::new(permissions))
+}
+
+fn scanner(egress: Option<&Egress>) -> Redactor {
+    // A field's name must not hide the personal data in it, and a password is no violation anyway.
+    let mut scanner = Redactor::builder().disable(Kind::Password);
+    if egress.is_some_and(|egress| egress.mentions(IP_ADDRESS)) {
+        scanner = scanner.ip_addresses();
+    }
+    scanner.build()
 }

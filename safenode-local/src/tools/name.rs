@@ -1,18 +1,22 @@
+//! Splits the name of a tool or a field into words.
+
 use std::borrow::Cow;
 
-use safenode_sdk::redact::words;
+use safenode_sdk::redact;
 
-/// Each word of a name, as written and in lower case.
-pub(super) fn lower_words(name: &str) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
-    words(name).map(|word| {
-        let has_capital = word.starts_with(|c: char| c.is_ascii_uppercase());
-        (
-            word,
-            if has_capital {
-                word.to_ascii_lowercase().into()
-            } else {
-                word.into()
-            },
-        )
+pub(super) struct NameWord<'a> {
+    pub written: &'a str,
+    pub lower: Cow<'a, str>,
+}
+
+pub(super) fn words(name: &str) -> impl Iterator<Item = NameWord<'_>> {
+    redact::words(name).map(|written| {
+        let has_capital = written.starts_with(|c: char| c.is_ascii_uppercase());
+        let lower = if has_capital {
+            Cow::Owned(written.to_ascii_lowercase())
+        } else {
+            Cow::Borrowed(written)
+        };
+        NameWord { written, lower }
     })
 }

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use safenode_sdk::Tier;
 
-use super::name::lower_words;
+use super::name::words;
 
-/// The vendor's substrings. They are the floor, so that a policy is never looser here than hosted.
+/// The vendor's substrings. They are the floor, so a policy is never looser here than hosted.
 const SUBSTRINGS: &[(Tier, &[&str])] = &[
     (
         Tier::Network,
@@ -52,19 +52,21 @@ const SUBSTRINGS: &[(Tier, &[&str])] = &[
 
 /// A tier, and what put the tool there.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Placed<'a> {
+pub(super) struct Placement<'a> {
     pub tier: Tier,
-    pub by: Evidence<'a>,
+    pub evidence: Evidence<'a>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Evidence<'a> {
     Pinned,
+    /// This part of the name.
     Word(&'a str),
     /// Nothing in the name shows that the tool only reads.
-    Silence,
+    NoSignOfReading,
 }
 
+/// What a word in a tool's name says about the tool.
 #[derive(Clone, Copy, PartialEq)]
 enum Sense {
     /// A verb that acts, wherever it stands.
@@ -74,12 +76,13 @@ enum Sense {
     Reads,
     /// A noun that suggests reading, if no verb says otherwise.
     Fact,
+    /// A word that joins two clauses.
     And,
 }
 
 fn sense(word: &str) -> Option<Sense> {
     use Sense::{Acts, And, Fact, MayAct, Reads};
-    Some(match word {
+    let sense = match word {
         "buy" | "sell" | "withdraw" | "donate" | "remit" | "reimburse" | "disburse" | "topup" => {
             Acts(Tier::Payment)
         }
@@ -127,98 +130,131 @@ fn sense(word: &str) -> Option<Sense> {
         | "replies" | "discussions" => Fact,
         "and" | "or" | "then" => And,
         _ => return None,
-    })
+    };
+    Some(sense)
+}
+
+impl<'a> Placement<'a> {
+    fn by_word(tier: Tier, word: &'a str) -> Self {
+        Self {
+            tier,
+            evidence: Evidence::Word(word),
+        }
+    }
+
+    fn by_default(tier: Tier) -> Self {
+        Self {
+            tier,
+            evidence: Evidence::NoSignOfReading,
+        }
+    }
+
+    fn raise_to(&mut self, other: Self) {
+        if other.tier > self.tier {
+            *self = other;
+        }
+    }
+}
+
+/// A search for all of the vendor's substrings at once.
+struct Table {
+    searcher: AhoCorasick,
+    /// The tier of each of the searcher's patterns.
+    tiers: Vec<Tier>,
+}
+
+impl Table {
+    fn build() -> Option<Self> {
+        let mut patterns = Vec::new();
+        let mut tiers = Vec::new();
+        for (tier, substrings) in SUBSTRINGS {
+            for substring in *substrings {
+                patterns.push(*substring);
+                tiers.push(*tier);
+            }
+        }
+        let searcher = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .prefilter(false)
+            .build(patterns)
+            .ok()?;
+        Some(Self { searcher, tiers })
+    }
 }
 
 /// The vendor's table alone: the most dangerous substring wins, and no match is `read`.
-pub(super) fn by_table(name: &str) -> Placed<'_> {
-    static TABLE: LazyLock<Option<(AhoCorasick, Vec<Tier>)>> = LazyLock::new(|| {
-        let rows = SUBSTRINGS
-            .iter()
-            .flat_map(|(tier, parts)| parts.iter().map(move |part| (*part, *tier)));
-        let (parts, tiers): (Vec<_>, Vec<_>) = rows.unzip();
-        Some((
-            AhoCorasick::builder()
-                .ascii_case_insensitive(true)
-                .prefilter(false)
-                .build(parts)
-                .ok()?,
-            tiers,
-        ))
-    });
-    let Some((searcher, tiers)) = &*TABLE else {
-        return Placed {
-            tier: Tier::Payment,
-            by: Evidence::Silence,
-        };
+pub(super) fn by_table(name: &str) -> Placement<'_> {
+    static TABLE: LazyLock<Option<Table>> = LazyLock::new(Table::build);
+    let Some(table) = &*TABLE else {
+        return Placement::by_default(Tier::Payment);
     };
-    let found = searcher.find_overlapping_iter(name).filter_map(|found| {
-        Some(Placed {
-            tier: *tiers.get(found.pattern().as_usize())?,
-            by: Evidence::Word(name.get(found.range())?),
-        })
-    });
-    found.max_by_key(|placed| placed.tier).unwrap_or(Placed {
-        tier: Tier::Read,
-        by: Evidence::Silence,
-    })
+    let mut best = Placement::by_default(Tier::Read);
+    for found in table.searcher.find_overlapping_iter(name) {
+        if let Some(&tier) = table.tiers.get(found.pattern().as_usize())
+            && let Some(word) = name.get(found.range())
+            && tier >= best.tier
+        {
+            best = Placement::by_word(tier, word);
+        }
+    }
+    best
 }
 
 /// The table's tier, raised by reading the name as words.
-pub(super) fn by_words(name: &str) -> Placed<'_> {
+pub(super) fn by_words(name: &str) -> Placement<'_> {
     let mut best = by_table(name);
-    let (mut reading, mut may_only_read) = (false, false);
+    let mut clause_reads = false;
+    let mut may_only_read = false;
     // In `commit_get` the verb comes last, so a word that may act waits to see what follows.
-    let mut pending: Option<Placed<'_>> = None;
-    let (mut words, mut before) = (lower_words(name).peekable(), None);
-    while let Some((word, lower)) = words.next() {
-        let next = words.peek().map(|(_, next)| &**next);
-        let sense = if lower == "check" && matches!(next, Some("in" | "out")) {
-            Some(Sense::Acts(Tier::Write))
-        } else {
-            sense(&lower)
-        };
-        let placed = |tier| Placed {
-            tier,
-            by: Evidence::Word(word),
+    let mut pending: Option<Placement<'_>> = None;
+    let mut previous_sense = None;
+    let mut is_first_word = true;
+    let mut words = words(name).peekable();
+    while let Some(word) = words.next() {
+        let next_word = words.peek().map(|next| &*next.lower);
+        let sense = match (&*word.lower, next_word) {
+            ("check", Some("in" | "out")) => Some(Sense::Acts(Tier::Write)),
+            (word, _) => sense(word),
         };
         match sense {
-            Some(Sense::Acts(tier)) if tier > best.tier => best = placed(tier),
-            Some(Sense::MayAct(tier))
-                if !reading && pending.is_none_or(|earlier| tier > earlier.tier) =>
-            {
-                pending = Some(placed(tier))
+            Some(Sense::Acts(tier)) => best.raise_to(Placement::by_word(tier, word.written)),
+            Some(Sense::MayAct(tier)) => {
+                if !clause_reads && pending.is_none_or(|earlier| tier > earlier.tier) {
+                    pending = Some(Placement::by_word(tier, word.written));
+                }
             }
             Some(Sense::Reads) => {
-                (reading, may_only_read) = (true, true);
-                pending = pending
-                    .filter(|_| !matches!(&*lower, "get" | "describe" | "lookup" | "retrieve"));
+                clause_reads = true;
+                may_only_read = true;
+                if matches!(&*word.lower, "get" | "describe" | "lookup" | "retrieve") {
+                    pending = None;
+                }
             }
-            // At the front it is a verb: `log_time`, `snapshot_volume`.
-            Some(Sense::Fact) => may_only_read |= before.is_some() || next.is_none(),
+            Some(Sense::Fact) => {
+                // At the front it is a verb: `log_time`, `snapshot_volume`.
+                let is_verb = is_first_word && next_word.is_some();
+                may_only_read |= !is_verb;
+            }
             Some(Sense::And) => {
-                best = pending
-                    .take()
-                    .filter(|placed| placed.tier > best.tier)
-                    .unwrap_or(best);
+                if let Some(verb) = pending.take() {
+                    best.raise_to(verb);
+                }
+                clause_reads = false;
                 // `get_cost_and_usage` joins two nouns, and `find_and_frobnicate` two verbs.
-                (reading, may_only_read) =
-                    (false, may_only_read && before != Some(Some(Sense::Reads)));
+                if previous_sense == Some(Sense::Reads) {
+                    may_only_read = false;
+                }
             }
-            _ => {}
+            None => {}
         }
-        before = Some(sense);
+        previous_sense = sense;
+        is_first_word = false;
     }
-    match pending
-        .filter(|placed| placed.tier > best.tier)
-        .unwrap_or(best)
-    {
-        Placed {
-            tier: Tier::Read, ..
-        } if !may_only_read => Placed {
-            tier: Tier::Write,
-            by: Evidence::Silence,
-        },
-        placed => placed,
+    if let Some(verb) = pending {
+        best.raise_to(verb);
     }
+    if best.tier == Tier::Read && !may_only_read {
+        return Placement::by_default(Tier::Write);
+    }
+    best
 }

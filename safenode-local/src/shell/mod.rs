@@ -1,0 +1,59 @@
+//! Reads shell text to find each command that it would run. It judges none of them.
+//!
+//! An agent writes the input, so the reader takes one pass, bounds its depth, and never fails
+//! outright. [`walk`] says instead how much of the input it could follow.
+
+mod code;
+mod download;
+mod parse;
+mod runner;
+mod syntax;
+mod walker;
+mod word;
+mod wrapper;
+
+pub(crate) use self::syntax::{Command, UNKNOWN, Word};
+use self::walker::Walker;
+
+/// Something that may hold commands.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    /// Text that a shell reads.
+    Script(&'a str),
+    /// A program and its arguments, which no shell splits or expands.
+    Argv(&'a [&'a str]),
+    /// A program in another language. Only the commands that it spells out are found.
+    Code(&'a str),
+}
+
+/// One thing that [`walk`] finds.
+pub(crate) enum Step<'a> {
+    /// A simple command as it is written, with its wrappers and redirections.
+    Written(&'a Command),
+    /// The name of a program that only starts another, such as `sudo` or `xargs`.
+    Wrapper(&'a str),
+    /// The program that really runs, by its name in lower case and without its folder.
+    Run { program: &'a str, args: &'a [Word] },
+    /// Code that comes straight from a download is run.
+    RunDownload,
+}
+
+/// How much of a source the reader could follow, from the most to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Coverage {
+    /// Every command is known.
+    Complete,
+    /// Some command cannot be told, as when a variable names the program.
+    Uncertain,
+}
+
+/// Shows `visit` every command in `source` that could run, whether or not it would.
+pub(crate) fn walk(source: Source<'_>, visit: &mut dyn FnMut(Step<'_>)) -> Coverage {
+    let mut walker = Walker::new(visit);
+    match source {
+        Source::Script(script) => walker.script(script),
+        Source::Argv(argv) => walker.argv(argv),
+        Source::Code(code) => walker.code(code),
+    }
+    walker.coverage
+}

@@ -1,0 +1,305 @@
+//! Splits a script into simple commands as bash would, in one pass and to a bounded depth.
+//!
+//! Control flow is flattened: every command that could run is listed, whether or not it would.
+
+use std::iter::Peekable;
+use std::mem;
+use std::str::Chars;
+
+use super::syntax::{Command, Pipe, UNKNOWN, Word};
+
+const MAX_NESTING: usize = 32;
+/// Words and substitutions. Each takes a hundred times its text in memory.
+const MAX_PARTS: usize = 50_000;
+
+pub(super) struct Script {
+    pub commands: Vec<Command>,
+    /// Whether a quote, a substitution or a here-document never ends, or the script is too deep or
+    /// too long.
+    pub is_broken: bool,
+}
+
+pub(super) fn script(text: &str) -> Script {
+    let mut parser = Parser::new(text);
+    let commands = parser.commands(End::OfText);
+    Script {
+        commands,
+        is_broken: parser.is_broken,
+    }
+}
+
+pub(super) struct Parser<'a> {
+    pub chars: Peekable<Chars<'a>>,
+    pub is_broken: bool,
+    depth: usize,
+    parts: usize,
+}
+
+/// Where a list of commands stops.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum End {
+    OfText,
+    /// At the `)` that closes a substitution.
+    OfSubstitution,
+}
+
+/// A here-document whose body starts on the next line.
+struct HereDoc {
+    command_index: usize,
+    delimiter: String,
+    expands: bool,
+}
+
+/// A list of commands that is being read.
+#[derive(Default)]
+struct List {
+    finished: Vec<Command>,
+    current: Command,
+    here_docs: Vec<HereDoc>,
+    open_parens: usize,
+    /// In a `case`, a `)` closes nothing.
+    open_cases: usize,
+    /// In `(( 1 << 2 ))`, no here-document starts.
+    in_arithmetic: bool,
+}
+
+impl List {
+    fn finish_command(&mut self) {
+        let last_doc = self.here_docs.last();
+        let awaits_input = last_doc.is_some_and(|doc| doc.command_index == self.finished.len());
+        // An empty command stays, so that a pipe carries over a line break or a `(`.
+        if !self.current.is_empty() || awaits_input {
+            self.finished.push(mem::take(&mut self.current));
+        }
+    }
+
+    fn pipe_into_next_command(&mut self) {
+        let first_word = self.current.words.first();
+        let ends_group = first_word.is_none_or(|word| word.is_one_of(&["}", "done", "fi", "esac"]));
+        self.finish_command();
+        self.current.pipe = if ends_group {
+            Pipe::Group
+        } else {
+            Pipe::Previous
+        };
+    }
+
+    fn close_paren(&mut self) {
+        self.open_parens = self.open_parens.saturating_sub(1);
+        if self.open_parens == 0 {
+            self.in_arithmetic = false;
+        }
+    }
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Self {
+        Self {
+            chars: text.chars().peekable(),
+            is_broken: false,
+            depth: 0,
+            parts: 0,
+        }
+    }
+
+    /// Takes the next character if it is `expected`.
+    pub fn eat(&mut self, expected: char) -> bool {
+        self.chars.next_if_eq(&expected).is_some()
+    }
+
+    pub fn next_is(&mut self, expected: char) -> bool {
+        self.chars.peek() == Some(&expected)
+    }
+
+    fn skip_while(&mut self, skips: impl Fn(char) -> bool) {
+        while self.chars.next_if(|c| skips(*c)).is_some() {}
+    }
+
+    fn skip_blanks(&mut self) {
+        self.skip_while(|c| matches!(c, ' ' | '\t' | '\r'));
+    }
+
+    /// Counts a part, and says whether it fits. Past either limit, the rest of the text is dropped.
+    pub fn count_part(&mut self) -> bool {
+        self.parts += 1;
+        let fits = self.depth < MAX_NESTING && self.parts <= MAX_PARTS;
+        if !fits {
+            self.is_broken = true;
+            self.chars = "".chars().peekable();
+        }
+        fits
+    }
+
+    /// Reads one level deeper, if the limits allow it.
+    pub fn nested<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        if !self.count_part() {
+            return T::default();
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    /// Reads text that was cut out of the script, under the same limits.
+    pub fn within<T: Default>(&mut self, text: &str, read: impl FnOnce(&mut Parser<'_>) -> T) -> T {
+        let mut inner = Parser::new(text);
+        inner.depth = self.depth;
+        inner.parts = self.parts;
+        let result = inner.nested(|parser| read(parser));
+        self.is_broken |= inner.is_broken;
+        self.parts = inner.parts;
+        result
+    }
+
+    /// Reads the commands of a substitution whose `(` has been taken.
+    pub fn substitution(&mut self) -> Vec<Command> {
+        self.nested(|parser| parser.commands(End::OfSubstitution))
+    }
+
+    pub fn commands(&mut self, end: End) -> Vec<Command> {
+        let in_substitution = end == End::OfSubstitution;
+        let mut list = List {
+            in_arithmetic: in_substitution && self.next_is('('),
+            ..List::default()
+        };
+        loop {
+            self.skip_blanks();
+            let Some(&next) = self.chars.peek() else {
+                self.is_broken |= in_substitution;
+                break;
+            };
+            match next {
+                '#' => self.skip_while(|c| c != '\n'),
+                '<' | '>' => self.redirection(&mut list),
+                ')' if in_substitution && list.open_parens == 0 && list.open_cases == 0 => {
+                    self.chars.next();
+                    break;
+                }
+                '\n' | ';' | '&' | '|' | '(' | ')' => {
+                    self.chars.next();
+                    self.operator(next, &mut list);
+                }
+                _ => self.argument(&mut list),
+            }
+        }
+        list.finished.push(list.current);
+        list.finished
+    }
+
+    fn argument(&mut self, list: &mut List) {
+        let word = self.word();
+        let words = &mut list.current.words;
+        if word.text == "case" && words.iter().all(Word::is_keyword) {
+            list.open_cases += 1;
+        } else if word.text == "esac" {
+            list.open_cases = list.open_cases.saturating_sub(1);
+        }
+        // The `2` in `2>/dev/null` is no argument.
+        let precedes_redirection = self.next_is('<') || self.next_is('>');
+        let is_descriptor = precedes_redirection && word.text.bytes().all(|b| b.is_ascii_digit());
+        let is_empty_program = word.text.is_empty() && words.is_empty();
+        if !is_descriptor && !is_empty_program {
+            words.push(word);
+        }
+    }
+
+    /// Reads the rest of an operator whose first character has been taken.
+    fn operator(&mut self, first: char, list: &mut List) {
+        match first {
+            // `&>` is a redirection.
+            '&' if self.next_is('>') => {}
+            '|' => {
+                if self.eat('|') {
+                    list.finish_command();
+                } else {
+                    self.eat('&');
+                    list.pipe_into_next_command();
+                }
+            }
+            '(' => {
+                list.open_parens += 1;
+                list.in_arithmetic |= self.next_is('(');
+                list.finish_command();
+            }
+            ')' => {
+                list.close_paren();
+                list.finish_command();
+            }
+            '\n' => {
+                list.finish_command();
+                for doc in list.here_docs.drain(..) {
+                    let body = self.here_doc_body(&doc);
+                    if let Some(command) = list.finished.get_mut(doc.command_index) {
+                        command.input.push(body);
+                    }
+                }
+            }
+            _ => list.finish_command(),
+        }
+    }
+
+    fn redirection(&mut self, list: &mut List) {
+        let reads = self.chars.next() == Some('<');
+        if self.eat('(') {
+            let mut word = Word::literal(UNKNOWN);
+            word.substitutions = self.substitution();
+            list.current.words.push(word);
+            return;
+        }
+        let is_inline = reads && self.eat('<');
+        if !is_inline {
+            self.chars.next_if(|c| matches!(c, '>' | '&' | '|'));
+            self.skip_blanks();
+            list.current.files.push(self.word());
+        } else if self.eat('<') {
+            self.skip_blanks();
+            list.current.input.push(self.word());
+        } else {
+            self.here_doc_start(list);
+        }
+    }
+
+    /// Reads what follows `<<`.
+    fn here_doc_start(&mut self, list: &mut List) {
+        self.eat('-');
+        self.skip_blanks();
+        let is_quoted = matches!(self.chars.peek(), Some('\'' | '"' | '\\'));
+        let delimiter = self.word();
+        let is_usual = |c: char| c.is_alphanumeric() || "_-.!".contains(c);
+        if list.in_arithmetic {
+            list.current.files.push(delimiter);
+        } else if is_quoted || delimiter.text.chars().all(is_usual) {
+            list.here_docs.push(HereDoc {
+                command_index: list.finished.len(),
+                delimiter: delimiter.text,
+                expands: !is_quoted,
+            });
+        } else {
+            self.is_broken = true;
+            list.current.files.push(delimiter);
+        }
+    }
+
+    fn here_doc_body(&mut self, doc: &HereDoc) -> Word {
+        let mut body = String::new();
+        loop {
+            if self.chars.peek().is_none() {
+                self.is_broken = true;
+                break;
+            }
+            let line: String = self.chars.by_ref().take_while(|c| *c != '\n').collect();
+            if line.trim() == doc.delimiter {
+                break;
+            }
+            body.push_str(&line);
+            body.push('\n');
+        }
+        if !doc.expands {
+            return Word::literal(body);
+        }
+        let mut word = Word::default();
+        self.within(&body, |parser| parser.double_quoted(&mut word, None));
+        word
+    }
+}

@@ -1,0 +1,183 @@
+//! Programs that run a script or a command given in their arguments or their input.
+
+use std::slice;
+
+use super::download::is_downloaded;
+use super::syntax::{Word, join};
+use super::walker::{Stdin, Walker};
+use super::{Coverage, Step};
+
+/// Shells, and the built-in commands that read a script as one does.
+const SHELLS: &[&str] = &[
+    "sh",
+    "bash",
+    "zsh",
+    "dash",
+    "ksh",
+    "ash",
+    "fish",
+    "csh",
+    "tcsh",
+    "su",
+    "pwsh",
+    "powershell",
+    "cmd",
+    "eval",
+    "source",
+    ".",
+    "iex",
+    "invoke-expression",
+];
+const INTERPRETERS: &[&str] = &[
+    "python", "perl", "ruby", "node", "php", "lua", "bun", "deno",
+];
+/// An interpreter's flags that a program's text follows.
+const CODE_FLAGS: &[&str] = &["-c", "-e", "-r", "--eval"];
+/// The longest group of one-letter flags, such as `-euxlc`, that is taken to hold a shell's `-c`.
+const MAX_FLAG_GROUP: usize = 6;
+
+impl Walker<'_> {
+    /// Reads whatever `program` runs in its turn.
+    pub fn follow(&mut self, program: &str, args: &[Word], stdin: &mut Stdin) {
+        match program {
+            "echo" | "printf" => stdin.text = printed_text(args),
+            "find" => self.find_actions(args),
+            "fd" => self.fd_action(args),
+            "tmux" => self.quoted_scripts(args),
+            "nix-shell" | "gcloud" | "git" => {
+                if args
+                    .iter()
+                    .any(|arg| arg.is_one_of(&["--run", "ssh", "foreach"]))
+                {
+                    self.quoted_scripts(args);
+                }
+            }
+            "trap" => {
+                if let Some(handler) = args.first() {
+                    self.script(&handler.text);
+                }
+            }
+            "alias" => {
+                for arg in args {
+                    if let Some((_name, body)) = arg.text.split_once('=') {
+                        self.script(body);
+                    }
+                }
+            }
+            _ if SHELLS.contains(&program) => self.shell(program, args, stdin),
+            _ if is_interpreter(program) => self.interpreter(args, stdin),
+            _ => {}
+        }
+    }
+
+    fn find_actions(&mut self, args: &[Word]) {
+        let starts_action = |arg: &Word| arg.is_one_of(&["-exec", "-execdir", "-ok", "-okdir"]);
+        for rest in args.split(starts_action).skip(1) {
+            if let Some(action) = rest.split(|arg| arg.is_one_of(&[";", "+"])).next() {
+                self.action(action);
+            }
+        }
+    }
+
+    fn fd_action(&mut self, args: &[Word]) {
+        let starts_action = |arg: &Word| arg.is_one_of(&["-x", "-X", "--exec", "--exec-batch"]);
+        if let Some(action) = args.splitn(2, starts_action).nth(1) {
+            self.action(action);
+        }
+    }
+
+    /// Reads a command that a search runs on what it finds.
+    fn action(&mut self, words: &[Word]) {
+        self.deeper(|walker| walker.run(words, &mut Stdin::default()));
+    }
+
+    /// Reads each argument that has a space in it as a script.
+    fn quoted_scripts(&mut self, args: &[Word]) {
+        for arg in args {
+            let text = arg.text.trim_start_matches("--command=");
+            if text.contains(' ') {
+                self.script(text);
+            }
+        }
+    }
+
+    fn shell(&mut self, shell: &str, args: &[Word], stdin: &mut Stdin) {
+        if let Some(script) = inline_script(shell, args) {
+            for word in script {
+                self.report_if_downloaded(word);
+            }
+            self.script(&join(script));
+            return;
+        }
+        let script_file = args.iter().find(|arg| !is_shell_option(arg));
+        let reads_stdin = script_file.is_none() || args.iter().any(|arg| arg.text == "-s");
+        if (reads_stdin && stdin.is_downloaded) || script_file.is_some_and(is_downloaded) {
+            self.report(Step::RunDownload);
+        } else if reads_stdin {
+            if stdin.is_piped {
+                self.reduce_coverage(Coverage::Uncertain);
+            }
+            self.script(&stdin.take_text());
+        }
+    }
+
+    fn interpreter(&mut self, args: &[Word], stdin: &mut Stdin) {
+        let is_other_flag = |arg: &&Word| {
+            arg.text.starts_with('-') && arg.text != "-" && !arg.is_one_of(CODE_FLAGS)
+        };
+        let mut rest = args.iter().skip_while(is_other_flag);
+        match rest.next() {
+            Some(flag) if flag.is_one_of(CODE_FLAGS) => {
+                if let Some(code) = rest.next() {
+                    self.report_if_downloaded(code);
+                    self.code(&code.text);
+                }
+            }
+            Some(file) if file.text != "-" => self.report_if_downloaded(file),
+            _ if stdin.is_downloaded => self.report(Step::RunDownload),
+            _ => self.code(&stdin.take_text()),
+        }
+    }
+}
+
+fn is_interpreter(program: &str) -> bool {
+    let without_version = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    INTERPRETERS.contains(&without_version)
+}
+
+/// Roughly what `echo` or `printf` prints.
+fn printed_text(args: &[Word]) -> String {
+    let mut text = String::new();
+    for arg in args {
+        if !arg.is_one_of(&["-e", "-n", "%s", "%s\\n"]) {
+            text.push_str(&arg.text);
+            text.push(' ');
+        }
+    }
+    text.replace("\\n", "\n")
+}
+
+/// The arguments that hold the script itself, as after `sh -c`.
+fn inline_script<'a>(shell: &str, args: &'a [Word]) -> Option<&'a [Word]> {
+    if matches!(shell, "eval" | "iex" | "invoke-expression") {
+        return (!args.is_empty()).then_some(args);
+    }
+    let flag_index = args.iter().position(is_script_flag)?;
+    let after_flag = args.get(flag_index + 1..)?;
+    if matches!(shell, "cmd" | "pwsh" | "powershell") {
+        return Some(after_flag);
+    }
+    let script = after_flag.iter().find(|arg| !is_shell_option(arg))?;
+    Some(slice::from_ref(script))
+}
+
+fn is_script_flag(arg: &Word) -> bool {
+    let flag = arg.text.to_ascii_lowercase();
+    let is_group = flag.len() <= MAX_FLAG_GROUP && flag.starts_with('-') && !flag.starts_with("--");
+    matches!(flag.as_str(), "/c" | "/k" | "-command" | "--command")
+        || (is_group && flag.contains('c'))
+}
+
+fn is_shell_option(arg: &Word) -> bool {
+    arg.text.starts_with(['-', '+']) || arg.is_one_of(&["pipefail", "errexit", "/dev/stdin"])
+}

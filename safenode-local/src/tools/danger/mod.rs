@@ -1,0 +1,161 @@
+//! The built-in checks on commands and paths.
+
+mod delete;
+mod traversal;
+
+use std::collections::BTreeSet;
+
+pub(super) use self::traversal::levels_climbed;
+use crate::shell::{self, Command, Coverage, Source, Step, UNKNOWN, Word};
+
+/// Programs that run a command as another user.
+const ELEVATORS: &[&str] = &["sudo", "sudoedit", "doas", "pkexec", "run0", "su"];
+/// Besides the elevators, the programs that make a command suspect if it cannot be followed.
+const RISKY_PROGRAMS: &[&str] = &["rm", "remove-item", "curl", "wget", "base64", "xxd"];
+/// How far a path in a command must climb to count. `cd ../lib` is everyday work.
+const SUSPECT_LEVELS: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Danger {
+    RecursiveDelete,
+    Sudo,
+    PipedInstaller,
+    Traversal,
+    /// It names a risky program, and what it does with it cannot be told.
+    Unreadable,
+}
+
+impl Danger {
+    /// The kind of violation that this is.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::RecursiveDelete => "recursive_delete",
+            Self::Sudo => "sudo",
+            Self::PipedInstaller => "piped_installer",
+            Self::Traversal => "path_traversal",
+            Self::Unreadable => "unreadable_command",
+        }
+    }
+
+    /// The rest of a sentence that starts with the argument's place.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::RecursiveDelete => "deletes recursively and by force.",
+            Self::Sudo => "runs a command as another user.",
+            Self::PipedInstaller => "runs code straight from a download.",
+            Self::Traversal => "has a path that climbs out of its folder.",
+            Self::Unreadable => "names a risky program, and cannot be read for certain.",
+        }
+    }
+}
+
+/// The dangers in the commands that `source` would run.
+pub(super) fn find(source: Source<'_>) -> BTreeSet<Danger> {
+    let mut checker = Checker::default();
+    let coverage = shell::walk(source, &mut |step| checker.check(step));
+    let is_uncertain = coverage == Coverage::Uncertain || checker.has_unknown_rm_flags;
+    if is_uncertain && checker.dangers.is_empty() && names_risky_program(source) {
+        checker.dangers.insert(Danger::Unreadable);
+    }
+    checker.dangers
+}
+
+#[derive(Default)]
+struct Checker {
+    dangers: BTreeSet<Danger>,
+    /// Flags that come from a variable or a substitution could be any.
+    has_unknown_rm_flags: bool,
+}
+
+impl Checker {
+    fn check(&mut self, step: Step<'_>) {
+        match step {
+            Step::Written(command) => {
+                if has_climbing_path(command) {
+                    self.dangers.insert(Danger::Traversal);
+                }
+            }
+            Step::Wrapper(program) => self.check_elevator(program),
+            Step::Run { program, args } => {
+                self.check_elevator(program);
+                if delete::is_recursive_and_forced(program, args) {
+                    self.dangers.insert(Danger::RecursiveDelete);
+                }
+                if program == "rm" && args.iter().any(is_unknown_flag) {
+                    self.has_unknown_rm_flags = true;
+                }
+            }
+            Step::RunDownload => {
+                self.dangers.insert(Danger::PipedInstaller);
+            }
+        }
+    }
+
+    fn check_elevator(&mut self, program: &str) {
+        if ELEVATORS.contains(&program) {
+            self.dangers.insert(Danger::Sudo);
+        }
+    }
+}
+
+fn is_unknown_flag(arg: &Word) -> bool {
+    arg.text.starts_with('-') && arg.text.contains(UNKNOWN)
+}
+
+fn names_risky_program(source: Source<'_>) -> bool {
+    match source {
+        Source::Script(script) => has_risky_word(script),
+        Source::Argv(argv) => argv.iter().copied().any(has_risky_word),
+        // Other languages use these words for other things.
+        Source::Code(_) => false,
+    }
+}
+
+fn has_risky_word(text: &str) -> bool {
+    let unquoted = text.replace(['\'', '"', '\\'], "").to_ascii_lowercase();
+    let mut words = unquoted.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    words.any(|word| {
+        // One dash may come from `${name:-rm}`. Two make a flag, as in `docker run --rm`.
+        let name = word.strip_prefix('-').unwrap_or(word);
+        RISKY_PROGRAMS.contains(&name) || ELEVATORS.contains(&name)
+    })
+}
+
+fn has_climbing_path(command: &Command) -> bool {
+    if command.files.iter().any(climbs) {
+        return true;
+    }
+    let Some(program) = command.words.first() else {
+        return false;
+    };
+    // What is printed or searched for is no path.
+    if program.is_one_of(&["echo", "printf"]) {
+        return false;
+    }
+    let pattern_index = search_pattern_index(&command.words);
+    let mut words = command.words.iter().enumerate();
+    words.any(|(index, word)| Some(index) != pattern_index && climbs(word))
+}
+
+/// Which word is the pattern, if the command is a search that takes it as its first operand.
+fn search_pattern_index(words: &[Word]) -> Option<usize> {
+    let (program, args) = words.split_first()?;
+    if !program.is_one_of(&["grep", "egrep", "rg", "ag"]) {
+        return None;
+    }
+    let replaces_operand =
+        |arg: &Word| arg.text.starts_with("-e") || arg.is_one_of(&["-f", "--files"]);
+    if args.iter().any(replaces_operand) {
+        return None;
+    }
+    let first_operand = args.iter().position(|arg| !arg.text.starts_with('-'))?;
+    Some(first_operand + 1)
+}
+
+fn climbs(word: &Word) -> bool {
+    // A path may also follow `--output=`, curl's `@` or a variable.
+    word.text.split('=').any(|part| {
+        let path = part.trim_start_matches(['@', UNKNOWN]);
+        levels_climbed(path) >= SUSPECT_LEVELS
+    })
+}
