@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use safenode_sdk::redact::printable;
-use safenode_sdk::{Action, ConfigError, Error, Policy, Verdict};
+use safenode_sdk::{Action, ConfigError, Error, Policy, PolicyDigest, Verdict};
 
 use crate::node::{self, LARGEST_POLICY};
 use crate::{RulePolicy, ToolPolicy, rules};
@@ -53,10 +53,11 @@ impl PolicyFile {
     /// error names the place and the likely fix.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
         let value = node::parse(json.as_ref())?;
+        let digest = PolicyDigest::of(json);
         if rules::FIELDS.iter().any(|field| value.get(field).is_some()) {
-            RulePolicy::from_value(&value).map(Self::Rules)
+            RulePolicy::from_value(&value, digest).map(Self::Rules)
         } else {
-            ToolPolicy::from_value(&value).map(Self::Tools)
+            ToolPolicy::from_value(&value, digest).map(Self::Tools)
         }
     }
 

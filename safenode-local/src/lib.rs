@@ -2,6 +2,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod file;
+mod hidden;
 mod node;
 mod report;
 mod rules;

@@ -5,11 +5,13 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
-use safenode_sdk::{Action, Glob, PayloadMode, json};
+use safenode_sdk::{Action, PayloadMode, json};
 use serde_json::Value;
 
+use super::actions::Actions;
 use super::sensitive::SensitiveData;
-use crate::report::Report;
+use crate::hidden;
+use crate::report::{Report, Visibility};
 
 #[derive(Debug)]
 pub(super) enum Condition {
@@ -17,10 +19,49 @@ pub(super) enum Condition {
     ContextMatch(ContextMatch),
     NameLists(NameLists),
     Redactions(RedactionLimits),
-    SensitiveData(SensitiveData),
+    SensitiveData(Box<SensitiveData>),
     Spend { max_amount: f64 },
     Threshold(Threshold),
     OutsideHours(BusinessHours),
+}
+
+/// Whether a rule, or a part of one, holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Answer {
+    Yes,
+    No,
+    /// It depends on something that the client redacted or hashed.
+    Hidden,
+    /// It depends on the pattern at this index, which cannot be compiled.
+    PatternTooLarge(usize),
+}
+
+impl Answer {
+    fn yes_if(holds: bool) -> Self {
+        if holds { Self::Yes } else { Self::No }
+    }
+
+    fn and(self, other: impl FnOnce() -> Self) -> Self {
+        if self == Self::No {
+            return Self::No;
+        }
+        match other() {
+            Self::Yes => self,
+            other => other,
+        }
+    }
+
+    fn any(answers: impl IntoIterator<Item = Self>) -> Self {
+        let mut result = Self::No;
+        for answer in answers {
+            match answer {
+                Self::Yes => return Self::Yes,
+                Self::No => {}
+                unsure => result = unsure,
+            }
+        }
+        result
+    }
 }
 
 /// Everything that a rule may read.
@@ -36,6 +77,25 @@ impl Facts<'_> {
         let value = self.action.get_context().get(key);
         value.filter(|value| !value.is_null())
     }
+
+    fn is_hidden(&self, value: &Value) -> bool {
+        self.report.visibility != Visibility::Clear && self.report.hides(&as_text(value))
+    }
+
+    /// Whether the context's `key` is absent only because the client redacted the key itself.
+    fn may_hide_key(&self, key: &str) -> bool {
+        let mut keys = self.action.get_context().keys();
+        keys.any(|sent| self.report.hides(sent) && hidden::may_have_been(sent, key))
+    }
+
+    /// Whether a number is past a bound. What is no number is past every bound.
+    fn is_past(&self, value: &Value, is_past: impl Fn(f64) -> bool) -> Answer {
+        match json::number(value) {
+            Some(number) => Answer::yes_if(is_past(number)),
+            None if self.is_hidden(value) => Answer::Hidden,
+            None => Answer::Yes,
+        }
+    }
 }
 
 /// Something safer to do, as the service's reply gives it.
@@ -45,34 +105,45 @@ pub(super) struct Alternative {
 }
 
 impl Condition {
-    /// Why the rule fires, if it does. The reason never quotes the action.
-    pub fn why_it_fires(&self, facts: &Facts<'_>) -> Option<String> {
+    pub fn fires(&self, facts: &Facts<'_>) -> Answer {
         match self {
-            Self::ActionType(actions) if actions.cover(facts.action) => {
-                Some("This type of action is not allowed.".into())
+            Self::ActionType(actions) => actions.cover(facts),
+            Self::ContextMatch(rule) => rule.is_unmet(facts),
+            Self::NameLists(lists) => lists.refuse_context(facts),
+            Self::Redactions(limits) => limits.are_broken(facts.report),
+            Self::SensitiveData(data) => data.is_in(facts.action.get_payload(), facts.report),
+            Self::Spend { max_amount } => {
+                let is_over = |cost| facts.is_past(cost, |cost| cost > *max_amount);
+                Answer::any(facts.action.costs().map(is_over))
             }
-            Self::ContextMatch(rule) if !rule.is_met(facts) => Some(format!(
-                "The context's `{}` is missing or not among those allowed.",
-                rule.key
-            )),
-            Self::NameLists(lists) if lists.refuse_context(facts) => {
-                Some(format!("This {} is not approved.", lists.subject.name()))
+            Self::Threshold(threshold) => {
+                let covered = threshold.actions.cover(facts);
+                covered.and(|| threshold.is_passed(facts))
             }
-            Self::Redactions(limits) => limits.why_broken(facts.report),
-            Self::SensitiveData(data) if data.is_in(facts.action.get_payload()) => {
-                Some("The payload holds sensitive data.".into())
+            Self::OutsideHours(hours) => {
+                let covered = hours.actions.cover(facts);
+                covered.and(|| Answer::yes_if(hours.exclude((facts.now)())))
             }
-            Self::Spend { max_amount } if costs_more(facts.action, *max_amount) => Some(format!(
-                "The cost is above the limit of {max_amount}, or is not a number."
-            )),
-            Self::Threshold(threshold) if threshold.is_passed(facts) => Some(format!(
-                "The context's `{}` is past its threshold, or is not a number.",
-                threshold.key
-            )),
-            Self::OutsideHours(hours) if hours.exclude(facts) => {
-                Some("It is outside business hours.".into())
+        }
+    }
+
+    /// Why the rule fired. The reason never quotes the action.
+    pub fn reason(&self, facts: &Facts<'_>) -> String {
+        match self {
+            Self::ActionType(_) => "This type of action is not allowed.".into(),
+            Self::ContextMatch(ContextMatch { key, .. }) => {
+                format!("The context's `{key}` is missing or not among those allowed.")
             }
-            _ => None,
+            Self::NameLists(lists) => format!("This {} is not approved.", lists.subject.name()),
+            Self::Redactions(limits) => limits.why_broken(facts.report).unwrap_or_default(),
+            Self::SensitiveData(_) => "The payload holds sensitive data.".into(),
+            Self::Spend { max_amount } => {
+                format!("The cost is above the limit of {max_amount}, or is not a number.")
+            }
+            Self::Threshold(Threshold { key, .. }) => {
+                format!("The context's `{key}` is past its threshold, or is not a number.")
+            }
+            Self::OutsideHours(_) => "It is outside business hours.".into(),
         }
     }
 
@@ -114,38 +185,6 @@ pub(super) fn as_text(value: &Value) -> Cow<'_, str> {
     }
 }
 
-fn costs_more(action: &Action, max_amount: f64) -> bool {
-    let mut costs = action.costs().map(json::number);
-    costs.any(|cost| cost.is_none_or(|cost| cost > max_amount))
-}
-
-/// The actions that a rule applies to.
-#[derive(Debug)]
-pub(super) enum Actions {
-    All,
-    Listed {
-        names: Vec<String>,
-        patterns: Vec<Glob>,
-    },
-}
-
-impl Actions {
-    fn cover(&self, action: &Action) -> bool {
-        let Self::Listed { names, patterns } = self else {
-            return true;
-        };
-        let name = action.name().trim();
-        is_listed(names, name) || patterns.iter().any(|pattern| pattern.matches(name))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        match self {
-            Self::All => false,
-            Self::Listed { names, patterns } => names.is_empty() && patterns.is_empty(),
-        }
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct ContextMatch {
     pub key: String,
@@ -153,12 +192,15 @@ pub(super) struct ContextMatch {
 }
 
 impl ContextMatch {
-    fn is_met(&self, facts: &Facts<'_>) -> bool {
+    fn is_unmet(&self, facts: &Facts<'_>) -> Answer {
         let Some(value) = facts.context(&self.key) else {
-            return false;
+            return Answer::Yes;
         };
+        if facts.is_hidden(value) {
+            return Answer::Hidden;
+        }
         let text = as_text(value);
-        self.values.iter().any(|allowed| *allowed == text)
+        Answer::yes_if(!self.values.iter().any(|allowed| *allowed == text))
     }
 }
 
@@ -199,26 +241,38 @@ pub(super) struct NameLists {
 }
 
 impl NameLists {
-    fn refuse_context(&self, facts: &Facts<'_>) -> bool {
-        let keys = self.subject.context_keys();
-        keys.iter().any(|key| match facts.context(key) {
-            Some(Value::Array(names)) if !names.is_empty() => {
-                names.iter().any(|name| self.refuse(name))
-            }
-            Some(name) => self.refuse(name),
-            None => false,
-        })
+    fn refuse_context(&self, facts: &Facts<'_>) -> Answer {
+        let answers = self
+            .subject
+            .context_keys()
+            .map(|key| match facts.context(key) {
+                Some(Value::Array(names)) if !names.is_empty() => {
+                    Answer::any(names.iter().map(|name| self.refuse(name, facts)))
+                }
+                Some(name) => self.refuse(name, facts),
+                None => Answer::No,
+            });
+        Answer::any(answers)
     }
 
-    fn refuse(&self, value: &Value) -> bool {
+    fn refuse(&self, value: &Value, facts: &Facts<'_>) -> Answer {
         // What is no name at all fires the rule, as a non-number fires a rule on numbers.
         if value.is_array() || value.is_object() {
-            return true;
+            return Answer::Yes;
         }
         let text = as_text(value);
         let name = text.trim();
+        if facts.is_hidden(value) {
+            let may_be_blocked = self
+                .blocked
+                .iter()
+                .any(|blocked| hidden::may_have_been(name, blocked));
+            if may_be_blocked || !self.allowed.is_empty() {
+                return Answer::Hidden;
+            }
+        }
         let is_allowed = self.allowed.is_empty() || is_listed(&self.allowed, name);
-        !is_allowed || is_listed(&self.blocked, name)
+        Answer::yes_if(!is_allowed || is_listed(&self.blocked, name))
     }
 
     fn alternative(&self) -> Alternative {
@@ -246,6 +300,16 @@ pub(super) struct RedactionLimits {
 }
 
 impl RedactionLimits {
+    fn are_broken(&self, report: &Report) -> Answer {
+        if self.why_broken(report).is_some() {
+            Answer::Yes
+        } else if report.is_incomplete && !self.max_counts.is_empty() {
+            Answer::Hidden
+        } else {
+            Answer::No
+        }
+    }
+
     fn why_broken(&self, report: &Report) -> Option<String> {
         if let Some(mode) = &report.mode
             && !self.allow_mode(mode)
@@ -253,10 +317,7 @@ impl RedactionLimits {
             return Some("This payload mode is not allowed.".into());
         }
         for (kind, max_count) in &self.max_counts {
-            let is_over = report.counts.iter().any(|(found, count)| {
-                found.eq_ignore_ascii_case(kind) && *count > *max_count as f64
-            });
-            if !is_over {
+            if report.count(kind) <= *max_count as f64 {
                 continue;
             }
             let reason = match max_count {
@@ -289,17 +350,16 @@ pub(super) struct Threshold {
 }
 
 impl Threshold {
-    fn is_passed(&self, facts: &Facts<'_>) -> bool {
-        if !self.actions.cover(facts.action) {
-            return false;
+    fn is_passed(&self, facts: &Facts<'_>) -> Answer {
+        let is_past = |number: f64| {
+            self.gt.is_some_and(|bound| number > bound)
+                || self.gte.is_some_and(|bound| number >= bound)
+        };
+        match facts.context(&self.key) {
+            Some(value) => facts.is_past(value, is_past),
+            None if facts.may_hide_key(&self.key) => Answer::Hidden,
+            None => Answer::No,
         }
-        let Some(value) = facts.context(&self.key) else {
-            return false;
-        };
-        let Some(number) = json::number(value) else {
-            return true;
-        };
-        self.gt.is_some_and(|bound| number > bound) || self.gte.is_some_and(|bound| number >= bound)
     }
 }
 
@@ -314,11 +374,8 @@ pub(super) struct BusinessHours {
 }
 
 impl BusinessHours {
-    fn exclude(&self, facts: &Facts<'_>) -> bool {
-        if !self.actions.cover(facts.action) {
-            return false;
-        }
-        let local = self.zone.to_datetime((facts.now)());
+    fn exclude(&self, now: Timestamp) -> bool {
+        let local = self.zone.to_datetime(now);
         let is_weekend = matches!(local.weekday(), Weekday::Saturday | Weekday::Sunday);
         if self.weekdays_only && is_weekend {
             return true;

@@ -1,12 +1,13 @@
 //! Rules that load, and will not do what they seem to.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use safenode_sdk::redact::Redactor;
-use safenode_sdk::{Decision, PayloadMode};
+use safenode_sdk::PayloadMode;
+use safenode_sdk::redact::{Kind, Redactor};
 
 use super::Rules;
-use super::condition::{Actions, Condition, RedactionLimits};
+use super::actions::Actions;
+use super::condition::{Condition, RedactionLimits};
 use super::rule_types::HOURS_IN_A_DAY;
 use super::score::Scores;
 use super::sensitive::SensitiveData;
@@ -27,6 +28,9 @@ const KINDS: &[&str] = &[
     "key",
 ];
 
+/// How a pattern for a mail domain commonly ends.
+const DOMAIN_ENDINGS: &[&str] = &[".com", ".org", ".net", ".edu", ".gov", ".io"];
+
 pub(super) fn check(rules: &Rules) -> Vec<Lint> {
     let mut lints = Vec::new();
     let mut ids = HashSet::new();
@@ -45,10 +49,10 @@ pub(super) fn check(rules: &Rules) -> Vec<Lint> {
     }
     for rule in &rules.soft {
         let alone = rules.bands.decide(Scores::of([rule], rules.weights));
-        if alone < rules.default && rules.default != Decision::Allow {
+        if alone < rules.default {
             let message = format!(
-                "`{}` gives {alone} when it fires, which is milder than the default of {}; \
-                 raise its weight",
+                "`{}` changes nothing on its own: it scores as {alone}, and a soft rule never \
+                 loosens the default of {}; raise its weight, or lower the default",
                 rule.id, rules.default
             );
             lints.push(Lint::new(&rule.place, message));
@@ -66,14 +70,10 @@ fn why_it_never_fires(condition: &Condition) -> Option<&'static str> {
             Some("its lists are empty")
         }
         Condition::Redactions(limits) if sets_no_limit(limits) => Some("it sets no limit"),
-        Condition::SensitiveData(data)
-            if data.patterns.is_empty() && data.forbidden_keys.is_empty() =>
-        {
-            Some(
-                "it has no `patterns` and no `forbidden_keys`; \
+        Condition::SensitiveData(data) if data.is_empty() => Some(
+            "it has no `patterns` and no `forbidden_keys`; \
                   `field_names` only narrows `patterns`",
-            )
-        }
+        ),
         Condition::OutsideHours(hours)
             if !hours.weekdays_only && hours.end - hours.start >= HOURS_IN_A_DAY =>
         {
@@ -125,25 +125,57 @@ fn check_kinds(limits: &RedactionLimits, messages: &mut Vec<String>) {
 
 /// Finds the patterns that match a value as it is, and no longer once a client has redacted it.
 fn check_patterns(data: &SensitiveData, messages: &mut Vec<String>) {
-    let mut blinded = BTreeSet::new();
-    for sample in sample_values() {
-        let redacted = Redactor::new().redact_text(&sample);
-        let still_matching = data.patterns.matches(&redacted.value);
-        for index in data.patterns.matches(&sample) {
-            if still_matching.matched(index) {
-                continue;
-            }
-            for (kind, _) in redacted.counts.iter() {
-                blinded.insert((index, kind.name()));
-            }
+    let mut samples = Vec::new();
+    for text in sample_values() {
+        let redacted = Redactor::new().redact_text(&text);
+        let kinds: Vec<_> = redacted
+            .counts
+            .iter()
+            .map(|(kind, _)| kind.name())
+            .collect();
+        let after = redacted.value.into_owned();
+        samples.push(Sample { text, after, kinds });
+    }
+    let mut samples_by_pattern: BTreeMap<usize, Vec<&Sample>> = BTreeMap::new();
+    for sample in &samples {
+        for index in data.patterns.candidates(&sample.text) {
+            samples_by_pattern.entry(index).or_default().push(sample);
         }
     }
-    for (index, kind) in blinded {
-        messages.push(format!(
-            "has `patterns[{index}]` for values that clients redact as `{kind}` by default, so a \
-             server never sees them; add a `redaction_metadata` rule that forbids `{kind}`"
-        ));
+    for (index, pattern) in data.patterns.iter().enumerate() {
+        let mut kinds = BTreeSet::new();
+        if is_for_mail(pattern.source()) {
+            kinds.insert(Kind::Email.name());
+        }
+        let matches = pattern.ascii_matcher();
+        for sample in samples_by_pattern.remove(&index).unwrap_or_default() {
+            if matches(&sample.text) && !matches(&sample.after) {
+                kinds.extend(&sample.kinds);
+            }
+        }
+        for kind in kinds {
+            messages.push(format!(
+                "has `patterns[{index}]` for values that clients redact as `{kind}` by default, so \
+                 the hosted service misses them and `safenode serve` denies every call that hides \
+                 one; send full payloads, or forbid `{kind}` with a `redaction_metadata` rule"
+            ));
+        }
     }
+}
+
+fn is_for_mail(pattern: &str) -> bool {
+    let names_a_domain = DOMAIN_ENDINGS.iter().any(|ending| {
+        let mut followers = pattern.split(ending).skip(1);
+        followers.any(|rest| !rest.starts_with(char::is_alphanumeric))
+    });
+    pattern.contains('@') || names_a_domain
+}
+
+/// A sensitive value, what a client sends in its place, and the kinds that it reports.
+struct Sample {
+    text: String,
+    after: String,
+    kinds: Vec<&'static str>,
 }
 
 /// Made-up values of the kinds that clients redact.

@@ -1,9 +1,11 @@
 //! SafeNode's policy format, evaluated in process.
 
+mod actions;
 mod condition;
 mod judge;
 mod lint;
 mod load;
+mod patterns;
 mod rule_types;
 mod score;
 mod sensitive;
@@ -14,7 +16,7 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use safenode_sdk::redact::{Counts, Redactor};
-use safenode_sdk::{Action, ConfigError, Decision, Error, Policy, Verdict};
+use safenode_sdk::{Action, ConfigError, Decision, Error, Policy, PolicyDigest, Verdict};
 use serde_json::Value;
 
 use self::condition::{Condition, Facts};
@@ -75,6 +77,7 @@ struct Rule {
 #[derive(Clone)]
 pub struct RulePolicy {
     rules: Arc<Rules>,
+    digest: PolicyDigest,
     clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     redactor: Redactor,
 }
@@ -87,12 +90,14 @@ impl RulePolicy {
     /// If the text is not JSON, or has an unknown field, rule type or parameter, or a field given
     /// twice.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
-        Self::from_value(&node::parse(json.as_ref())?)
+        let value = node::parse(json.as_ref())?;
+        Self::from_value(&value, PolicyDigest::of(json))
     }
 
-    pub(crate) fn from_value(value: &Value) -> Result<Self, ConfigError> {
+    pub(crate) fn from_value(value: &Value, digest: PolicyDigest) -> Result<Self, ConfigError> {
         Ok(Self {
             rules: Arc::new(load::rules(value)?),
+            digest,
             clock: Arc::new(Timestamp::now),
             redactor: Redactor::new(),
         })
@@ -124,17 +129,37 @@ impl RulePolicy {
     ///
     /// If the action is [invalid](Action::validate).
     pub fn evaluate(&self, action: &Action) -> Result<Verdict, Error> {
-        action.validate()?;
-        let report = self.scan(action)?;
-        Ok(self.evaluate_reported(action, &report))
+        self.evaluate_reported(action, Report::default())
     }
 
-    /// The report that a client would send with `action`. It is empty if no rule reads it.
-    fn scan(&self, action: &Action) -> Result<Report, Error> {
-        let mut report = Report::default();
-        let reads_report = |rule: &Rule| matches!(rule.condition, Condition::Redactions(_));
-        if !self.rules.hard.iter().any(reads_report) {
-            return Ok(report);
+    /// `report` stands in for the values that a client took out before sending.
+    pub(crate) fn evaluate_reported(
+        &self,
+        action: &Action,
+        mut report: Report,
+    ) -> Result<Verdict, Error> {
+        action.validate()?;
+        let reads_counts = |rule: &Rule| matches!(rule.condition, Condition::Redactions(_));
+        if self.rules.hard.iter().any(reads_counts) {
+            self.count_visible_values(action, &mut report)?;
+        }
+        let facts = Facts {
+            action,
+            report: &report,
+            now: &*self.clock,
+        };
+        let verdict = self.rules.judge(&facts);
+        Ok(verdict
+            .with_source("rule_policy")
+            .with_policy_digest(self.digest))
+    }
+
+    /// Adds the sensitive values that are still in the payload to those that a client took out.
+    fn count_visible_values(&self, action: &Action, report: &mut Report) -> Result<(), Error> {
+        if report.is_hashed() {
+            // The client's scanner may not know the kinds that this one was given.
+            report.is_incomplete |= !self.redactor.is_default();
+            return Ok(());
         }
         let mut counts = Counts::default();
         self.redactor
@@ -142,16 +167,7 @@ impl RulePolicy {
         for (kind, count) in counts.iter() {
             report.counts.push((kind.name().to_owned(), count as f64));
         }
-        Ok(report)
-    }
-
-    pub(crate) fn evaluate_reported(&self, action: &Action, report: &Report) -> Verdict {
-        let facts = Facts {
-            action,
-            report,
-            now: &*self.clock,
-        };
-        self.rules.judge(&facts).with_source("rule_policy")
+        Ok(())
     }
 }
 

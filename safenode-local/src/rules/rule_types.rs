@@ -1,13 +1,13 @@
 //! SafeNode's ten rule types, and how each one's parameters are read.
 
 use jiff::tz::TimeZone;
-use regex::{Regex, RegexSet};
 use safenode_sdk::{ConfigError, PayloadMode};
 
+use super::actions::Actions;
 use super::condition::{
-    Actions, BusinessHours, Condition, ContextMatch, NameLists, RedactionLimits, Subject,
-    Threshold, as_text,
+    BusinessHours, Condition, ContextMatch, NameLists, RedactionLimits, Subject, Threshold, as_text,
 };
+use super::patterns::{Pattern, Patterns};
 use super::sensitive::SensitiveData;
 use crate::node::Node;
 
@@ -125,10 +125,8 @@ fn actions(params: &Node<'_>) -> Result<Actions, ConfigError> {
     if params.get("action_types").is_none() && params.get("patterns").is_none() {
         return Ok(Actions::All);
     }
-    Ok(Actions::Listed {
-        names: params.list("action_types", Node::name)?,
-        patterns: params.list("patterns", Node::glob)?,
-    })
+    let names = params.list("action_types", Node::name)?;
+    Ok(Actions::listed(names, params.list("patterns", Node::glob)?))
 }
 
 fn action_type_match(params: &Node<'_>) -> Result<Condition, ConfigError> {
@@ -192,24 +190,20 @@ fn redaction_metadata(params: &Node<'_>) -> Result<Condition, ConfigError> {
 
 fn sensitive_data(params: &Node<'_>) -> Result<Condition, ConfigError> {
     let patterns = params.list("patterns", pattern)?;
-    Ok(Condition::SensitiveData(SensitiveData {
-        patterns: RegexSet::new(patterns).map_err(|error| params.refuse(error))?,
+    Ok(Condition::SensitiveData(Box::new(SensitiveData {
+        patterns: Patterns::new(patterns).map_err(|error| params.refuse(error))?,
         forbidden_keys: params.list("forbidden_keys", Node::name)?,
         field_names: params.list("field_names", Node::name)?,
-    }))
+    })))
 }
 
-fn pattern(node: &Node<'_>) -> Result<String, ConfigError> {
-    let pattern = without_delimiters(node.text()?);
-    if let Err(error) = Regex::new(&pattern) {
-        // The parser's last line names the fault. The lines above it repeat the pattern.
-        let message = error.to_string();
-        let fault = message.lines().last().unwrap_or_default();
-        return Err(node.refuse(format_args!(
-            "`{pattern}` is no regular expression that can run here: {fault}"
-        )));
-    }
-    Ok(pattern)
+fn pattern(node: &Node<'_>) -> Result<Pattern, ConfigError> {
+    let source = without_delimiters(node.text()?);
+    Pattern::parse(&source).map_err(|fault| {
+        node.refuse(format_args!(
+            "`{source}` is no regular expression that can run here: {fault}"
+        ))
+    })
 }
 
 /// The hosted service is written in PHP, where a pattern is `/body/flags`. Taken literally, such a

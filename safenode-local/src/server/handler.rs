@@ -4,18 +4,22 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::body::{Body, Bytes};
+use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use http_body_util::{BodyExt, Limited};
 use safenode_sdk::{Action, Error, Gate, Outcome, Policy, Verdict};
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
+use super::connections::Activity;
 use super::limits::Limits;
 use super::reply::{self, Refusal};
+use super::workload::{SMALL_BODY, Workload};
 use super::{Fault, request};
 use crate::PolicyFile;
+use crate::report::Report;
 
 /// Room for a payload and a context at their limits, even with every character escaped.
 const LARGEST_BODY: usize = 4 << 20;
@@ -27,6 +31,7 @@ pub(super) struct Shared {
     pub read_timeout: Duration,
     pub limits: Mutex<Limits>,
     pub faults: Mutex<VecDeque<Fault>>,
+    pub workload: Workload,
 }
 
 /// Marks a response in whose place the connection is dropped.
@@ -42,9 +47,9 @@ pub(super) struct Hosted(pub PolicyFile);
 
 impl Policy for Hosted {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
-        let report = request::report(action);
+        let report = Report::from_client(action);
         let verdict = match &self.0 {
-            PolicyFile::Rules(policy) => policy.evaluate_reported(action, &report),
+            PolicyFile::Rules(policy) => policy.evaluate_reported(action, report)?,
             PolicyFile::Tools(policy) => policy.evaluate_reported(action, &report)?,
         };
         Ok(verdict.with_trace_id(new_trace_id()))
@@ -65,23 +70,35 @@ pub(super) async fn not_found() -> Refusal {
 }
 
 pub(super) async fn evaluate(State(shared): State<Arc<Shared>>, request: Request) -> Response {
-    let mut rate_headers = HeaderMap::new();
-    let answer = answer(&shared, request, &mut rate_headers).await;
-    (rate_headers, answer).into_response()
+    let mut headers = HeaderMap::new();
+    let answer = answer(&shared, request, &mut headers).await;
+    (headers, answer).into_response()
 }
 
 async fn answer(
-    shared: &Shared,
+    shared: &Arc<Shared>,
     request: Request,
-    rate_headers: &mut HeaderMap,
+    headers: &mut HeaderMap,
 ) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
-    // The body is read first. A refusal that is sent while the client still writes would reach it
-    // as a reset, which is an outage.
-    let body = read_body(body, shared.read_timeout).await?;
+    // Even a body that is refused is read first. A refusal that is sent while the client still
+    // writes would reach it as a reset, which is an outage.
     if !is_authorized(&head.headers, &shared.key) {
+        read_body(body, shared.read_timeout, |_| {}).await?;
         let message = "The API key is missing or invalid.";
         return Err(Refusal::new(StatusCode::UNAUTHORIZED, message));
+    }
+    let Some(memory) = shared.workload.reserve_memory(largest_size(&body)) else {
+        read_body(body, shared.read_timeout, |_| {}).await?;
+        return Err(busy(headers));
+    };
+    let mut bytes = Vec::new();
+    read_body(body, shared.read_timeout, |chunk| {
+        bytes.extend_from_slice(chunk)
+    })
+    .await?;
+    if let Some(activity) = head.extensions.get::<Arc<Activity>>() {
+        activity.start_answering();
     }
     let fault = lock(&shared.faults).pop_front();
     if let Some(fault) = fault
@@ -89,8 +106,21 @@ async fn answer(
     {
         return Ok(response);
     }
-    throttle(shared, rate_headers)?;
-    let action = request::action(&body)?;
+    throttle(shared, headers)?;
+    if bytes.len() <= SMALL_BODY {
+        return judge(shared, &bytes).await;
+    }
+    let owned = Arc::clone(shared);
+    let work = async move {
+        let _memory = memory;
+        judge(&owned, &bytes).await
+    };
+    let answer = shared.workload.run_aside(work).await;
+    answer.unwrap_or_else(|| Err(busy(headers)))
+}
+
+async fn judge(shared: &Shared, body: &[u8]) -> Result<Response, Refusal> {
+    let action = request::action(body)?;
     lock(&shared.limits)
         .count_evaluation()
         .map_err(Refusal::cap_reached)?;
@@ -100,10 +130,34 @@ async fn answer(
     }
 }
 
-async fn read_body(body: Body, timeout: Duration) -> Result<Bytes, Refusal> {
-    let reading = axum::body::to_bytes(body, LARGEST_BODY);
+fn busy(headers: &mut HeaderMap) -> Refusal {
+    headers.insert(header::RETRY_AFTER, 1.into());
+    let message = "The server is busy with other large requests.";
+    Refusal::new(StatusCode::TOO_MANY_REQUESTS, message)
+}
+
+/// The most bytes that will be read of a body.
+fn largest_size(body: &Body) -> usize {
+    let declared = body.size_hint().upper().unwrap_or(u64::MAX);
+    declared.min(LARGEST_BODY as u64) as usize
+}
+
+async fn read_body(
+    body: Body,
+    timeout: Duration,
+    mut on_chunk: impl FnMut(&[u8]),
+) -> Result<(), Refusal> {
+    let mut body = Limited::new(body, LARGEST_BODY);
+    let reading = async {
+        while let Some(frame) = body.frame().await {
+            if let Some(chunk) = frame?.data_ref() {
+                on_chunk(chunk);
+            }
+        }
+        Ok::<(), axum::BoxError>(())
+    };
     match tokio::time::timeout(timeout, reading).await {
-        Ok(Ok(bytes)) => Ok(bytes),
+        Ok(Ok(())) => Ok(()),
         Ok(Err(_)) => Err(Refusal::new(
             StatusCode::PAYLOAD_TOO_LARGE,
             "The body is over 4 MiB, or was cut short.",

@@ -22,6 +22,7 @@ mod handler;
 mod limits;
 mod reply;
 mod request;
+mod workload;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex};
@@ -36,6 +37,7 @@ use tokio::task::JoinHandle;
 
 use self::handler::{Hosted, Shared, lock};
 use self::limits::{Limits, MonthlyCap, RateLimit};
+use self::workload::Workload;
 use crate::PolicyFile;
 
 const DEFAULT_READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -139,6 +141,7 @@ impl ServerBuilder {
             read_timeout: self.read_timeout,
             limits: Mutex::new(self.limits),
             faults: Mutex::default(),
+            workload: Workload::new(),
         });
         let app = Router::new()
             .route("/api/v1/evaluate", post(handler::evaluate))

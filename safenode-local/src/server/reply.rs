@@ -56,6 +56,7 @@ pub(super) fn evaluation(verdict: &Verdict) -> Response {
         "impact_score": evidence("impact_score").unwrap_or(json!(0.0)),
         "risk_score": evidence("risk_score").unwrap_or(json!(0.0)),
         "matched_policies": evidence("matched_policies").unwrap_or(json!([])),
+        "fired_rules": verdict.rules(),
         "reasons": verdict.reasons(),
         "alternatives": alternatives(verdict),
     });

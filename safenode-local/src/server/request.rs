@@ -1,11 +1,10 @@
 //! Reads and validates an evaluate request, with the errors that the hosted service documents.
 
 use axum::http::StatusCode;
-use safenode_sdk::{Action, MAX_PART_BYTES, PayloadMode, json};
+use safenode_sdk::{Action, MAX_PART_BYTES, json};
 use serde_json::{Map, Value};
 
 use super::reply::Refusal;
-use crate::report::Report;
 
 pub(super) fn action(body: &[u8]) -> Result<Action, Refusal> {
     let mut request = parse(body)?;
@@ -81,21 +80,5 @@ fn take_part(
             field,
             &format!("The {field} must be an object."),
         )),
-    }
-}
-
-/// What the client says that it redacted. A client that says nothing sent everything.
-pub(super) fn report(action: &Action) -> Report {
-    let context = action.get_context();
-    let mode = context.get("safenode_payload_mode").and_then(Value::as_str);
-    let mut counts = Vec::new();
-    if let Some(Value::Object(reported)) = context.get("safenode_redactions") {
-        for (kind, count) in reported {
-            counts.push((kind.clone(), json::number(count).unwrap_or(f64::INFINITY)));
-        }
-    }
-    Report {
-        mode: Some(mode.unwrap_or(PayloadMode::Full.name()).to_owned()),
-        counts,
     }
 }

@@ -17,6 +17,10 @@ const SPAWNERS: &[&str] = &[
     "spawn",
     "spawnSync",
     "shell_exec",
+    "execFile",
+    "execFileSync",
+    "exec_command",
+    "shell_command",
 ];
 
 impl Walker<'_> {
@@ -37,6 +41,7 @@ impl Walker<'_> {
             if !SPAWNERS.contains(&last_identifier(before)) {
                 continue;
             }
+            rest = skip_command_key(rest);
             let mut literals = Vec::new();
             while let Some((literal, after)) = split_string_literal(rest) {
                 literals.push(literal);
@@ -53,6 +58,20 @@ impl Walker<'_> {
 fn last_identifier(code: &str) -> &str {
     let mut pieces = code.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     pieces.next().unwrap_or_default()
+}
+
+/// Skips the start of `{ cmd: "…" }`, which is how code calls an agent's own shell tool.
+fn skip_command_key(code: &str) -> &str {
+    let Some(object) = code.trim_start().strip_prefix('{') else {
+        return code;
+    };
+    let key = object.trim_start().trim_start_matches(['"', '\'']);
+    match key.strip_prefix("cmd").or(key.strip_prefix("command")) {
+        Some(rest) => rest
+            .trim_start_matches(['"', '\''])
+            .trim_start_matches([' ', ':']),
+        None => code,
+    }
 }
 
 /// If a call's next argument is a string literal, its text and the code after it.

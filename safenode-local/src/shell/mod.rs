@@ -26,6 +26,15 @@ pub(crate) enum Source<'a> {
     Code(&'a str),
 }
 
+impl Source<'_> {
+    fn len(self) -> usize {
+        match self {
+            Self::Script(text) | Self::Code(text) => text.len(),
+            Self::Argv(argv) => argv.iter().map(|word| word.len() + 1).sum(),
+        }
+    }
+}
+
 /// One thing that [`walk`] finds.
 pub(crate) enum Step<'a> {
     /// A simple command as it is written, with its wrappers and redirections.
@@ -45,11 +54,13 @@ pub(crate) enum Coverage {
     Complete,
     /// Some command cannot be told, as when a variable names the program.
     Uncertain,
+    /// It is too long or nested too deeply, so some of it was not read at all.
+    Truncated,
 }
 
 /// Shows `visit` every command in `source` that could run, whether or not it would.
 pub(crate) fn walk(source: Source<'_>, visit: &mut dyn FnMut(Step<'_>)) -> Coverage {
-    let mut walker = Walker::new(visit);
+    let mut walker = Walker::new(source.len(), visit);
     match source {
         Source::Script(script) => walker.script(script),
         Source::Argv(argv) => walker.argv(argv),

@@ -6,6 +6,7 @@ use std::iter::Peekable;
 use std::mem;
 use std::str::Chars;
 
+use super::Coverage;
 use super::syntax::{Command, Pipe, UNKNOWN, Word};
 
 const MAX_NESTING: usize = 32;
@@ -14,23 +15,27 @@ const MAX_PARTS: usize = 50_000;
 
 pub(super) struct Script {
     pub commands: Vec<Command>,
-    /// Whether a quote, a substitution or a here-document never ends, or the script is too deep or
-    /// too long.
-    pub is_broken: bool,
+    pub coverage: Coverage,
 }
 
 pub(super) fn script(text: &str) -> Script {
     let mut parser = Parser::new(text);
-    let commands = parser.commands(End::OfText);
+    let mut commands = parser.commands(End::OfText);
+    // A shell runs nothing of a command that it cannot finish reading.
+    if parser.ends_unclosed && parser.coverage != Coverage::Truncated {
+        commands.pop();
+    }
     Script {
         commands,
-        is_broken: parser.is_broken,
+        coverage: parser.coverage,
     }
 }
 
 pub(super) struct Parser<'a> {
     pub chars: Peekable<Chars<'a>>,
-    pub is_broken: bool,
+    coverage: Coverage,
+    /// Whether the text ends inside a quote or a substitution.
+    ends_unclosed: bool,
     depth: usize,
     parts: usize,
 }
@@ -96,10 +101,21 @@ impl<'a> Parser<'a> {
     fn new(text: &'a str) -> Self {
         Self {
             chars: text.chars().peekable(),
-            is_broken: false,
+            coverage: Coverage::Complete,
+            ends_unclosed: false,
             depth: 0,
             parts: 0,
         }
+    }
+
+    fn reduce_coverage(&mut self, coverage: Coverage) {
+        self.coverage = self.coverage.max(coverage);
+    }
+
+    /// Notes that the text ended inside a quote or a substitution.
+    pub fn end_unclosed(&mut self) {
+        self.ends_unclosed = true;
+        self.reduce_coverage(Coverage::Uncertain);
     }
 
     /// Takes the next character if it is `expected`.
@@ -124,7 +140,7 @@ impl<'a> Parser<'a> {
         self.parts += 1;
         let fits = self.depth < MAX_NESTING && self.parts <= MAX_PARTS;
         if !fits {
-            self.is_broken = true;
+            self.reduce_coverage(Coverage::Truncated);
             self.chars = "".chars().peekable();
         }
         fits
@@ -147,7 +163,7 @@ impl<'a> Parser<'a> {
         inner.depth = self.depth;
         inner.parts = self.parts;
         let result = inner.nested(|parser| read(parser));
-        self.is_broken |= inner.is_broken;
+        self.reduce_coverage(inner.coverage);
         self.parts = inner.parts;
         result
     }
@@ -166,7 +182,9 @@ impl<'a> Parser<'a> {
         loop {
             self.skip_blanks();
             let Some(&next) = self.chars.peek() else {
-                self.is_broken |= in_substitution;
+                if in_substitution {
+                    self.end_unclosed();
+                }
                 break;
             };
             match next {
@@ -276,7 +294,7 @@ impl<'a> Parser<'a> {
                 expands: !is_quoted,
             });
         } else {
-            self.is_broken = true;
+            self.reduce_coverage(Coverage::Uncertain);
             list.current.files.push(delimiter);
         }
     }
@@ -285,7 +303,7 @@ impl<'a> Parser<'a> {
         let mut body = String::new();
         loop {
             if self.chars.peek().is_none() {
-                self.is_broken = true;
+                self.reduce_coverage(Coverage::Uncertain);
                 break;
             }
             let line: String = self.chars.by_ref().take_while(|c| *c != '\n').collect();

@@ -33,8 +33,8 @@ const INTERPRETERS: &[&str] = &[
 ];
 /// An interpreter's flags that a program's text follows.
 const CODE_FLAGS: &[&str] = &["-c", "-e", "-r", "--eval"];
-/// The longest group of one-letter flags, such as `-euxlc`, that is taken to hold a shell's `-c`.
-const MAX_FLAG_GROUP: usize = 6;
+/// A longer flag of PowerShell's is a word, such as `-NonInteractive`, and no form of `-c`.
+const MAX_WINDOWS_FLAG: usize = 6;
 
 impl Walker<'_> {
     /// Reads whatever `program` runs in its turn.
@@ -44,14 +44,7 @@ impl Walker<'_> {
             "find" => self.find_actions(args),
             "fd" => self.fd_action(args),
             "tmux" => self.quoted_scripts(args),
-            "nix-shell" | "gcloud" | "git" => {
-                if args
-                    .iter()
-                    .any(|arg| arg.is_one_of(&["--run", "ssh", "foreach"]))
-                {
-                    self.quoted_scripts(args);
-                }
-            }
+            "nix-shell" | "gcloud" | "git" if hands_over_script(args) => self.quoted_scripts(args),
             "trap" => {
                 if let Some(handler) = args.first() {
                     self.script(&handler.text);
@@ -140,6 +133,13 @@ impl Walker<'_> {
     }
 }
 
+/// Whether the arguments are like those of `nix-shell --run`, `gcloud compute ssh` or
+/// `git submodule foreach`.
+fn hands_over_script(args: &[Word]) -> bool {
+    args.iter()
+        .any(|arg| arg.is_one_of(&["--run", "ssh", "foreach"]))
+}
+
 fn is_interpreter(program: &str) -> bool {
     let without_version = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     INTERPRETERS.contains(&without_version)
@@ -162,18 +162,22 @@ fn inline_script<'a>(shell: &str, args: &'a [Word]) -> Option<&'a [Word]> {
     if matches!(shell, "eval" | "iex" | "invoke-expression") {
         return (!args.is_empty()).then_some(args);
     }
-    let flag_index = args.iter().position(is_script_flag)?;
+    let is_windows = matches!(shell, "cmd" | "pwsh" | "powershell");
+    let flag_index = args
+        .iter()
+        .position(|arg| is_script_flag(arg, is_windows))?;
     let after_flag = args.get(flag_index + 1..)?;
-    if matches!(shell, "cmd" | "pwsh" | "powershell") {
+    if is_windows {
         return Some(after_flag);
     }
     let script = after_flag.iter().find(|arg| !is_shell_option(arg))?;
     Some(slice::from_ref(script))
 }
 
-fn is_script_flag(arg: &Word) -> bool {
+fn is_script_flag(arg: &Word, is_windows: bool) -> bool {
     let flag = arg.text.to_ascii_lowercase();
-    let is_group = flag.len() <= MAX_FLAG_GROUP && flag.starts_with('-') && !flag.starts_with("--");
+    let is_word = is_windows && flag.len() > MAX_WINDOWS_FLAG;
+    let is_group = !is_word && flag.starts_with('-') && !flag.starts_with("--");
     matches!(flag.as_str(), "/c" | "/k" | "-command" | "--command")
         || (is_group && flag.contains('c'))
 }

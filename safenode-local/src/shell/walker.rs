@@ -9,10 +9,13 @@ use super::{Coverage, Step, parse};
 
 /// How many scripts within scripts, as in `sh -c "eval …"`, are followed.
 const MAX_SCRIPT_DEPTH: usize = 12;
+/// How many times over the source may be read. Code in a script can be read twice at each level.
+const MAX_READINGS: usize = 2 * MAX_SCRIPT_DEPTH;
 
 pub(super) struct Walker<'a> {
     visit: &'a mut dyn FnMut(Step<'_>),
     depth: usize,
+    bytes_left: usize,
     pub coverage: Coverage,
 }
 
@@ -41,10 +44,11 @@ impl Stdin {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(visit: &'a mut dyn FnMut(Step<'_>)) -> Self {
+    pub fn new(source_len: usize, visit: &'a mut dyn FnMut(Step<'_>)) -> Self {
         Self {
             visit,
             depth: 0,
+            bytes_left: source_len.saturating_mul(MAX_READINGS),
             coverage: Coverage::Complete,
         }
     }
@@ -67,7 +71,7 @@ impl<'a> Walker<'a> {
     /// Reads one level deeper, if the limit allows it.
     pub fn deeper(&mut self, read: impl FnOnce(&mut Self)) {
         if self.depth >= MAX_SCRIPT_DEPTH {
-            self.reduce_coverage(Coverage::Uncertain);
+            self.reduce_coverage(Coverage::Truncated);
             return;
         }
         self.depth += 1;
@@ -76,13 +80,14 @@ impl<'a> Walker<'a> {
     }
 
     pub fn script(&mut self, text: &str) {
+        let Some(bytes_left) = self.bytes_left.checked_sub(text.len()) else {
+            self.reduce_coverage(Coverage::Truncated);
+            return;
+        };
+        self.bytes_left = bytes_left;
         self.deeper(|walker| {
-            let mut script = parse::script(text);
-            if script.is_broken {
-                walker.reduce_coverage(Coverage::Uncertain);
-                // A shell runs nothing of a command that it cannot finish reading.
-                script.commands.pop();
-            }
+            let script = parse::script(text);
+            walker.reduce_coverage(script.coverage);
             walker.commands(&script.commands);
         });
     }

@@ -65,7 +65,9 @@ impl Parser<'_> {
                 _ => word.text.push(c),
             }
         }
-        self.is_broken |= close.is_some();
+        if close.is_some() {
+            self.end_unclosed();
+        }
     }
 
     /// Appends the text up to `close`. If given, `unescape` reads what follows each backslash.
@@ -84,7 +86,7 @@ impl Parser<'_> {
                 _ => text.push(c),
             }
         }
-        self.is_broken = true;
+        self.end_unclosed();
     }
 
     /// Reads what follows a backslash outside quotes.

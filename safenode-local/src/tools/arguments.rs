@@ -1,55 +1,112 @@
 //! Looks through a call's arguments for dangerous commands and paths, and for people's names.
 
+use std::borrow::Cow;
+
 use safenode_sdk::json;
 use safenode_sdk::redact::Path;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::danger::{self, Danger, levels_climbed};
 use super::egress::names_a_person;
-use super::role::{Role, ToolKind};
+use super::invocation;
+use super::role::{self, Role, ToolKind};
+use crate::hidden::Shape;
+use crate::report::Report;
 use crate::shell::Source;
+
+/// The fields in which a call's arguments may arrive as JSON text.
+const JSON_TEXT_FIELDS: [&str; 2] = ["value", "input"];
+/// How many pairs of a program and an argument list in one object are read.
+const MAX_INVOCATIONS: usize = 16;
+/// The lines of a patch that name a file, in OpenAI's format and in a unified diff.
+const PATCH_HEADERS: &[&str] = &[
+    "*** Add File:",
+    "*** Update File:",
+    "*** Delete File:",
+    "*** Move to:",
+    "+++ b/",
+    "+++ ",
+];
 
 pub(super) enum Finding {
     Danger(Danger),
     PersonsName,
+    /// The client redacted text that would have been read as a command or a path.
+    Hidden,
 }
 
-/// Tells `on_finding` what the arguments of the tool with this own name hold, and where.
-pub(super) fn inspect(
-    tool: &str,
-    arguments: &Value,
-    finds_people: bool,
-    on_finding: &mut dyn FnMut(Finding, &Path<'_>),
-) {
-    let mut inspector = Inspector {
-        tool: ToolKind::of_tool(tool),
-        finds_people,
-        on_finding,
-    };
-    inspector.value(arguments, Role::Other, &Path::Root);
-    // A payload that was given as JSON text arrives as `{"value": "…"}`.
-    if let Some(text) = arguments.get("value").and_then(Value::as_str)
-        && text.starts_with('{')
-        && let Ok(parsed) = json::parse(text.as_bytes())
-    {
-        inspector.value(&parsed, Role::Other, &Path::Root);
-    }
-}
-
-struct Inspector<'a> {
+pub(super) struct Inspector<'a> {
     tool: ToolKind,
+    applies_patches: bool,
     finds_people: bool,
+    report: &'a Report,
     on_finding: &'a mut dyn FnMut(Finding, &Path<'_>),
 }
 
-impl Inspector<'_> {
-    fn report(&mut self, danger: Danger, path: &Path<'_>) {
-        (self.on_finding)(Finding::Danger(danger), path);
+impl<'a> Inspector<'a> {
+    /// An inspector for the tool with this own name. It tells `on_finding` what it finds, and where.
+    pub fn new(
+        tool: &str,
+        finds_people: bool,
+        report: &'a Report,
+        on_finding: &'a mut dyn FnMut(Finding, &Path<'_>),
+    ) -> Self {
+        Self {
+            tool: ToolKind::of_tool(tool),
+            applies_patches: role::applies_patches(tool),
+            finds_people,
+            report,
+            on_finding,
+        }
     }
 
-    fn check_commands(&mut self, source: Source<'_>, path: &Path<'_>) {
-        for danger in danger::find(source) {
-            self.report(danger, path);
+    pub fn inspect(&mut self, arguments: &Value) {
+        self.value(arguments, Role::Other, &Path::Root);
+        let Value::Object(object) = arguments else {
+            return;
+        };
+        for (key, member) in object {
+            if JSON_TEXT_FIELDS.contains(&key.as_str())
+                && let Value::String(text) = member
+                && text.trim_start().starts_with('{')
+            {
+                self.json_text(text, &Path::Key(&Path::Root, key));
+            }
+        }
+    }
+
+    fn json_text(&mut self, text: &str, path: &Path<'_>) {
+        if let Ok(parsed) = json::parse(text.as_bytes()) {
+            self.value(&parsed, Role::Other, &Path::Root);
+        } else if self.report.hides(text) {
+            // A placeholder in a number's place is what broke it.
+            (self.on_finding)(Finding::Hidden, path);
+        } else if serde_json::from_str::<IgnoredAny>(text).is_ok() {
+            self.report_all([Danger::AmbiguousJson], path);
+        }
+    }
+
+    fn report_all(&mut self, dangers: impl IntoIterator<Item = Danger>, path: &Path<'_>) {
+        for danger in dangers {
+            (self.on_finding)(Finding::Danger(danger), path);
+        }
+    }
+
+    fn report_if_hidden(&mut self, text: &str, path: &Path<'_>) {
+        if self.report.hides_shell_syntax(text) {
+            (self.on_finding)(Finding::Hidden, path);
+        }
+    }
+
+    /// [`report_if_hidden`](Self::report_if_hidden) for a text or a list of texts.
+    fn report_if_any_hidden(&mut self, value: &Value, path: &Path<'_>) {
+        let items = match value {
+            Value::Array(items) => items.as_slice(),
+            _ => std::slice::from_ref(value),
+        };
+        for text in items.iter().filter_map(Value::as_str) {
+            self.report_if_hidden(text, path);
         }
     }
 
@@ -63,31 +120,34 @@ impl Inspector<'_> {
     }
 
     fn list(&mut self, items: &[Value], role: Role, path: &Path<'_>) {
-        // `["git", "commit", "-m", "…"]` is one command, and `["cd x", "make"]` is two.
-        let first = items.first().and_then(Value::as_str);
-        let starts_with_program = first.is_some_and(|first| !first.trim().contains(' '));
-        let is_argv = starts_with_program && matches!(role, Role::Command | Role::Args);
-        let may_be_argv = starts_with_program && role == Role::Commands;
-        if is_argv || may_be_argv {
-            let mut argv = strings(items);
+        let reading = match role {
+            Role::Command | Role::Args => ListReading::of(items),
+            Role::Commands | Role::Unknown => ListReading::of(items).or_lines(),
+            _ => ListReading::Lines,
+        };
+        if reading != ListReading::Lines {
+            let mut argv = invocation::words(items);
             if let ToolKind::Program(program) = self.tool
                 && role == Role::Args
             {
-                argv.insert(0, program);
+                argv.insert(0, Cow::Borrowed(program));
             }
-            self.check_commands(Source::Argv(&argv), path);
+            self.report_all(invocation::dangers_in_argv(&argv), path);
         }
         for (index, item) in items.iter().enumerate() {
-            let is_checked = is_argv && item.is_string();
-            if !is_checked {
-                self.value(item, role, &Path::Index(path, index));
+            let place = Path::Index(path, index);
+            match item {
+                Value::String(word) if reading == ListReading::Argv => {
+                    self.report_if_hidden(word, &place)
+                }
+                _ => self.value(item, role, &place),
             }
         }
     }
 
     fn object(&mut self, object: &Map<String, Value>, path: &Path<'_>) {
-        let mut program = None;
-        let mut args = None;
+        let mut programs = Vec::new();
+        let mut arg_lists = Vec::new();
         for (key, member) in object {
             if matches!(member, Value::Number(_) | Value::Bool(_) | Value::Null) {
                 continue;
@@ -97,21 +157,70 @@ impl Inspector<'_> {
                 (self.on_finding)(Finding::PersonsName, &place);
             }
             let role = self.role_in(object, key);
-            if role == Role::Args && !member.is_object() {
-                args = Some((key, member));
+            if member.is_object() {
+                self.value(member, role, &place);
                 continue;
             }
-            if role == Role::Command && member.is_string() {
-                program = member.as_str();
+            let field = Field { key, value: member };
+            if role == Role::Args {
+                arg_lists.push(field);
+                continue;
+            }
+            if matches!(role, Role::Command | Role::Unknown) {
+                programs.push(field);
             }
             self.value(member, role, &place);
         }
-        if let Some((key, args)) = args {
-            self.program_with_args(program, args, &Path::Key(path, key));
+        // A `shell` field says how a command runs. With only that, the arguments are the command.
+        if programs.iter().all(|program| program.key == "shell") {
+            for args in &arg_lists {
+                self.value(args.value, Role::Args, &Path::Key(path, args.key));
+            }
+        }
+        if !programs.is_empty() {
+            self.invocations(object, &programs, arg_lists, path);
+        }
+    }
+
+    /// Reads each program with each argument list, since nothing says which belong together.
+    fn invocations<'v>(
+        &mut self,
+        object: &'v Map<String, Value>,
+        programs: &[Field<'v>],
+        mut arg_lists: Vec<Field<'v>>,
+        path: &Path<'_>,
+    ) {
+        for (key, value) in object {
+            if role::may_hold_args(key) && (value.is_array() || value.is_string()) {
+                arg_lists.push(Field { key, value });
+            }
+        }
+        if programs.len() * arg_lists.len() > MAX_INVOCATIONS {
+            self.report_all([Danger::TooLong], path);
+            return;
+        }
+        let uses_shell = !matches!(
+            object.get("shell"),
+            None | Some(Value::Null | Value::Bool(false))
+        );
+        for args in arg_lists {
+            let place = Path::Key(path, args.key);
+            self.report_if_any_hidden(args.value, &place);
+            for program in programs {
+                if program.key != args.key {
+                    self.report_all(
+                        invocation::dangers(program.value, args.value, uses_shell),
+                        &place,
+                    );
+                }
+            }
         }
     }
 
     fn role_in(&self, object: &Map<String, Value>, key: &str) -> Role {
+        if self.report.hides(key) {
+            return Role::Unknown;
+        }
         match Role::of_field(key) {
             Role::Code if names_a_shell_language(object) => Role::Command,
             // What is typed into a terminal runs.
@@ -120,56 +229,115 @@ impl Inspector<'_> {
         }
     }
 
-    fn program_with_args(&mut self, program: Option<&str>, args: &Value, path: &Path<'_>) {
-        match (program, args) {
-            (Some(program), Value::String(args)) => {
-                self.check_commands(Source::Script(&format!("{program} {args}")), path);
-            }
-            (Some(program), Value::Array(args)) => {
-                let mut argv: Vec<&str> = program.split_whitespace().collect();
-                argv.extend(strings(args));
-                self.check_commands(Source::Argv(&argv), path);
-            }
-            _ => self.value(args, Role::Args, path),
-        }
-    }
-
     fn text(&mut self, text: &str, role: Role, path: &Path<'_>) {
+        if self.applies_patches {
+            self.patch(text, path);
+        }
         match (role, self.tool) {
             (Role::Content, _) | (Role::Commands, ToolKind::WritesFiles) => {}
-            (Role::Commands, ToolKind::RunsCode) => {
-                let mut dangers = danger::find(Source::Script(text));
-                dangers.extend(danger::find(Source::Code(text)));
-                for danger in dangers {
-                    self.report(danger, path);
-                }
+            (Role::Unknown, _) => {
+                self.script_or_code(text, path);
+                self.path(text, path);
+            }
+            (Role::Commands | Role::Args | Role::Other, ToolKind::RunsCode) => {
+                self.script_or_code(text, path);
             }
             (Role::Command | Role::Commands, _)
-            | (Role::Args | Role::Code | Role::Other, ToolKind::Shell)
-            | (Role::Args | Role::Other, ToolKind::RunsCode) => {
-                self.check_commands(Source::Script(text), path);
+            | (Role::Args | Role::Code | Role::Other, ToolKind::Shell) => {
+                self.report_if_hidden(text, path);
+                self.report_all(danger::find(Source::Script(text)), path);
             }
-            (Role::Code, ToolKind::RunsCode) => self.check_commands(Source::Code(text), path),
+            (Role::Code, ToolKind::RunsCode) => {
+                self.report_if_hidden(text, path);
+                self.report_all(danger::find(Source::Code(text)), path);
+            }
             (Role::Code, _) => {}
-            (Role::Path, _) => self.check_path(text, path),
+            // An address may hold an encoded `../`.
+            (Role::Path, _) if self.report.holes_of(Shape::Email, text) > 0 => {
+                (self.on_finding)(Finding::Hidden, path);
+            }
+            (Role::Path, _) => self.path(text, path),
             (Role::Args | Role::Other, _) => {
                 // Under a name that says nothing, only a single word can be a path.
-                if levels_climbed(text) > 0 && !text.contains(char::is_whitespace) && text != ".." {
-                    self.report(Danger::Traversal, path);
+                if !text.contains(char::is_whitespace) && text != ".." {
+                    self.path(text, path);
                 }
             }
         }
     }
 
-    fn check_path(&mut self, text: &str, path: &Path<'_>) {
+    /// Reads text whose language nothing gives.
+    fn script_or_code(&mut self, text: &str, path: &Path<'_>) {
+        self.report_if_hidden(text, path);
+        let mut dangers = danger::find(Source::Script(text));
+        dangers.extend(danger::find(Source::Code(text)));
+        self.report_all(dangers, path);
+    }
+
+    fn path(&mut self, text: &str, path: &Path<'_>) {
+        if self.report.holes_of(Shape::FreeText, text) > 0 {
+            (self.on_finding)(Finding::Hidden, path);
+        }
         if levels_climbed(text) > 0 {
-            self.report(Danger::Traversal, path);
+            self.report_all([Danger::Traversal], path);
+        }
+    }
+
+    /// Checks the files that a patch names. Its other lines are content.
+    fn patch(&mut self, text: &str, path: &Path<'_>) {
+        for line in text.lines() {
+            let line = line.trim_start();
+            if let Some(file) = PATCH_HEADERS
+                .iter()
+                .find_map(|header| line.strip_prefix(header))
+            {
+                self.path(file, path);
+            }
         }
     }
 }
 
-fn strings(items: &[Value]) -> Vec<&str> {
-    items.iter().filter_map(Value::as_str).collect()
+#[derive(Clone, Copy)]
+struct Field<'a> {
+    key: &'a str,
+    value: &'a Value,
+}
+
+/// How a list of texts may run.
+#[derive(Clone, Copy, PartialEq)]
+enum ListReading {
+    /// As one command: `["git", "commit", "-m", "…"]`.
+    Argv,
+    /// As a command each: `["cd x", "make"]`.
+    Lines,
+    Either,
+}
+
+impl ListReading {
+    fn of(items: &[Value]) -> Self {
+        let text_at = |index: usize| items.get(index).and_then(Value::as_str);
+        let Some(first) = text_at(0) else {
+            return Self::Lines;
+        };
+        let is_one_word = !first.trim().contains(' ');
+        if is_one_word && !invocation::has_shell_syntax(first) {
+            return Self::Argv;
+        }
+        // A program's path may have a space in it, but no command starts with a flag.
+        let has_flag = text_at(1).is_some_and(|second| second.starts_with('-'));
+        if is_one_word || has_flag {
+            Self::Either
+        } else {
+            Self::Lines
+        }
+    }
+
+    fn or_lines(self) -> Self {
+        match self {
+            Self::Argv => Self::Either,
+            other => other,
+        }
+    }
 }
 
 fn may_be_a_name(value: &Value) -> bool {
@@ -180,7 +348,8 @@ fn may_be_a_name(value: &Value) -> bool {
 }
 
 fn names_a_shell_language(object: &Map<String, Value>) -> bool {
-    let language = object.get("language").or(object.get("lang"));
-    let name = language.and_then(Value::as_str);
-    name.is_some_and(|name| ToolKind::of_tool(name) == ToolKind::Shell)
+    ["language", "lang"]
+        .iter()
+        .filter_map(|key| object.get(*key)?.as_str())
+        .any(|language| ToolKind::of_tool(language) == ToolKind::Shell)
 }

@@ -1,6 +1,6 @@
 //! Builds a tool policy in Rust.
 
-use safenode_sdk::{ConfigError, Tier};
+use safenode_sdk::{ConfigError, PolicyDigest, Tier};
 use serde_json::{Map, Value};
 
 use super::ToolPolicy;
@@ -46,7 +46,7 @@ impl ToolPolicyBuilder {
         self.set("authorized_tier", tier.name())
     }
 
-    /// Pins the tier of the tool with exactly this name.
+    /// Pins the tier of the tool with exactly this name, which may be a qualified one.
     pub fn risk_tier(self, tool: impl Into<String>, tier: Tier) -> Self {
         self.insert("risk_tiers", tool.into(), tier.name().into())
     }
@@ -87,7 +87,8 @@ impl ToolPolicyBuilder {
     ///
     /// If a file with the same settings would be refused, as for an unknown entity.
     pub fn build(self) -> Result<ToolPolicy, ConfigError> {
-        ToolPolicy::from_value(&Value::Object(self.fields))
+        let digest = PolicyDigest::of(self.to_json());
+        ToolPolicy::from_value(&Value::Object(self.fields), digest)
     }
 
     fn set(mut self, field: &str, value: &str) -> Self {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use safenode_sdk::{Action, Glob};
+use safenode_sdk::{Glob, Tool};
 
 use super::name::words;
 
@@ -129,19 +129,34 @@ impl Egress {
             .any(|permission| permission.entities.contains(&entity))
     }
 
+    /// Whether the scanner looks for anything that the tool may not receive.
+    pub fn forbids_any_value(&self, tool: Tool<'_>) -> bool {
+        DETECTED.iter().any(|&entity| {
+            let is_scanned = entity != PERSON && (entity != IP_ADDRESS || self.mentions(entity));
+            is_scanned && !self.allows(tool, entity)
+        })
+    }
+
     /// The most specific pattern decides, and equally specific ones must all agree. A tool that no
     /// pattern matches may receive nothing.
-    pub fn allows(&self, action: &Action, entity: &str) -> bool {
+    pub fn allows(&self, tool: Tool<'_>, entity: &str) -> bool {
         let mut allowed_at = None;
         for Permission { tools, entities } in &self.permissions {
-            if !action.tool_names().any(|name| tools.matches(name.trim())) {
+            // An entry that withholds applies to every spelling, and one that permits to fewer.
+            let permits = entities.contains(&entity);
+            let applies = if permits {
+                tool.is_admitted_by(tools)
+            } else {
+                tool.matches(tools)
+            };
+            if !applies {
                 continue;
             }
             let specificity = tools.specificity();
             if allowed_at.is_some_and(|best| specificity < best) {
                 break;
             }
-            if !entities.contains(&entity) {
+            if !permits {
                 return false;
             }
             allowed_at = Some(specificity);

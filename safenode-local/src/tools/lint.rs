@@ -1,6 +1,6 @@
 //! Tool policies that load, and will not do what they seem to.
 
-use safenode_sdk::Glob;
+use safenode_sdk::{Glob, Tool};
 
 use super::egress::UNDETECTED;
 use super::rules::ToolRules;
@@ -28,17 +28,22 @@ pub(crate) fn check(rules: &ToolRules) -> Vec<Lint> {
 fn why_it_never_runs(rules: &ToolRules, allowed: &Glob) -> Option<String> {
     // A pattern read as a name stands for all its matches: what covers `db_*` covers `db_drop`.
     let name = allowed.as_str();
-    if let Some(denied) = rules.deny.iter().find(|denied| denied.matches(name)) {
+    let tool = Tool::named(name);
+    if let Some(denied) = tool.first_match(&rules.deny) {
         let denied = denied.as_str();
         return Some(format!(
             "`{name}` can never run, because `deny` has `{denied}`"
         ));
     }
-    let placement = rules.place([name].into_iter());
+    let placement = rules.place(tool);
     let why = rules.escalation(name, placement)?;
     if !allowed.is_literal() {
         let every_match_has_the_word = matches!(placement.evidence, Evidence::Word(_));
-        if !every_match_has_the_word || rules.pins.keys().any(|pinned| allowed.matches(pinned)) {
+        let may_be_pinned = rules
+            .pins
+            .names()
+            .any(|pinned| Tool::named(pinned).matches(allowed));
+        if !every_match_has_the_word || may_be_pinned {
             return None;
         }
     }

@@ -1,11 +1,10 @@
 //! Reads a tool policy. What the vendor would read as "allow everything" by accident is refused.
 
-use std::collections::HashMap;
-
 use safenode_sdk::redact::{Kind, Redactor};
 use safenode_sdk::{ConfigError, Decision, Glob, Tier};
 
 use super::egress::{DETECTED, Egress, IP_ADDRESS, Permission, UNDETECTED};
+use super::pins::Pins;
 use super::rules::ToolRules;
 use crate::node::Node;
 
@@ -64,16 +63,16 @@ fn tier(node: &Node<'_>) -> Result<Tier, ConfigError> {
     node.one_of("tier", Tier::ALL, Tier::name)
 }
 
-fn pins(node: &Node<'_>) -> Result<HashMap<String, Tier>, ConfigError> {
-    let mut pins = HashMap::new();
+fn pins(node: &Node<'_>) -> Result<Pins, ConfigError> {
+    let mut pins = Pins::default();
     for (name, value) in node.entries()? {
-        if !Glob::new(name).is_literal() {
+        let pattern = Glob::new(name.trim());
+        if !pattern.is_literal() {
             return Err(node.refuse(format_args!(
                 "`{name}` is a glob, and these are exact names; list each tool"
             )));
         }
-        let earlier = pins.insert(name.trim().to_ascii_lowercase(), tier(&value)?);
-        if earlier.is_some() {
+        if !pins.insert(pattern, tier(&value)?) {
             return Err(node.refuse(format_args!(
                 "`{name}` is given twice, in another letter case; keep one"
             )));

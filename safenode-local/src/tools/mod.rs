@@ -4,9 +4,11 @@ mod arguments;
 mod builder;
 mod danger;
 mod egress;
+mod invocation;
 mod lint;
 mod load;
 mod name;
+mod pins;
 mod role;
 mod rules;
 mod tier;
@@ -15,7 +17,7 @@ mod violations;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use safenode_sdk::{Action, ConfigError, Error, Policy, Tier, Verdict};
+use safenode_sdk::{Action, ConfigError, Error, Policy, PolicyDigest, Tier, Tool, Verdict};
 use serde_json::Value;
 
 pub use self::builder::ToolPolicyBuilder;
@@ -44,7 +46,13 @@ use crate::report::Report;
 /// ```
 #[derive(Clone, Debug)]
 pub struct ToolPolicy {
-    current: Arc<ArcSwap<ToolRules>>,
+    current: Arc<ArcSwap<Loaded>>,
+}
+
+#[derive(Debug)]
+struct Loaded {
+    rules: ToolRules,
+    digest: PolicyDigest,
 }
 
 impl ToolPolicy {
@@ -59,13 +67,14 @@ impl ToolPolicy {
     ///
     /// If the text is not JSON, or has a mistyped field or value, or a field given twice.
     pub fn from_json(json: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
-        Self::from_value(&node::parse(json.as_ref())?)
+        let value = node::parse(json.as_ref())?;
+        Self::from_value(&value, PolicyDigest::of(json))
     }
 
-    pub(crate) fn from_value(value: &Value) -> Result<Self, ConfigError> {
+    pub(crate) fn from_value(value: &Value, digest: PolicyDigest) -> Result<Self, ConfigError> {
         let rules = load::rules(&Node::root(value))?;
         Ok(Self {
-            current: Arc::new(ArcSwap::from_pointee(rules)),
+            current: Arc::new(ArcSwap::from_pointee(Loaded { rules, digest })),
         })
     }
 
@@ -75,14 +84,15 @@ impl ToolPolicy {
         self.current.store(other.current.load_full());
     }
 
-    /// The tier of the tool with this name.
+    /// The tier of the tool with this name, which may be a qualified one such as
+    /// `mcp__github__get_issue`.
     pub fn tier_of(&self, tool: &str) -> Tier {
-        self.current.load().place([tool].into_iter()).tier
+        self.current.load().rules.place(Tool::named(tool)).tier
     }
 
     /// What is valid in the policy, and probably not what its author meant.
     pub fn lint(&self) -> Vec<Lint> {
-        lint::check(&self.current.load())
+        lint::check(&self.current.load().rules)
     }
 
     /// The verdict on `action`, without a gate.
@@ -101,8 +111,11 @@ impl ToolPolicy {
         report: &Report,
     ) -> Result<Verdict, Error> {
         action.validate()?;
-        let verdict = self.current.load().judge(action, report)?;
-        Ok(verdict.with_source("tool_policy"))
+        let loaded = self.current.load();
+        let verdict = loaded.rules.judge(action, report)?;
+        Ok(verdict
+            .with_source("tool_policy")
+            .with_policy_digest(loaded.digest))
     }
 }
 

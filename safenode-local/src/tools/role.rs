@@ -15,6 +15,8 @@ pub(super) enum Role {
     Path,
     /// A file's content, a message or a search: it may mention anything.
     Content,
+    /// The client redacted the field's name, so it could have any role.
+    Unknown,
     Other,
 }
 
@@ -23,10 +25,23 @@ impl Role {
     /// `script_path` is a path.
     pub fn of_field(field: &str) -> Self {
         let mut role = Self::Other;
+        let mut names_a_password = false;
         for word in words(field) {
-            if let Some(meaning) = Self::of_word(&word.lower) {
-                role = meaning;
+            let word = &*word.lower;
+            names_a_password = matches!(
+                word,
+                "password" | "passwd" | "passphrase" | "secret" | "authorization" | "cookie"
+            );
+            // These words only give a type, as in `command_string`.
+            let is_type = matches!(word, "string" | "str" | "text");
+            if is_type && matches!(role, Self::Command | Self::Commands) {
+                continue;
             }
+            role = Self::of_word(word).unwrap_or(role);
+        }
+        // A password may look like anything, and is neither run nor opened.
+        if role == Self::Other && names_a_password {
+            return Self::Content;
         }
         role
     }
@@ -50,6 +65,21 @@ impl Role {
             _ => None,
         }
     }
+}
+
+/// Whether a field that is no [`Role::Args`] may still hold arguments for a command beside it.
+pub(super) fn may_hold_args(field: &str) -> bool {
+    let names = ["argv", "flags", "options", "params", "parameters"];
+    names.iter().any(|name| name.eq_ignore_ascii_case(field))
+}
+
+/// Whether the tool's name is one such as `apply_patch` or `applyDiff`.
+pub(super) fn applies_patches(tool: &str) -> bool {
+    let has = |part: &str| {
+        let mut windows = tool.as_bytes().windows(part.len());
+        windows.any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
+    };
+    has("apply") && (has("patch") || has("diff"))
 }
 
 /// What a tool does with its text.

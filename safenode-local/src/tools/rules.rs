@@ -1,16 +1,20 @@
 //! A tool policy's settings, and how they judge a call. Nothing here knows the file's format.
 
-use std::collections::HashMap;
-
 use safenode_sdk::redact::{Path, Redactor};
-use safenode_sdk::{Action, Decision, Error, Glob, Tier, Verdict};
+use safenode_sdk::{Action, Decision, Error, Glob, Tier, Tool, Verdict};
+use serde_json::Value;
 
-use super::arguments::{self, Finding};
+use super::arguments::{Finding, Inspector};
 use super::danger::Danger;
 use super::egress::{self, Egress};
+use super::pins::Pins;
 use super::tier::{self, Evidence, Placement};
 use super::violations::Violations;
-use crate::report::Report;
+use crate::hidden::Shape;
+use crate::report::{HOW_TO_REVEAL, Report};
+
+/// The kind of violation for what a client hid from a served policy.
+const HIDDEN: &str = "unreadable_arguments";
 
 #[derive(Debug)]
 pub(crate) struct ToolRules {
@@ -19,8 +23,7 @@ pub(crate) struct ToolRules {
     pub(super) deny: Vec<Glob>,
     /// The highest tier that may run.
     pub(super) ceiling: Option<Tier>,
-    /// By name in lower case.
-    pub(super) pins: HashMap<String, Tier>,
+    pub(super) pins: Pins,
     pub(super) approval_tiers: Vec<Tier>,
     /// Whether tiers come from the vendor's table alone.
     pub(super) vendor_tiers_only: bool,
@@ -36,13 +39,16 @@ impl ToolRules {
         let mut check = Check {
             rules: self,
             action,
+            tool: action.get_tool(),
+            report,
             violations: Violations::new(),
         };
-        let placement = self.place(action.tool_names().map(str::trim));
+        let placement = self.place(check.tool);
         check.lists();
         check.ceiling(placement);
         check.sensitive_values()?;
-        check.reported_values(report);
+        check.reported_values();
+        check.hidden_parts();
         check.arguments();
 
         let tier = placement.tier;
@@ -50,41 +56,20 @@ impl ToolRules {
         if verdict.decision() < Decision::Deny && self.approval_tiers.contains(&tier) {
             verdict = verdict
                 .at_least(Decision::Review)
+                .with_rule("approval_tiers")
                 .with_reason(format!("Calls in the {tier} tier need approval."));
         }
         Ok(verdict)
     }
 
-    /// A pin wins, that of the longest spelling first. Otherwise the tool's own name decides.
-    pub(super) fn place<'a>(
-        &self,
-        mut names: impl Iterator<Item = &'a str> + Clone,
-    ) -> Placement<'a> {
-        if let Some(tier) = self.pinned_tier(names.clone()) {
-            return Placement {
-                tier,
-                evidence: Evidence::Pinned,
-            };
-        }
-        let name = names.next().unwrap_or_default();
-        if self.vendor_tiers_only {
-            tier::by_table(name)
+    /// The tool's own name decides its tier, unless a pin does.
+    pub(super) fn place<'a>(&self, tool: Tool<'a>) -> Placement<'a> {
+        let by_name = if self.vendor_tiers_only {
+            tier::by_table(tool.name())
         } else {
-            tier::by_words(name)
-        }
-    }
-
-    fn pinned_tier<'a>(&self, names: impl Iterator<Item = &'a str>) -> Option<Tier> {
-        if self.pins.is_empty() {
-            return None;
-        }
-        let mut best = None;
-        for name in names {
-            if let Some(&tier) = self.pins.get(&name.to_ascii_lowercase()) {
-                best = best.max(Some((name.len(), tier)));
-            }
-        }
-        best.map(|(_length, tier)| tier)
+            tier::by_words(tool.name())
+        };
+        self.pins.apply(tool, by_name)
     }
 
     /// Why the tool may not run, if its tier is above the ceiling.
@@ -113,6 +98,8 @@ impl ToolRules {
 struct Check<'a> {
     rules: &'a ToolRules,
     action: &'a Action,
+    tool: Tool<'a>,
+    report: &'a Report,
     violations: Violations,
 }
 
@@ -120,14 +107,11 @@ impl Check<'_> {
     fn lists(&mut self) {
         let rules = self.rules;
         let tool = self.action.tool_name();
-        let first_match = |globs: &[Glob]| {
-            let mut names = self.action.tool_names();
-            names.find_map(|name| globs.iter().position(|glob| glob.matches(name.trim())))
-        };
-        if let Some(pattern) = first_match(&rules.deny).and_then(|index| rules.deny.get(index)) {
+        let admits = |pattern| self.tool.is_admitted_by(pattern);
+        if let Some(pattern) = self.tool.first_match(&rules.deny) {
             let reason = format!("`{tool}` matches `{}` in the deny list.", pattern.as_str());
             self.violations.deny_call("denied_tool", reason);
-        } else if rules.is_allowlist && first_match(&rules.allow).is_none() {
+        } else if rules.is_allowlist && !rules.allow.iter().any(admits) {
             let reason = format!("`{tool}` is not in the allowlist.");
             self.violations.deny_call("unlisted_tool", reason);
         }
@@ -148,17 +132,41 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn reported_values(&mut self, report: &Report) {
-        for (kind, count) in &report.counts {
+    fn reported_values(&mut self) {
+        for (kind, count) in &self.report.counts {
             if *count > 0.0 {
                 self.sensitive_value(kind, &Path::Root);
             }
         }
-        if report.is_hashed() {
-            let reason = "A tool policy cannot judge hashed arguments.";
-            self.violations
-                .deny_call("unreadable_arguments", reason.into());
-        }
+    }
+
+    /// Denies the call if the client hid something that could have changed the answer.
+    fn hidden_parts(&mut self) {
+        let report = self.report;
+        let what = if !report.hidden_names(self.action).is_empty() {
+            "part of the tool's name"
+        } else if report.is_hashed() && has_values(self.action.get_payload()) {
+            "every argument's value"
+        } else if report.is_incomplete {
+            "a field that may hold a key, a command or personal data"
+        } else if self.secrets_may_hold_personal_data() {
+            "a secret that may hold personal data"
+        } else {
+            return;
+        };
+        let reason = format!("The client hid {what}. {HOW_TO_REVEAL}");
+        self.violations.deny_call(HIDDEN, reason);
+    }
+
+    /// A client reports a mail address in a `password` field only as a password.
+    fn secrets_may_hold_personal_data(&self) -> bool {
+        let Some(egress) = &self.rules.egress else {
+            return false;
+        };
+        let mut counts = self.report.counts.iter();
+        let hid_free_text =
+            counts.any(|(kind, count)| *count > 0.0 && Shape::of_kind(kind) == Shape::FreeText);
+        hid_free_text && egress.forbids_any_value(self.tool)
     }
 
     /// Judges a value of one of the scanner's kinds.
@@ -174,7 +182,7 @@ impl Check<'_> {
 
     fn personal_data(&mut self, entity: &str, place: &Path<'_>) {
         if let Some(egress) = &self.rules.egress
-            && !egress.allows(self.action, entity)
+            && !egress.allows(self.tool, entity)
         {
             let tool = self.action.tool_name();
             let describe = || format!("holds {entity}, which `{tool}` may not receive.");
@@ -184,23 +192,39 @@ impl Check<'_> {
     }
 
     fn arguments(&mut self) {
-        let tool = self.action.tool_name();
+        let tool = self.tool.name();
+        let report = self.report;
         let payload = self.action.get_payload();
         let finds_people = self.rules.egress.is_some();
         let mut on_finding = |finding, place: &Path<'_>| match finding {
             Finding::PersonsName => self.personal_data(egress::PERSON, place),
             Finding::Danger(danger) => self.danger(danger, place),
+            Finding::Hidden => {
+                let describe =
+                    || format!("may be a command or a path, and was hidden. {HOW_TO_REVEAL}");
+                self.violations
+                    .add_at(place, Decision::Deny, HIDDEN, describe);
+            }
         };
-        arguments::inspect(tool, payload, finds_people, &mut on_finding);
+        Inspector::new(tool, finds_people, report, &mut on_finding).inspect(payload);
     }
 
     fn danger(&mut self, danger: Danger, place: &Path<'_>) {
-        let decision = match danger {
-            Danger::Unreadable => Decision::Review,
-            _ => self.rules.on_danger,
+        let decision = if danger.is_doubt() {
+            Decision::Review
+        } else {
+            self.rules.on_danger
         };
         let describe = || danger.description().to_owned();
         self.violations
             .add_at(place, decision, danger.kind(), describe);
+    }
+}
+
+fn has_values(payload: &Value) -> bool {
+    match payload {
+        Value::Object(object) => object.values().any(has_values),
+        Value::Array(items) => items.iter().any(has_values),
+        _ => true,
     }
 }

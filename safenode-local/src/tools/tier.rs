@@ -149,7 +149,7 @@ impl<'a> Placement<'a> {
         }
     }
 
-    fn raise_to(&mut self, other: Self) {
+    pub fn raise_to(&mut self, other: Self) {
         if other.tier > self.tier {
             *self = other;
         }
@@ -219,7 +219,8 @@ pub(super) fn by_words(name: &str) -> Placement<'_> {
         match sense {
             Some(Sense::Acts(tier)) => best.raise_to(Placement::by_word(tier, word.written)),
             Some(Sense::MayAct(tier)) => {
-                if !clause_reads && pending.is_none_or(|earlier| tier > earlier.tier) {
+                let is_highest = pending.is_none_or(|earlier| tier > earlier.tier);
+                if !clause_reads && is_highest {
                     pending = Some(Placement::by_word(tier, word.written));
                 }
             }

@@ -91,6 +91,9 @@ impl Violations {
     pub fn into_verdict(self) -> Verdict {
         let mut verdict = Verdict::new(self.decision);
         for violation in self.listed {
+            if !verdict.rules().iter().any(|id| id == violation.kind) {
+                verdict = verdict.with_rule(violation.kind);
+            }
             verdict = verdict
                 .with_violation(violation.kind, violation.pointer.as_deref())
                 .with_reason(violation.reason);

@@ -171,6 +171,7 @@ fn paths_that_climb_are_found_in_any_spelling() {
     expect(
         "path_traversal",
         [
+            ("vault", json!({ "secret_id": "../../a" })),
             ("open", json!({ "what": ["../../a"] })),
             ("get", json!({ "url": "https://h/a/../../b" })),
         ],
@@ -234,8 +235,142 @@ fn mentions_comments_prose_and_file_content_pass() {
                 json!({ "argv": ["git", "commit", "-m", "rm -rf x"] }),
             ),
             ("git", json!({ "args": ["rm", "-rf", "--cached", "a"] })),
+            ("login", json!({ "password": "../a" })),
             ("search", json!({ "query": "sudo rm -rf" })),
             ("read_file", json!({ "path": "pages/[...rest].vue" })),
+        ],
+    );
+}
+
+#[test]
+fn a_program_and_its_arguments_are_joined_whatever_stands_beside_them() {
+    let fields = [
+        ("command", json!("rm")),
+        ("args", json!(["-rf", "x"])),
+        ("shell", json!("bash")),
+        ("arguments", json!([])),
+        ("entrypoint", json!("init")),
+    ];
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..30 {
+        let mut fields = fields.clone();
+        rng.shuffle(&mut fields);
+        expect("recursive_delete", [("run", Value::from_iter(fields))]);
+    }
+    expect(
+        "recursive_delete",
+        [
+            ("pod", json!({ "command": ["rm"], "args": ["-rf", "x"] })),
+            ("task", json!({ "command": "rm", "flags": ["-rf"] })),
+            (
+                "task",
+                json!({ "command": "cd a && rm", "args": ["-rf", "x"] }),
+            ),
+            (
+                "task",
+                json!({ "args": ["rm", "-rf", "x"], "shell": "bash" }),
+            ),
+            (
+                "task",
+                json!({ "command": "ls", "args": ["; rm -rf x"], "shell": true }),
+            ),
+            ("task", json!({ "argv": ["timeout", 5, "rm", "-rf", "x"] })),
+            ("task", json!({ "argv": ["/my tools/rm", "-rf", "x"] })),
+            ("task", json!({ "command_string": "rm -rf x" })),
+            ("task", json!(r#" {"command": "rm -rf x"}"#)),
+        ],
+    );
+    expect(
+        "",
+        [("task", json!({ "command": "echo", "args": ["; rm -rf x"] }))],
+    );
+}
+
+#[test]
+fn what_was_not_read_to_its_end_never_passes() {
+    let padding = "a;".repeat(60_000);
+    commands(
+        "unreadable_command",
+        &[
+            &format!("{padding}find . -delete"),
+            &format!("{}ls{}", "$(".repeat(40), ")".repeat(40)),
+            &format!("{}rimraf x", "eval ".repeat(20)),
+            "X=find; $X . -delete",
+        ],
+    );
+    expect(
+        "unreadable_command",
+        [
+            (
+                "python",
+                json!({ "code": format!("os.system('{padding}rm -rf x')") }),
+            ),
+            ("task", json!(r#"{"command": "ls", "command": "rm -rf x"}"#)),
+        ],
+    );
+    commands(
+        "recursive_delete",
+        &[
+            "echo `echo '`; find . -delete",
+            "cat <<a+b\na+b\nfind . -delete",
+            "bash -euxvlc 'rm -rf x'",
+        ],
+    );
+}
+
+#[test]
+fn openais_shell_and_custom_tool_calls_are_read() {
+    for tool in [
+        "shell",
+        "local_shell",
+        "exec",
+        "container.exec",
+        "mcp__box__shell",
+    ] {
+        expect(
+            "recursive_delete",
+            [
+                (tool, json!({ "commands": ["pwd", "rm -rf x"] })),
+                (
+                    tool,
+                    json!({ "action": { "commands": ["cd a", "rm -rf x"] } }),
+                ),
+                (tool, json!({ "command": ["bash", "-lc", "rm -rf x"] })),
+                (tool, json!({ "input": "ls\nrm -rf x" })),
+            ],
+        );
+        expect(
+            "",
+            [(tool, json!({ "commands": ["pwd", "echo rm -rf x"] }))],
+        );
+    }
+    expect(
+        "recursive_delete",
+        [
+            (
+                "exec",
+                json!({ "input": "import os; os.system('rm -rf x')" }),
+            ),
+            (
+                "exec",
+                json!({ "input": "await tools.exec_command({ cmd: 'rm -rf x' })" }),
+            ),
+        ],
+    );
+    let patch = |header: &str| {
+        let text = format!("*** Begin Patch\n{header}\n+sudo rm -rf ../../x\n*** End Patch");
+        ("apply_patch", json!({ "input": text }))
+    };
+    expect("", [patch("*** Add File: src/clean.sh")]);
+    expect(
+        "path_traversal",
+        [
+            patch("*** Add File: ../clean.sh"),
+            patch("*** Update File: a\n*** Move to: ../../a"),
+            (
+                "apply_patch",
+                json!({ "operation": { "path": "../a", "diff": "+a" } }),
+            ),
         ],
     );
 }

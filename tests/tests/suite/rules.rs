@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use safenode_local::{PolicyFile, RulePolicy};
-use safenode_sdk::{Action, Decision};
+use safenode_sdk::{Action, Decision, PolicyDigest};
 use serde_json::{Value, json};
 
 fn policy(kind: &str, params: Value) -> Value {
@@ -138,13 +138,10 @@ fn each_rule_type_fires_when_it_should() {
         let policy = load(&policy(kind, params));
         for (cases, fires) in [(fire, true), (pass, false)] {
             for case in cases.as_array().unwrap() {
-                let action = case
-                    .as_object()
-                    .unwrap()
-                    .iter()
-                    .fold(Action::new("x").payload(case), |action, (key, value)| {
-                        action.context(key, value)
-                    });
+                let mut action = Action::new("x").payload(case);
+                for (key, value) in case.as_object().unwrap() {
+                    action = action.context(key, value);
+                }
                 assert_eq!(
                     policy.evaluate(&action).unwrap().decision() != Decision::Allow,
                     fires,
@@ -214,6 +211,10 @@ fn what_is_not_understood_is_refused_with_its_name_and_place() {
             r#"{"hard_rules":[],"hard_rules":[]}"#.into(),
             "`hard_rules` is given twice at line 1",
         ),
+        (
+            policy("sensitive_data", json!({ "patterns": ["(a{999}){999}"] })).to_string(),
+            "too large",
+        ),
         (r#"{"decision_bands":{"allow_max":90}}"#.into(), "must rise"),
     ] {
         let error = PolicyFile::from_json(policy).unwrap_err().to_string();
@@ -228,6 +229,11 @@ fn lint_finds_rules_that_cannot_work() {
             "sensitive_data",
             json!({ "patterns": ["\\d{3}-\\d{2}-\\d{4}"] }),
             "redact as `us_ssn`",
+        ),
+        (
+            "sensitive_data",
+            json!({ "patterns": ["@rival\\.com"] }),
+            "redact as `email`",
         ),
         (
             "sensitive_data",
@@ -255,5 +261,101 @@ fn lint_finds_rules_that_cannot_work() {
             lints.len() == 1 && lints[0].message.contains(expected),
             "{lints:?}"
         );
+    }
+}
+
+#[test]
+fn a_soft_rule_never_loosens_the_default() {
+    let mut file = policy(
+        "action_type_context_threshold",
+        json!({ "context_key": "count", "gt": 5 }),
+    );
+    file["soft_rules"][0]["weight"] = 5.into();
+    for default in [Decision::Warn, Decision::Review, Decision::Deny] {
+        file["default_decision"] = default.name().into();
+        let policy = load(&file);
+        let verdict = policy.evaluate(&Action::new("x").count(9)).unwrap();
+        assert_eq!(verdict.decision(), default);
+        assert!(policy.lint()[0].message.contains("changes nothing"));
+    }
+}
+
+#[test]
+fn a_rule_matches_every_spelling_and_the_verdict_names_it() {
+    let call = Action::new("mcp_tool_call").tool("mcp__my__gh__delete_file");
+    for (params, fires) in [
+        (json!({ "action_types": ["Delete_File"] }), true),
+        (json!({ "action_types": ["mcp_tool_call"] }), true),
+        (json!({ "patterns": ["mcp__my__*"] }), true),
+        (json!({ "action_types": ["delete_*"] }), false),
+    ] {
+        let file = policy("action_type_match", params);
+        let verdict = load(&file).evaluate(&call).unwrap();
+        assert_eq!(verdict.rules() == ["r"], fires, "{file}");
+        assert_eq!(
+            verdict.policy_digest(),
+            Some(PolicyDigest::of(file.to_string()))
+        );
+    }
+}
+
+fn judge_text(policy: &RulePolicy, text: &str) -> safenode_sdk::Verdict {
+    policy
+        .evaluate(&Action::new("x").payload(json!({ "#": text })))
+        .unwrap()
+}
+
+#[test]
+fn hundreds_of_long_patterns_load_and_match() {
+    let patterns: Vec<_> = (0..300).map(|n| format!(r"sk{n}-\w{{48}}")).collect();
+    let policy = load(&policy("sensitive_data", json!({ "patterns": patterns })));
+    for (tail, expected) in [
+        ("a", Decision::Deny),
+        ("é", Decision::Deny),
+        ("—", Decision::Allow),
+    ] {
+        let text = format!("sk299-{}", tail.repeat(48));
+        assert_eq!(judge_text(&policy, &text).decision(), expected, "{tail}");
+    }
+}
+
+#[test]
+fn a_pattern_that_cannot_be_compiled_for_a_text_denies_it() {
+    let policy = load(&policy(
+        "sensitive_data",
+        json!({ "patterns": [r"^\w{2000}$"] }),
+    ));
+    assert_eq!(judge_text(&policy, "é").decision(), Decision::Allow);
+    let verdict = judge_text(&policy, &"—".repeat(2000));
+    assert_eq!(verdict.decision(), Decision::Deny);
+    assert!(verdict.reasons()[0].contains("too large to run"));
+}
+
+#[test]
+fn patterns_match_exactly_what_the_regex_crate_does() {
+    let atoms = [
+        "a", "K", "s", "é", r"\w", r"\W", r"\d", r"\s", r"\b", ".", "[^a]", "[Aa]", "(a|sé)", "^",
+        "$", "-",
+    ];
+    let mut rng = fastrand::Rng::with_seed(3);
+    for _ in 0..200 {
+        let mut pattern = rng.choice(["", "(?i)"]).unwrap().to_owned();
+        for _ in 0..rng.u8(1..4) {
+            pattern.push_str(rng.choice(atoms).unwrap());
+            pattern.push_str(rng.choice(["", "", "", "?", "+", "{2}"]).unwrap());
+        }
+        let regex = regex::Regex::new(&pattern).unwrap();
+        let params = json!({ "patterns": [pattern], "field_names": ["#"] });
+        let policy = load(&policy("sensitive_data", params));
+        for _ in 0..30 {
+            let letters = [
+                'a', 'A', 'k', '\u{212a}', 's', 'ſ', 'é', 'É', '1', '٣', ' ', '-', '—',
+            ];
+            let text: String = (0..rng.u8(..5))
+                .map(|_| rng.choice(letters).unwrap())
+                .collect();
+            let denied = judge_text(&policy, &text).decision() == Decision::Deny;
+            assert_eq!(denied, regex.is_match(&text), "{pattern} on {text}");
+        }
     }
 }

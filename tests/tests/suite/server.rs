@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 fn server() -> ServerBuilder {
-    let params = json!({ "forbidden_types": ["credit_card"], "allowed_payload_modes": ["redacted", "full"] });
-    Server::builder(
-        RulePolicy::from_json(
-            json!({ "hard_rules": [{ "id": "r", "type": "redaction_metadata", "params": params }] }).to_string(),
-        )
-        .unwrap(),
-    )
+    let params = json!({
+        "forbidden_types": ["credit_card"],
+        "allowed_payload_modes": ["redacted", "full"],
+    });
+    let rule = json!({ "id": "r", "type": "redaction_metadata", "params": params });
+    let policy = json!({ "hard_rules": [rule] });
+    Server::builder(RulePolicy::from_json(policy.to_string()).unwrap())
 }
 
 async fn post(server: &Server, key: &str, body: String) -> (u16, http::HeaderMap, Value) {

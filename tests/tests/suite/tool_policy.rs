@@ -1,7 +1,7 @@
 //! The tool policy's fields, tiers and loading.
 
 use safenode_local::{PolicyFile, ToolPolicy};
-use safenode_sdk::{Action, Decision, Gate, Tier, Verdict};
+use safenode_sdk::{Action, Decision, Gate, PolicyDigest, Tier, Verdict};
 use serde_json::{Value, json};
 
 fn load(policy: Value) -> ToolPolicy {
@@ -234,4 +234,83 @@ fn how_a_file_was_saved_changes_nothing() {
             ["allow", "deny unlisted_tool"]
         );
     }
+}
+
+#[test]
+fn a_deny_matches_every_spelling_and_an_allow_fewer() {
+    let policy = load(json!({
+        "mode": "allowlist",
+        "allow": ["get_issue", "Read", "mcp__clock__*", "*_file"],
+        "deny": ["delete_*"],
+    }));
+    for (tool, expected) in [
+        ("mcp__gh__get_issue", "allow"),
+        ("mcp__clock__get_time", "allow"),
+        ("mcp__other__read", "deny unlisted_tool"),
+        ("mcp__gh__purge__get_issue", "deny unlisted_tool"),
+        ("mcp__my__gh__delete_file", "deny denied_tool"),
+    ] {
+        assert_eq!(summary(&policy, tool, json!({})), expected, "{tool}");
+    }
+}
+
+#[test]
+fn a_qualified_pin_wins_and_another_spelling_only_raises() {
+    let policy = load(json!({ "risk_tiers": {
+        "mcp__gh__get_issue": "read",
+        "get_issue": "exec",
+        "drop_cache": "read",
+        "list_keys": "delete",
+    } }));
+    for (tool, expected) in [
+        ("mcp__gh__get_issue", Tier::Read),
+        ("mcp__other__get_issue", Tier::Exec),
+        ("mcp__db__drop_cache", Tier::Read),
+        ("mcp__db__all__drop_cache", Tier::Delete),
+        ("mcp__db__all__list_keys", Tier::Delete),
+        ("mcp__payments__get_status", Tier::Read),
+    ] {
+        assert_eq!(policy.tier_of(tool), expected, "{tool}");
+        assert_eq!(judge(&policy, tool, json!({})).tier(), Some(expected));
+    }
+}
+
+#[test]
+fn an_egress_permission_admits_fewer_spellings_than_a_ban_matches() {
+    let policy = load(json!({ "pii_egress": {
+        "send_email": ["EMAIL_ADDRESS"],
+        "mcp__crm__*": ["EMAIL_ADDRESS"],
+        "export_all_contacts": [],
+    } }));
+    for (tool, expected) in [
+        ("mcp__mail__send_email", "allow"),
+        ("mcp__mail__leak__send_email", "deny pii_egress/to"),
+        ("mcp__crm__get_lead", "allow"),
+        ("mcp__crm__v2__export_all_contacts", "deny pii_egress/to"),
+    ] {
+        let arguments = json!({ "to": "ana@example.org" });
+        assert_eq!(summary(&policy, tool, arguments), expected, "{tool}");
+    }
+}
+
+#[test]
+fn a_verdict_names_what_fired_and_the_policys_text() {
+    let builder = ToolPolicy::builder()
+        .deny(["*_shell"])
+        .approval_tiers([Tier::Payment]);
+    let text = builder.to_json();
+    let policy = builder.build().unwrap();
+    let denied = judge(
+        &policy,
+        "root_shell",
+        json!({ "commands": ["sudo a", "sudo b"] }),
+    );
+    assert_eq!(denied.rules(), ["denied_tool", "sudo"]);
+    assert_eq!(denied.policy_digest(), Some(PolicyDigest::of(text)));
+    assert_eq!(judge(&policy, "pay", json!({})).rules(), ["approval_tiers"]);
+
+    policy.replace(&ToolPolicy::from_json("{ }\n").unwrap());
+    let allowed = judge(&policy, "pay", json!({}));
+    assert!(allowed.rules().is_empty());
+    assert_eq!(allowed.policy_digest(), Some(PolicyDigest::of("{ }\n")));
 }

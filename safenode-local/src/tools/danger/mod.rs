@@ -11,7 +11,20 @@ use crate::shell::{self, Command, Coverage, Source, Step, UNKNOWN, Word};
 /// Programs that run a command as another user.
 const ELEVATORS: &[&str] = &["sudo", "sudoedit", "doas", "pkexec", "run0", "su"];
 /// Besides the elevators, the programs that make a command suspect if it cannot be followed.
-const RISKY_PROGRAMS: &[&str] = &["rm", "remove-item", "curl", "wget", "base64", "xxd"];
+const RISKY_PROGRAMS: &[&str] = &[
+    "rm",
+    "remove-item",
+    "rimraf",
+    "rd",
+    "curl",
+    "wget",
+    "iwr",
+    "irm",
+    "invoke-webrequest",
+    "invoke-restmethod",
+    "base64",
+    "xxd",
+];
 /// How far a path in a command must climb to count. `cd ../lib` is everyday work.
 const SUSPECT_LEVELS: usize = 2;
 
@@ -23,9 +36,18 @@ pub(super) enum Danger {
     Traversal,
     /// It names a risky program, and what it does with it cannot be told.
     Unreadable,
+    /// Some of it was not read, and could be anything.
+    TooLong,
+    /// It is JSON text that a tool could read in another way than we would.
+    AmbiguousJson,
 }
 
 impl Danger {
+    /// Whether this is only a doubt, which a person can settle.
+    pub fn is_doubt(self) -> bool {
+        matches!(self, Self::Unreadable | Self::TooLong | Self::AmbiguousJson)
+    }
+
     /// The kind of violation that this is.
     pub fn kind(self) -> &'static str {
         match self {
@@ -33,7 +55,7 @@ impl Danger {
             Self::Sudo => "sudo",
             Self::PipedInstaller => "piped_installer",
             Self::Traversal => "path_traversal",
-            Self::Unreadable => "unreadable_command",
+            Self::Unreadable | Self::TooLong | Self::AmbiguousJson => "unreadable_command",
         }
     }
 
@@ -45,6 +67,10 @@ impl Danger {
             Self::PipedInstaller => "runs code straight from a download.",
             Self::Traversal => "has a path that climbs out of its folder.",
             Self::Unreadable => "names a risky program, and cannot be read for certain.",
+            Self::TooLong => "is too long or too deeply nested to be read to its end.",
+            Self::AmbiguousJson => {
+                "is JSON that cannot be read for certain, as with a repeated key."
+            }
         }
     }
 }
@@ -53,6 +79,9 @@ impl Danger {
 pub(super) fn find(source: Source<'_>) -> BTreeSet<Danger> {
     let mut checker = Checker::default();
     let coverage = shell::walk(source, &mut |step| checker.check(step));
+    if coverage == Coverage::Truncated {
+        checker.dangers.insert(Danger::TooLong);
+    }
     let is_uncertain = coverage == Coverage::Uncertain || checker.has_unknown_rm_flags;
     if is_uncertain && checker.dangers.is_empty() && names_risky_program(source) {
         checker.dangers.insert(Danger::Unreadable);
@@ -117,7 +146,7 @@ fn has_risky_word(text: &str) -> bool {
     words.any(|word| {
         // One dash may come from `${name:-rm}`. Two make a flag, as in `docker run --rm`.
         let name = word.strip_prefix('-').unwrap_or(word);
-        RISKY_PROGRAMS.contains(&name) || ELEVATORS.contains(&name)
+        RISKY_PROGRAMS.contains(&name) || ELEVATORS.contains(&name) || word == "-delete"
     })
 }
 
