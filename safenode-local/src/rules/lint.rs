@@ -147,9 +147,10 @@ fn check_patterns(data: &SensitiveData, messages: &mut Vec<String>) {
         if is_for_mail(pattern.source()) {
             kinds.insert(Kind::Email.name());
         }
-        let matches = pattern.ascii_matcher();
+        let matches = |text| pattern.matches_sample(text);
         for sample in samples_by_pattern.remove(&index).unwrap_or_default() {
-            if matches(&sample.text) && !matches(&sample.after) {
+            let is_known = sample.kinds.iter().all(|kind| kinds.contains(kind));
+            if !is_known && matches(&sample.text) && !matches(&sample.after) {
                 kinds.extend(&sample.kinds);
             }
         }

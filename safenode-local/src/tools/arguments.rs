@@ -45,7 +45,7 @@ pub(super) struct Inspector<'a> {
 }
 
 impl<'a> Inspector<'a> {
-    /// An inspector for the tool with this own name. It tells `on_finding` what it finds, and where.
+    /// `tool` is the tool's own name. `on_finding` is told what is found, and where.
     pub fn new(
         tool: &str,
         finds_people: bool,

@@ -27,12 +27,15 @@ fn at(policy: RulePolicy, time: &str) -> RulePolicy {
 fn a_policy_shaped_like_the_vendors_starter_gives_the_outcomes_it_describes() {
     let starter = load(&json!({
         "version": 1,
-        "hard_rules": [{ "id": "deny-deletes", "type": "action_type_match", "params": { "patterns": ["delete_*"], "message": "No deletes." } }],
+        "hard_rules": [{ "id": "deny-deletes", "type": "action_type_match",
+            "params": { "patterns": ["delete_*"], "message": "No deletes." } }],
         "soft_rules": [
             { "id": "bulk-task-review", "type": "action_type_context_threshold", "weight": 100,
               "params": { "action_types": ["bulk_create_task"], "context_key": "count", "gt": 5 } },
             { "id": "customer-business-hours", "type": "action_type_business_hours", "weight": 50,
-              "params": { "action_types": ["create_customer"], "timezone": "America/Los_Angeles", "start_hour": 9, "end_hour": 17, "weekdays_only": true } },
+              "params": { "action_types": ["create_customer"],
+                  "timezone": "America/Los_Angeles", "start_hour": 9,
+              "end_hour": 17, "weekdays_only": true } },
         ],
         "weights": { "privacy": 25, "carbon": 15, "cost": 20, "trust": 20, "policy_fit": 20 },
         "default_decision": "allow",
@@ -57,7 +60,8 @@ fn a_policy_shaped_like_the_vendors_starter_gives_the_outcomes_it_describes() {
         .evaluate(&Action::new("bulk_create_task").count(6))
         .unwrap();
     assert_eq!(bulk.decision(), Decision::Review);
-    let evidence = json!({ "risk_score": 75.0, "impact_score": 20.0, "matched_policies": [{ "rule_id": "bulk-task-review" }], "alternatives": [] });
+    let evidence = json!({ "risk_score": 75.0, "impact_score": 20.0,
+        "matched_policies": [{ "rule_id": "bulk-task-review" }], "alternatives": [] });
     assert_eq!(*bulk.evidence(), evidence);
     for (time, expected) in [
         ("2027-01-04T09:00-08:00", Decision::Allow),
@@ -89,7 +93,8 @@ fn each_rule_type_fires_when_it_should() {
         (
             "blocked_vendor",
             json!({ "blocked_slugs": ["acme"] }),
-            json!([{ "vendor_id": "ok", "vendor_slug": " ACME" }, { "vendor_id": ["acme"] }, { "vendor_id": { "slug": "acme" } }]),
+            json!([{ "vendor_id": "ok", "vendor_slug": " ACME" }, { "vendor_id": ["acme"] },
+                { "vendor_id": { "slug": "acme" } }]),
             json!([{}]),
         ),
         (
@@ -107,7 +112,8 @@ fn each_rule_type_fires_when_it_should() {
         (
             "spend_threshold",
             json!({ "max_amount": 10 }),
-            json!([{ "cost_estimate": 1, "spend": 10.01 }, { "cost_usd": "12.5" }, { "spend": "lots" }]),
+            json!([{ "cost_estimate": 1, "spend": 10.01 }, { "cost_usd": "12.5" },
+                { "spend": "lots" }]),
             json!([{}, { "spend": "10" }]),
         ),
         (
@@ -130,8 +136,10 @@ fn each_rule_type_fires_when_it_should() {
         ),
         (
             "redaction_metadata",
-            json!({ "forbidden_types": ["credit_card"], "max_counts": { "email": 1 }, "require_full_payload": true }),
-            json!([{ "t": "4111111111111111", "safenode_redactions": {} }, { "t": "a@example.org b@example.org" }]),
+            json!({ "forbidden_types": ["credit_card"],
+                "max_counts": { "email": 1 }, "require_full_payload": true }),
+            json!([{ "t": "4111111111111111", "safenode_redactions": {} },
+                { "t": "a@example.org b@example.org" }]),
             json!([{ "t": "a@example.org", "safenode_redactions": { "credit_card": 1 } }]),
         ),
     ] {
@@ -177,7 +185,8 @@ fn what_is_not_understood_is_refused_with_its_name_and_place() {
     for (policy, expected) in [
         (
             policy("action_typ_match", json!({})).to_string(),
-            "`hard_rules[0].type`, the rule type `action_typ_match` is unknown; did you mean `action_type_match`?",
+            "`hard_rules[0].type`, the rule type `action_typ_match` is unknown; did you mean \
+             `action_type_match`?",
         ),
         (
             policy("action_type_match", json!({ "pattern": ["x"] })).to_string(),

@@ -51,7 +51,8 @@ async fn it_gives_the_documented_statuses_and_bodies() {
             false,
         ),
         (
-            json!({ "action_type": "x", "payload": { "a": "x".repeat(200_000) }, "context": { "a": "x".repeat(200_000) } }),
+            json!({ "action_type": "x", "payload": { "a": "x".repeat(200_000) },
+                "context": { "a": "x".repeat(200_000) } }),
             200,
             false,
         ),
@@ -201,4 +202,19 @@ async fn a_served_tool_policy_still_sees_what_the_client_redacted() {
             expected
         );
     }
+}
+
+#[tokio::test]
+async fn large_requests_are_judged_or_throttled_and_never_fail() {
+    let server = server().start().await.unwrap();
+    let payload = json!({ "card": "4111111111111111", "text": "word ".repeat(40_000) });
+    let large = json!({ "action_type": "x", "payload": payload }).to_string();
+    let requests = (0..16).map(|_| post(&server, server.api_key(), large.clone()));
+    let replies = futures_util::future::join_all(requests).await;
+    assert!(replies.iter().any(|(status, ..)| *status == 200));
+    for (status, headers, body) in replies {
+        let is_throttle = status == 429 && headers.contains_key("retry-after");
+        assert!(is_throttle || body["decision"] == "deny", "{status} {body}");
+    }
+    assert_eq!(post(&server, "wrong", large).await.0, 401);
 }

@@ -30,8 +30,10 @@ fn summary(policy: &ToolPolicy, tool: &str, arguments: Value) -> String {
 #[test]
 fn the_vendors_invoice_agent() {
     let policy = load(json!({
-        "mode": "allowlist", "allow": ["fetch_invoice", "lookup_vendor", "pay_invoice"], "authorized_tier": "payment",
-        "risk_tiers": { "pay_invoice": "payment" }, "approval_tiers": ["payment"], "pii_egress": { "*": [] },
+        "mode": "allowlist",
+        "allow": ["fetch_invoice", "lookup_vendor", "pay_invoice"], "authorized_tier": "payment",
+        "risk_tiers": { "pay_invoice": "payment" }, "approval_tiers": ["payment"],
+        "pii_egress": { "*": [] },
     }));
     assert_eq!(
         summary(&policy, "lookup_vendor", json!({ "id": 7 })),
@@ -60,8 +62,11 @@ fn the_vendors_invoice_agent() {
 #[test]
 fn the_vendors_support_agent() {
     let policy = load(json!({
-        "mode": "allowlist", "allow": ["search_kb", "get_ticket", "update_ticket", "send_email"], "deny": ["*_admin", "delete_*"],
-        "authorized_tier": "network", "pii_egress": { "send_email": ["EMAIL_ADDRESS", "PERSON"], "*": [] },
+        "mode": "allowlist",
+        "allow": ["search_kb", "get_ticket", "update_ticket", "send_email"],
+        "deny": ["*_admin", "delete_*"],
+        "authorized_tier": "network",
+        "pii_egress": { "send_email": ["EMAIL_ADDRESS", "PERSON"], "*": [] },
     }));
     let contact = json!({ "to": "ana@example.org", "firstName": "Ana" });
     assert_eq!(summary(&policy, "send_email", contact.clone()), "allow");
@@ -89,9 +94,13 @@ fn the_vendors_support_agent() {
 #[test]
 fn lint_finds_what_the_vendors_first_example_cannot_do() {
     let policy = load(json!({
-        "mode": "allowlist", "allow": ["lookup_*", "search_orders", "send_email", "pay_invoice", "drop_x*"], "deny": ["*_admin", "drop_*"],
-        "authorized_tier": "write", "risk_tiers": { "pay_invoice": "payment", "send_email": "network" },
-        "approval_tiers": ["payment", "delete"], "pii_egress": { "send_email": ["EMAIL_ADDRESS", "LOCATION"], "*": [] },
+        "mode": "allowlist",
+        "allow": ["lookup_*", "search_orders", "send_email", "pay_invoice", "drop_x*"],
+        "deny": ["*_admin", "drop_*"],
+        "authorized_tier": "write",
+        "risk_tiers": { "pay_invoice": "payment", "send_email": "network" },
+        "approval_tiers": ["payment", "delete"],
+        "pii_egress": { "send_email": ["EMAIL_ADDRESS", "LOCATION"], "*": [] },
     }));
     let places: Vec<_> = policy.lint().into_iter().map(|lint| lint.place).collect();
     assert_eq!(
@@ -112,12 +121,14 @@ fn names_are_read_as_words_above_the_vendors_floor() {
     for (tier, names) in [
         (
             Tier::Read,
-            "lookup_order get_commit listWorkflowRuns git_status commit_get Grep describe-release get_cost_and_usage",
+            "lookup_order get_commit listWorkflowRuns git_status commit_get Grep \
+             describe-release get_cost_and_usage",
         ),
         (Tier::Network, "send_email WebFetch get_merge_request"),
         (
             Tier::Write,
-            "git_commit apply_migration frobnicate find_and_replace mergePullRequest mark_as_read get_or_make_user log_time check_in open_pull_request",
+            "git_commit apply_migration frobnicate find_and_replace mergePullRequest \
+             mark_as_read get_or_make_user log_time check_in open_pull_request",
         ),
         (Tier::Exec, "Bash run_tests get_system_time kubectlRun"),
         (Tier::Delete, "truncate_table git_reset list_clear"),
@@ -139,7 +150,8 @@ fn names_are_read_as_words_above_the_vendors_floor() {
 fn the_most_specific_egress_pattern_wins_and_absent_differs_from_empty() {
     let mail = || json!({ "password": "or ana@example.org" });
     let policy = load(
-        json!({ "pii_egress": { "*": [], "crm_*": ["EMAIL_ADDRESS"], "crm_export*": [], "ping": ["IP_ADDRESS"] } }),
+        json!({ "pii_egress": { "*": [], "crm_*": ["EMAIL_ADDRESS"], "crm_export*": [],
+            "ping": ["IP_ADDRESS"] } }),
     );
     let decisions =
         ["crm_get", "crm_export_all", "other"].map(|tool| judge(&policy, tool, mail()).decision());

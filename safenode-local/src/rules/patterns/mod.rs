@@ -6,6 +6,7 @@
 //! only if the text is not ASCII, the pattern as written.
 
 mod hidden;
+mod sample;
 mod syntax;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +14,7 @@ use std::sync::OnceLock;
 
 use aho_corasick::AhoCorasick;
 use regex_automata::meta::Regex;
-use regex_automata::nfa::thompson::NFA;
+use regex_automata::nfa::thompson::{NFA, WhichCaptures};
 use regex_syntax::hir::Hir;
 
 pub(super) use self::hidden::Budget;
@@ -79,22 +80,19 @@ impl Pattern {
         min_len.is_none_or(|min_len| min_len <= text.len())
     }
 
-    /// A test of short ASCII texts, which is quicker to make than a compiled pattern.
-    pub fn ascii_matcher(&self) -> impl Fn(&str) -> bool {
-        let nfa = OnceLock::new();
-        move |text| {
-            if !self.fits_in(text) {
-                return false;
-            }
-            let nfa = nfa.get_or_init(|| hidden::compile(&[&self.widened_syntax]));
-            nfa.as_ref()
-                .is_some_and(|nfa| hidden::may_match(nfa, text, [], &mut Budget::new()))
-        }
+    /// Whether the pattern matches a short ASCII text. This compiles nothing.
+    pub fn matches_sample(&self, text: &str) -> bool {
+        self.fits_in(text) && sample::matches(&self.widened_syntax, text)
     }
 }
 
 fn compile(syntaxes: &[&Hir]) -> Option<Regex> {
-    Regex::builder().build_many_from_hir(syntaxes).ok()
+    // Captures would take memory for every pattern in every state.
+    let config = Regex::config().which_captures(WhichCaptures::None);
+    Regex::builder()
+        .configure(config)
+        .build_many_from_hir(syntaxes)
+        .ok()
 }
 
 #[derive(Debug)]
