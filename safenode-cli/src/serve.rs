@@ -63,7 +63,7 @@ pub fn run(args: &Args) -> Result<u8> {
         server = server.monthly_cap(cap);
     }
     if let Some(log) = args.log.open([args.policy.as_path()])? {
-        server = server.observer(log);
+        server = server.recorder(log);
     }
 
     tokio::runtime::Runtime::new()?.block_on(async {

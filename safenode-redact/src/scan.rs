@@ -218,6 +218,12 @@ impl<'a> Scanner<'a> {
 
         // A detector that looks ahead can leave later spans in the list already.
         let spans = &mut self.spans;
+        if span.kind == Kind::Email {
+            let first_overlap = spans.partition_point(|other| other.range.end <= span.range.start);
+            if let Some(number) = spans.get(first_overlap) {
+                span.yield_to_number(number);
+            }
+        }
         let overlap_start = spans.partition_point(|other| other.range.end <= span.range.start);
         let overlap_end = spans.partition_point(|other| other.range.start < span.range.end);
         for other in spans.drain(overlap_start..overlap_end.max(overlap_start)) {

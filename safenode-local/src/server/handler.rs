@@ -228,6 +228,11 @@ async fn act_out(fault: Fault) -> Option<Response> {
 }
 
 fn evaluation(outcome: &Outcome) -> Result<Response, Refusal> {
+    // Not a 5xx, which a client that fails open would take for an outage.
+    if let Some(Error::Recorder(_)) = outcome.error() {
+        let denial = Verdict::deny("The decision could not be recorded, so it is not given.");
+        return Ok(reply::evaluation(&denial.with_trace_id(new_trace_id())));
+    }
     match outcome.verdicts().first() {
         Some(verdict) => Ok(reply::evaluation(verdict)),
         None => Err(Refusal::new(

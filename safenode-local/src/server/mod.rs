@@ -31,7 +31,7 @@ use std::{fmt, io};
 
 use axum::Router;
 use axum::routing::post;
-use safenode_sdk::{Client, ClientBuilder, Gate, GateBuilder, Observer, SafeNode};
+use safenode_sdk::{Client, ClientBuilder, Gate, GateBuilder, Observer, Recorder, SafeNode};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::task::JoinHandle;
 
@@ -113,7 +113,14 @@ impl ServerBuilder {
         }
     }
 
-    /// Shows each evaluation to `observer`, such as a decision log.
+    /// Writes each evaluation with `recorder`, such as a decision log. One that cannot be written is
+    /// answered with a deny.
+    pub fn recorder(mut self, recorder: impl Recorder) -> Self {
+        self.gate = self.gate.recorder(recorder);
+        self
+    }
+
+    /// Shows each evaluation to `observer`, as for metrics.
     pub fn observer(self, observer: impl Observer) -> Self {
         Self {
             gate: self.gate.observer(observer),

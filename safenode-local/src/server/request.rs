@@ -8,7 +8,7 @@ use super::reply::Refusal;
 
 pub(super) fn action(body: &[u8]) -> Result<Action, Refusal> {
     let mut request = parse(body)?;
-    let mut action = named_action(&request)?;
+    validate_name(&request)?;
     if !matches!(
         request.get("agent_id"),
         None | Some(Value::Null | Value::String(_))
@@ -20,18 +20,16 @@ pub(super) fn action(body: &[u8]) -> Result<Action, Refusal> {
     }
     let payload = take_part(&mut request, "payload", body.len())?;
     let context = take_part(&mut request, "context", body.len())?;
-    if let Some(tool) = context.get("tool_name").and_then(Value::as_str) {
-        action = action.tool(tool);
+    // The API only gains fields, so any others are passed over.
+    request.retain(|field, _| field == "action_type" || field == "agent_id");
+    request.insert("payload".into(), payload.into());
+    request.insert("context".into(), context.into());
+
+    let action = Action::from_json(request.into());
+    match action.validate() {
+        Ok(()) => Ok(action),
+        Err(error) => Err(Refusal::invalid("context", &error.to_string())),
     }
-    for (key, value) in context {
-        if !value.is_null() {
-            action = action.context(key, value);
-        }
-    }
-    if let Err(error) = action.validate() {
-        return Err(Refusal::invalid("context", &error.to_string()));
-    }
-    Ok(action.payload_json(Value::Object(payload)))
 }
 
 fn parse(body: &[u8]) -> Result<Map<String, Value>, Refusal> {
@@ -45,19 +43,18 @@ fn parse(body: &[u8]) -> Result<Map<String, Value>, Refusal> {
     }
 }
 
-fn named_action(request: &Map<String, Value>) -> Result<Action, Refusal> {
+fn validate_name(request: &Map<String, Value>) -> Result<(), Refusal> {
     let name = request.get("action_type").and_then(Value::as_str);
     let name = name.unwrap_or_default();
     if name.trim().is_empty() {
         let complaint = "The action type field is required.";
         return Err(Refusal::invalid("action_type", complaint));
     }
-    let action = Action::new(name);
-    if action.validate().is_err() {
+    if Action::new(name).validate().is_err() {
         let complaint = "The action type must have at most 255 characters.";
         return Err(Refusal::invalid("action_type", complaint));
     }
-    Ok(action)
+    Ok(())
 }
 
 /// Takes the payload or the context out of the request.

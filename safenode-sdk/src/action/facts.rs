@@ -11,7 +11,8 @@ use crate::{Detail, Error};
 
 impl Action {
     /// Says which tool the action calls, where that is not its type. The first call sets the context
-    /// key `tool_name`; a further call adds another spelling of the same tool.
+    /// key `tool_name`; a further call adds another spelling of the same tool, which only
+    /// policies in this process see.
     pub fn tool(mut self, name: impl Into<String>) -> Self {
         let name = name.into();
         if self.tool_names.is_empty() {
@@ -54,7 +55,10 @@ impl Action {
 
     pub(crate) fn tool_on<'a>(&'a self, server: Option<&'a str>) -> Tool<'a> {
         let aliases = self.tool_names.get(1..).unwrap_or_default();
-        Tool::new(self.tool_name(), server).also_named(aliases, &self.name)
+        // A service learns the tool from the context, so that names it here too.
+        let in_context = || self.context.get("tool_name").and_then(Value::as_str);
+        let name = self.tool_names.first().map(String::as_str).or_else(in_context);
+        Tool::new(name.unwrap_or(&self.name), server).also_named(aliases, &self.name)
     }
 
     /// The tool's name as it was given, or the action's type if it calls no tool. To compare it with

@@ -20,6 +20,7 @@ use crate::store::History;
 use crate::{Detail, Error, json, scrub};
 
 const LONGEST_NAME: usize = 255;
+const LONGEST_NAME_BYTES: usize = LONGEST_NAME * char::MAX_LEN_UTF8;
 
 static EMPTY_PAYLOAD: LazyLock<Arc<Value>> = LazyLock::new(|| Arc::new(Value::Object(Map::new())));
 
@@ -160,13 +161,17 @@ impl Action {
         for name in &self.tool_names {
             validate_name(name)?;
         }
-        match self.context.get("server_name") {
-            None | Some(Value::Null) => Ok(()),
-            Some(Value::String(server)) if server.len() <= 4 * LONGEST_NAME => Ok(()),
-            Some(_) => Err(Error::InvalidAction(Detail::new(
-                "its `server_name` is not a name",
-            ))),
+        for key in ["tool_name", "server_name"] {
+            match self.context.get(key) {
+                None | Some(Value::Null) => {}
+                Some(Value::String(name)) if name.len() <= LONGEST_NAME_BYTES => {}
+                Some(_) => {
+                    let why = format!("its `{key}` is not a name");
+                    return Err(Error::InvalidAction(Detail::new(why)));
+                }
+            }
         }
+        Ok(())
     }
 }
 
