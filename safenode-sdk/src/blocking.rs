@@ -40,7 +40,8 @@ fn runtime() -> Result<&'static Runtime, Error> {
 /// Unlike tokio's `block_on`, this does not panic when the caller is itself inside a runtime.
 fn wait<T>(future: impl Future<Output = T>) -> T {
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
-    // An outer task's spent budget would make tokio's resources wait for that task to yield, which it cannot.
+    // An outer task's spent budget would make tokio's resources wait for that task to yield, which
+    // it cannot.
     let mut future = pin!(tokio::task::coop::unconstrained(future));
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
@@ -53,6 +54,10 @@ fn wait<T>(future: impl Future<Output = T>) -> T {
 #[cfg(feature = "client")]
 impl<S: Service> ServiceClient<S> {
     /// [`evaluate`](Self::evaluate), blocking the thread until it is done.
+    ///
+    /// # Errors
+    ///
+    /// As for [`evaluate`](Self::evaluate).
     pub fn evaluate_blocking(&self, action: &Action) -> Result<S::Answer, Error> {
         let _entered = runtime()?.enter();
         wait(self.evaluate(action))
@@ -61,6 +66,17 @@ impl<S: Service> ServiceClient<S> {
 
 impl Gate {
     /// [`check`](Self::check), blocking the thread until it is done.
+    ///
+    /// ```
+    /// use safenode_sdk::{Action, Gate, Verdict};
+    ///
+    /// let gate = Gate::new(|_: &Action| Verdict::deny("Deploys are frozen."));
+    /// assert!(gate.check_blocking(&Action::new("deploy")).is_err());
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the action may not run.
     pub fn check_blocking(&self, action: &Action) -> Result<Permit, Blocked> {
         match runtime() {
             Ok(runtime) => {

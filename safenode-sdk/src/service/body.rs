@@ -1,43 +1,22 @@
-//! Writes an action's parts as the payload mode says, each within its size limit.
-
-use std::borrow::Cow;
+//! Writes a request as JSON: an action's parts as the payload mode says, each within its limit.
+//!
+//! The redactor writes straight into the request's bytes, which spares a second tree of values.
+//! So a request is written member by member instead of being serialised from a struct.
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::redact::{Counts, HashKey, Redactor};
-use crate::{Action, ConfigError, Detail, Error};
-use crate::{MAX_PART_BYTES, PayloadMode};
+use super::privacy::Privacy;
+use crate::redact::Counts;
+use crate::{Action, Detail, Error, MAX_PART_BYTES, PayloadMode};
 
-/// What a client adds to, and takes out of, each action.
-#[derive(Clone)]
-pub(crate) struct Privacy {
-    pub redactor: Redactor,
-    pub hasher: HashKey,
-    pub context: Map<String, Value>,
-    pub agent_id: Option<String>,
-}
+/// Enough that a small request is written without growing.
+const INITIAL_CAPACITY: usize = 2560;
 
-/// With no key given, a random one: an unkeyed hash gives up a PIN to whoever tries all of them.
-pub(crate) fn hasher(key: Option<&[u8]>) -> Result<HashKey, ConfigError> {
-    let mut random = [0; 32];
-    if key.is_none() {
-        getrandom::fill(&mut random)
-            .map_err(|error| ConfigError::new(format_args!("no random hash key: {error}")))?;
-    }
-    HashKey::new(key.unwrap_or(&random)).ok_or_else(|| {
-        ConfigError::new("the hash key is short enough to guess; give at least 16 random bytes")
-    })
-}
-
-fn write_string(out: &mut Vec<u8>, text: &str) {
-    // Writing text to a `Vec` cannot fail.
-    let _ = serde_json::to_writer(out, text);
-}
-
-/// A request body being written.
+/// A request body being written. [`key`](Self::key) starts a member of the open object, and each
+/// of the other methods writes one value.
 pub(crate) struct Body<'a> {
-    pub out: Vec<u8>,
+    out: Vec<u8>,
     pub privacy: &'a Privacy,
     pub mode: PayloadMode,
 }
@@ -45,10 +24,14 @@ pub(crate) struct Body<'a> {
 impl<'a> Body<'a> {
     pub fn new(privacy: &'a Privacy, mode: PayloadMode) -> Self {
         Self {
-            out: Vec::with_capacity(2560),
+            out: Vec::with_capacity(INITIAL_CAPACITY),
             privacy,
             mode,
         }
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.out
     }
 
     pub fn into_text(self) -> String {
@@ -56,43 +39,61 @@ impl<'a> Body<'a> {
         String::from_utf8(self.out).unwrap_or_default()
     }
 
-    pub fn raw(&mut self, json: &str) -> &mut Self {
-        self.out.extend_from_slice(json.as_bytes());
+    /// An object, whose members `members` writes.
+    pub fn object(
+        &mut self,
+        members: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.out.push(b'{');
+        members(self)?;
+        self.out.push(b'}');
+        Ok(())
+    }
+
+    /// Starts a member of the open object.
+    pub fn key(&mut self, key: &str) -> &mut Self {
+        let is_first = self.out.last() == Some(&b'{');
+        if !is_first {
+            self.out.push(b',');
+        }
+        self.string(key);
+        self.out.push(b':');
         self
     }
 
-    pub fn json(&mut self, value: &impl Serialize) -> Result<&mut Self, Error> {
+    /// A value as it is, without redaction.
+    pub fn value(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), Error> {
         serde_json::to_writer(&mut self.out, value)
-            .map_err(|error| Error::InvalidAction(Detail::new(error)))?;
-        Ok(self)
+            .map_err(|error| Error::InvalidAction(Detail::new(error)))
     }
 
-    pub fn name(&mut self, name: &str) -> &mut Self {
-        let name = if self.mode == PayloadMode::Full {
-            name.into()
+    /// The name of an action or a tool.
+    pub fn name(&mut self, name: &str) {
+        if self.mode == PayloadMode::Full {
+            self.string(name);
         } else {
-            self.privacy.redactor.redact_text(name).value
-        };
-        write_string(&mut self.out, &name);
-        self
+            self.string(&self.privacy.redactor.redact_text(name).value);
+        }
     }
 
-    pub fn id(&mut self, id: &str) -> &mut Self {
-        let id = if self.mode == PayloadMode::Full {
-            id.into()
+    /// An id, which loses only credentials.
+    pub fn id(&mut self, id: &str) {
+        if self.mode == PayloadMode::Full {
+            self.string(id);
         } else {
-            self.privacy.redactor.redact_id(id, None)
-        };
-        write_string(&mut self.out, &id);
-        self
+            self.string(&self.privacy.redactor.redact_id(id, None));
+        }
     }
 
+    /// A payload. Returns how many values of each kind were redacted.
     pub fn payload(&mut self, payload: &Value) -> Result<Counts, Error> {
-        let Privacy {
-            redactor, hasher, ..
-        } = self.privacy;
+        let redactor = &self.privacy.redactor;
+        let hasher = &self.privacy.hasher;
         self.limited("payload", |body| match body.mode {
-            PayloadMode::Full => body.json(payload).map(|_| Counts::default()),
+            PayloadMode::Full => {
+                body.value(payload)?;
+                Ok(Counts::default())
+            }
             PayloadMode::Redacted => Ok(redactor.write_json(payload, &mut body.out)?),
             PayloadMode::MetadataOnly => {
                 Ok(redactor.write_hashed(payload, hasher, &mut body.out)?)
@@ -100,27 +101,42 @@ impl<'a> Body<'a> {
         })
     }
 
-    pub fn context(&mut self, context: &Map<String, Value>, of: &Action) -> Result<(), Error> {
-        self.limited("context", |body| match body.mode {
-            PayloadMode::Full => body.json(context).map(drop),
-            _ => Ok(body.privacy.redactor.write_context(
-                context,
-                |key| of.origin_of(key),
-                &mut body.out,
-            )?),
+    /// An object with the tool's `name` and its `arguments`.
+    #[cfg(any(feature = "checkpoint", feature = "decisionnode"))]
+    pub fn tool_call(&mut self, action: &Action) -> Result<(), Error> {
+        self.object(|body| {
+            body.key("name").name(action.tool_name());
+            body.key("arguments").payload(action.get_payload())?;
+            Ok(())
         })
     }
 
-    /// Adds members to the object just written.
-    pub fn reopen(&mut self) -> &mut Self {
-        self.out.pop();
-        if self.out.last() == Some(&b'{') {
-            self
-        } else {
-            self.raw(",")
-        }
+    /// The context of `action`.
+    pub fn context(&mut self, context: &Map<String, Value>, action: &Action) -> Result<(), Error> {
+        self.limited("context", |body| {
+            if body.mode == PayloadMode::Full {
+                return body.value(context);
+            }
+            let redactor = &body.privacy.redactor;
+            Ok(redactor.write_context(context, |key| action.origin_of(key), &mut body.out)?)
+        })
     }
 
+    /// One object with the members of the context, and then those that `more` writes.
+    pub fn context_with(
+        &mut self,
+        context: &Map<String, Value>,
+        action: &Action,
+        more: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.context(context, action)?;
+        let closing_brace = self.out.pop();
+        more(self)?;
+        self.out.extend(closing_brace);
+        Ok(())
+    }
+
+    /// Fails if `write` writes more than one part of a request may hold.
     pub fn limited<T>(
         &mut self,
         part: &str,
@@ -128,35 +144,16 @@ impl<'a> Body<'a> {
     ) -> Result<T, Error> {
         let start = self.out.len();
         let result = write(self)?;
-        match self.out.len() - start {
-            ..=MAX_PART_BYTES => Ok(result),
-            len => Err(Error::PayloadTooLarge(Detail::new(format_args!(
-                "its {part} is {len} bytes, over the limit of 256 KiB"
-            )))),
+        let len = self.out.len() - start;
+        if len > MAX_PART_BYTES {
+            let why = format!("its {part} is {len} bytes, over the limit of 256 KiB");
+            return Err(Error::PayloadTooLarge(Detail::new(why)));
         }
+        Ok(result)
     }
-}
 
-impl Privacy {
-    /// The action's context over the client's static one.
-    pub fn context_of<'a>(&self, action: &'a Action) -> Cow<'a, Map<String, Value>> {
-        let mut context = Cow::Borrowed(action.get_context());
-        // Before the static context too, whose default cost must not mask the action's own.
-        promote_cost(&mut context);
-        for (key, value) in &self.context {
-            if !context.contains_key(key) {
-                context.to_mut().insert(key.clone(), value.clone());
-            }
-        }
-        promote_cost(&mut context);
-        context
-    }
-}
-
-/// No rule reads `cost_usd`, so on its own it would switch a spend rule off.
-fn promote_cost(context: &mut Cow<'_, Map<String, Value>>) {
-    let is_read = || context.contains_key("cost_estimate") || context.contains_key("spend");
-    if let Some(cost) = context.get("cost_usd").filter(|_| !is_read()).cloned() {
-        context.to_mut().insert("cost_estimate".into(), cost);
+    fn string(&mut self, text: &str) {
+        // Writing text to a `Vec` cannot fail.
+        let _ = serde_json::to_writer(&mut self.out, text);
     }
 }

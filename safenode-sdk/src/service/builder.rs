@@ -1,3 +1,5 @@
+//! The settings of a client.
+
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,16 +9,29 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
 use serde::Serialize;
 
-use super::body::{self, Body, Privacy};
+use super::body::Body;
+use super::privacy::{self, Privacy};
 use super::url::{self, PlainHttp};
 use super::{PayloadMode, Service, ServiceClient, Shared};
 use crate::redact::Redactor;
-use crate::transport::{HealthSettings, Patience, Transport};
+use crate::transport::{HealthSettings, RetrySettings, Transport};
 use crate::{Action, ConfigError, Error};
 
-type Adjust = Box<dyn FnOnce(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send>;
+type AdjustHttp = Box<dyn FnOnce(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send>;
 
 /// Builds a client. A mistake in any setting is reported by [`build`](Self::build).
+///
+/// ```
+/// use std::time::Duration;
+///
+/// let client = safenode_sdk::Client::builder()
+///     .api_key("example")
+///     .base_url("http://127.0.0.1:8787")
+///     .timeout(Duration::from_secs(5))
+///     .context("region", "eu-west-1")
+///     .build()?;
+/// # Ok::<(), safenode_sdk::ConfigError>(())
+/// ```
 #[must_use]
 pub struct ClientBuilder<S> {
     pub(super) service: S,
@@ -25,14 +40,14 @@ pub struct ClientBuilder<S> {
     base_url: Option<String>,
     plain_http: PlainHttp,
     connect_timeout: Duration,
-    patience: Patience,
+    retry: RetrySettings,
     health: HealthSettings,
     mode: PayloadMode,
     redactor: Redactor,
     hash_key: Option<SecretSlice<u8>>,
     /// Holds the static context, so that it is checked as any action's is.
     context: Action,
-    adjust: Vec<Adjust>,
+    adjust: Vec<AdjustHttp>,
 }
 
 /// A variable that is set and not blank.
@@ -51,10 +66,10 @@ impl<S: Service> ClientBuilder<S> {
             base_url: None,
             plain_http: PlainHttp::LoopbackOnly,
             connect_timeout: S::TIMEOUT / 4,
-            patience: Patience {
+            retry: RetrySettings {
                 timeout: S::TIMEOUT,
                 retries: 2,
-                for_capacity: Duration::ZERO,
+                capacity_wait: Duration::ZERO,
             },
             health: HealthSettings {
                 failures_to_open: 5,
@@ -72,12 +87,12 @@ impl<S: Service> ClientBuilder<S> {
     /// Takes the key and the base URL from the service's variables, such as `SAFENODE_API_KEY` and
     /// `SAFENODE_BASE_URL`, unless they are set on this builder.
     pub fn env(mut self) -> Self {
-        self.key = self
-            .key
-            .or_else(|| env(&format!("{}_API_KEY", S::ENV_PREFIX)).map(Into::into));
-        self.base_url = self
-            .base_url
-            .or_else(|| env(&format!("{}_BASE_URL", S::ENV_PREFIX)));
+        if self.key.is_none() {
+            self.key = env(&format!("{}_API_KEY", S::ENV_PREFIX)).map(Into::into);
+        }
+        if self.base_url.is_none() {
+            self.base_url = env(&format!("{}_BASE_URL", S::ENV_PREFIX));
+        }
         self.service.read_env();
         self
     }
@@ -98,7 +113,8 @@ impl<S: Service> ClientBuilder<S> {
         }
     }
 
-    /// Accepts an http base URL off loopback, as behind a service mesh. The key and the payloads then travel in clear.
+    /// Accepts an http base URL off loopback, as behind a service mesh. The key and the payloads
+    /// then travel in clear.
     pub fn allow_plain_http(self) -> Self {
         Self {
             plain_http: PlainHttp::Anywhere,
@@ -106,14 +122,15 @@ impl<S: Service> ClientBuilder<S> {
         }
     }
 
-    /// One deadline for every attempt, sleep and body byte of a call. 2 s by default, and 10 s for Sector8 and
-    /// DecisionNode.
+    /// One deadline for every attempt, sleep and body byte of a call. 2 s by default, and 10 s for
+    /// Sector8 and DecisionNode.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.patience.timeout = timeout;
+        self.retry.timeout = timeout;
         self
     }
 
-    /// How long connecting may take: by default a quarter of the service's default deadline, so 500 ms for SafeNode.
+    /// How long connecting may take: by default a quarter of the service's default deadline, so 500
+    /// ms for SafeNode.
     pub fn connect_timeout(self, connect_timeout: Duration) -> Self {
         Self {
             connect_timeout,
@@ -123,25 +140,26 @@ impl<S: Service> ClientBuilder<S> {
 
     /// How often a 5xx or a throttle is tried again. 2 by default. A timeout or a reset never is.
     pub fn retries(mut self, retries: usize) -> Self {
-        self.patience.retries = retries;
+        self.retry.retries = retries;
         self
     }
 
     /// Waits up to `longest` for a throttle to lift, on top of the deadline, instead of failing.
     pub fn wait_for_capacity(mut self, longest: Duration) -> Self {
-        self.patience.for_capacity = longest;
+        self.retry.capacity_wait = longest;
         self
     }
 
-    /// After `failures` calls in a row show the service to be down, fails at once for `cooldown`, then lets one call
-    /// through to see. 5 calls and 5 s by default.
+    /// After `failures` calls in a row show the service to be down, fails at once for `cooldown`,
+    /// then lets one call through to see. 5 calls and 5 s by default.
     pub fn circuit_breaker(mut self, failures: u32, cooldown: Duration) -> Self {
-        (self.health.failures_to_open, self.health.cooldown) = (failures, cooldown);
+        self.health.failures_to_open = failures;
+        self.health.cooldown = cooldown;
         self
     }
 
-    /// How long the service's rate-limit window is, which its headers do not say. An [`Auditor`](crate::Auditor) paces
-    /// itself by it. One minute by default.
+    /// How long the service's rate-limit window is, which its headers do not say. An
+    /// [`Auditor`](crate::Auditor) paces itself by it. One minute by default.
     pub fn rate_window(mut self, window: Duration) -> Self {
         self.health.rate_window = window;
         self
@@ -157,8 +175,8 @@ impl<S: Service> ClientBuilder<S> {
         Self { redactor, ..self }
     }
 
-    /// The key, of 16 bytes or more, for [`PayloadMode::MetadataOnly`]'s hashes. Clients with the same key give equal
-    /// values equal hashes. By default each client has a random one.
+    /// The key, of 16 bytes or more, for [`PayloadMode::MetadataOnly`]'s hashes. Clients with the
+    /// same key give equal values equal hashes. By default each client has a random one.
     pub fn hash_key(self, key: impl Into<Vec<u8>>) -> Self {
         Self {
             hash_key: Some(key.into().into()),
@@ -176,7 +194,8 @@ impl<S: Service> ClientBuilder<S> {
 
     /// Adjusts the underlying HTTP client, for a proxy, a private certificate authority or mTLS.
     ///
-    /// Afterwards, redirects and reqwest's own retries are switched off again, and loopback bypasses any proxy.
+    /// Afterwards, redirects and reqwest's own retries are switched off again, and loopback
+    /// bypasses any proxy.
     pub fn http(
         mut self,
         adjust: impl FnOnce(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + 'static,
@@ -185,12 +204,17 @@ impl<S: Service> ClientBuilder<S> {
         self
     }
 
-    /// A function from an action to the exact body that a client from this builder would send. It needs no key.
+    /// A function from an action to the exact body that a client from this builder would send. It
+    /// needs no key.
+    ///
+    /// # Errors
+    ///
+    /// If the static context or the hash key is invalid.
     pub fn previewer(
         self,
     ) -> Result<impl Fn(&Action) -> Result<String, Error> + Send + Sync, ConfigError> {
         let privacy = self.privacy()?;
-        let (service, mode) = (self.service, self.mode);
+        let Self { service, mode, .. } = self;
         Ok(move |action: &Action| {
             let mut body = Body::new(&privacy, mode);
             super::write_request(&service, action, &mut body)?;
@@ -199,9 +223,14 @@ impl<S: Service> ClientBuilder<S> {
     }
 
     /// The finished client.
+    ///
+    /// # Errors
+    ///
+    /// If the key is missing, or a setting cannot work. The error names the setting.
     pub fn build(mut self) -> Result<ServiceClient<S>, ConfigError> {
-        let (privacy, key) = (self.privacy()?, self.key()?);
-        if self.patience.timeout.is_zero() || self.connect_timeout.is_zero() {
+        let privacy = self.privacy()?;
+        let key = self.key()?;
+        if self.retry.timeout.is_zero() || self.connect_timeout.is_zero() {
             return Err(ConfigError::new(
                 "a timeout of zero would make every call an outage; give a longer one",
             ));
@@ -213,13 +242,14 @@ impl<S: Service> ClientBuilder<S> {
             ))
         })?;
         let url = url::endpoint(base, S::PATH, self.plain_http)?;
-        let (headers, http) = (self.headers(&key)?, self.http_client(&url)?);
+        let headers = self.headers(&key)?;
+        let http = self.http_client(&url)?;
         let transport = Transport::new(
             http,
             url,
             headers,
             key,
-            self.patience,
+            self.retry,
             self.health,
             S::interpret,
         );
@@ -240,7 +270,7 @@ impl<S: Service> ClientBuilder<S> {
             .map_err(|error| ConfigError::new(format_args!("in the static context, {error}")))?;
         Ok(Privacy {
             redactor: self.redactor.clone(),
-            hasher: body::hasher(self.hash_key.as_ref().map(ExposeSecret::expose_secret))?,
+            hasher: privacy::hasher(self.hash_key.as_ref().map(ExposeSecret::expose_secret))?,
             context: self.context.get_context().clone(),
             agent_id: self.agent_id.clone(),
         })
@@ -258,7 +288,8 @@ impl<S: Service> ClientBuilder<S> {
         }
         if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(ConfigError::new(
-                "the API key has a space, a line break or a non-ASCII character in it; copy it again",
+                "the API key has a space, a line break or a non-ASCII character in it; \
+                 copy it again",
             ));
         }
         Ok(key.into())
@@ -284,18 +315,20 @@ impl<S: Service> ClientBuilder<S> {
 
     fn http_client(&mut self, url: &Url) -> Result<reqwest::Client, ConfigError> {
         let mut builder = reqwest::Client::builder().connect_timeout(self.connect_timeout);
-        // Shorter than common servers' keep-alive, so that a connection they close is not taken for an outage.
+        // Shorter than common servers' keep-alive, so that a connection they close is not taken for
+        // an outage.
         builder = builder.pool_idle_timeout(Duration::from_secs(50));
         #[cfg(any(feature = "rustls", feature = "native-tls"))]
         if url.scheme() == "http" && url::is_loopback(url) {
-            // Reading the system's certificates takes longer than many calls, and nothing here would use them.
+            // Reading the system's certificates takes longer than many calls, and nothing here
+            // would use them.
             builder = builder.tls_certs_only([]);
         }
-        builder = self
-            .adjust
-            .drain(..)
-            .fold(builder, |builder, adjust| adjust(builder));
-        // A redirect would carry the key and the body elsewhere, and a retry would be recorded twice.
+        for adjust in self.adjust.drain(..) {
+            builder = adjust(builder);
+        }
+        // A redirect would carry the key and the body elsewhere, and a retry would be recorded
+        // twice.
         builder = builder
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never());
@@ -313,7 +346,7 @@ impl<S: Service> ClientBuilder<S> {
 impl<S> fmt::Debug for ClientBuilder<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClientBuilder")
-            .field("patience", &self.patience)
+            .field("retry", &self.retry)
             .field("mode", &self.mode)
             .finish_non_exhaustive()
     }

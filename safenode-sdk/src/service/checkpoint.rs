@@ -1,12 +1,16 @@
 //! in/guard/out's `POST /v1/checkpoint`.
 //!
-//! The checkpoint judges argument values and takes no redaction report. Redacting blinds its PII and secret checks, and
-//! not redacting hands it the data, so the payload mode is yours to choose. It has no default host.
+//! The checkpoint judges argument values and takes no redaction report. Redacting blinds its PII
+//! and secret checks, and not redacting hands it the data, so the payload mode is yours to choose.
+//! It has no default host.
 //!
 //! ```no_run
 //! use safenode_sdk::{Gate, PayloadMode, checkpoint};
 //!
-//! let client = checkpoint::Client::builder(PayloadMode::Full).env().base_url("https://guard.example.org").build()?;
+//! let client = checkpoint::Client::builder(PayloadMode::Full)
+//!     .env()
+//!     .base_url("https://guard.example.org")
+//!     .build()?;
 //! let gate = Gate::new(client);
 //! # Ok::<(), safenode_sdk::ConfigError>(())
 //! ```
@@ -18,8 +22,9 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
 
 use super::body::Body;
+use super::privacy::Privacy;
 use super::{Answered, ClientBuilder, PayloadMode, Service, ServiceClient, Wire};
-use crate::transport::unreadable;
+use crate::transport::{MAX_LIST_ITEMS, unreadable};
 use crate::{Action, ConfigError, Decision, Detail, Error, Tier, Verdict};
 
 const LONGEST_SESSION_ID: usize = 1024;
@@ -39,6 +44,10 @@ impl Client {
     }
 
     /// A client from `CHECKPOINT_API_KEY` and `CHECKPOINT_BASE_URL`.
+    ///
+    /// # Errors
+    ///
+    /// If a variable that is needed is missing, or one holds a value that cannot work.
     pub fn from_env(mode: PayloadMode) -> Result<Self, ConfigError> {
         Self::builder(mode).env().build()
     }
@@ -51,37 +60,42 @@ impl Wire for Checkpoint {
     const TIMEOUT: Duration = Duration::from_secs(2);
 
     fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
-        let privacy = body.privacy;
-        let mut headers = HeaderMap::default();
-        body.raw(r#"{"action":{"name":"#)
-            .name(action.tool_name())
-            .raw(r#","arguments":"#)
-            .payload(action.get_payload())?;
-        body.raw("}");
-        let session = action
-            .get_context()
-            .get("session_id")
-            .or_else(|| privacy.context.get("session_id"));
-        if let Some(session) = session.filter(|session| !session.is_null()) {
-            let session = session
-                .as_str()
-                .map_or_else(|| session.to_string(), String::from);
-            // Proxies log headers, so this one loses credentials in every mode.
-            let session = privacy
-                .redactor
-                .redact_id(&session, action.origin_of("session_id"));
-            let header = HeaderValue::from_str(&session)
-                .ok()
-                .filter(|_| session.is_ascii() && session.len() <= LONGEST_SESSION_ID);
-            let why = "its `session_id` goes into a header, so it must be printable ASCII of at most 1,024 characters";
-            headers.insert(
-                "x-guardrails-session-id",
-                header.ok_or_else(|| Error::InvalidAction(Detail::new(why)))?,
-            );
-            body.raw(r#","session_id":"#).json(&session)?;
+        let session = session_id(action, body.privacy);
+        body.object(|body| {
+            body.key("action").tool_call(action)?;
+            if let Some(session) = &session {
+                body.key("session_id").value(session)?;
+            }
+            Ok(())
+        })?;
+        let mut headers = HeaderMap::new();
+        if let Some(session) = &session {
+            headers.insert("x-guardrails-session-id", session_header(session)?);
         }
-        body.raw("}");
         Ok(headers)
+    }
+}
+
+fn session_id(action: &Action, privacy: &Privacy) -> Option<String> {
+    let own = action.get_context().get("session_id");
+    let session = match own.or_else(|| privacy.context.get("session_id"))? {
+        Value::Null => return None,
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    // Proxies log headers, so this id loses credentials in every mode.
+    let origin = action.origin_of("session_id");
+    Some(privacy.redactor.redact_id(&session, origin).into_owned())
+}
+
+fn session_header(session: &str) -> Result<HeaderValue, Error> {
+    let fits = session.is_ascii() && session.len() <= LONGEST_SESSION_ID;
+    match HeaderValue::from_str(session) {
+        Ok(header) if fits => Ok(header),
+        _ => Err(Error::InvalidAction(Detail::new(
+            "its `session_id` goes into a header, \
+             so it must be printable ASCII of at most 1,024 characters",
+        ))),
     }
 }
 
@@ -145,7 +159,9 @@ impl From<Evaluation> for Verdict {
     fn from(evaluation: Evaluation) -> Self {
         let mut verdict = Self::new(evaluation.decision).with_source("checkpoint");
         verdict = verdict.with_trace_id(evaluation.request_id().unwrap_or_default());
-        verdict = evaluation.tier().into_iter().fold(verdict, Self::with_tier);
+        if let Some(tier) = evaluation.tier() {
+            verdict = verdict.with_tier(tier);
+        }
         // Only their kinds are repeated: the rest may quote the arguments.
         let kinds: Vec<&str> = match evaluation.violations() {
             Value::Object(kinds) => kinds.keys().map(String::as_str).collect(),
@@ -160,7 +176,7 @@ impl From<Evaluation> for Verdict {
                 .collect(),
             _ => Vec::new(),
         };
-        for kind in kinds.into_iter().take(64) {
+        for kind in kinds.into_iter().take(MAX_LIST_ITEMS) {
             verdict = verdict
                 .with_violation(kind, None)
                 .with_reason(format!("The checkpoint found a violation: {kind}."));

@@ -1,4 +1,5 @@
-//! The clients for policy services. Each supplies its request, its reply parsing and its error mapping.
+//! The clients for policy services. Each supplies its request, its reply parsing and its error
+//! mapping.
 
 mod body;
 mod builder;
@@ -6,6 +7,7 @@ mod builder;
 pub mod checkpoint;
 #[cfg(feature = "decisionnode")]
 pub mod decisionnode;
+mod privacy;
 pub(crate) mod safenode;
 #[cfg(feature = "sector8")]
 pub mod sector8;
@@ -17,12 +19,14 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 
-use self::body::{Body, Privacy};
+use self::body::Body;
 pub use self::builder::ClientBuilder;
+use self::privacy::Privacy;
 use crate::transport::{Call, Reply, Transport};
 use crate::{Action, ConfigError, Error, PayloadMode, Policy, Verdict};
 
-/// A policy service that this crate has a client for. It cannot be implemented elsewhere: implement [`Policy`] instead.
+/// A policy service that this crate has a client for. It cannot be implemented elsewhere: implement
+/// [`Policy`] instead.
 #[expect(private_bounds, reason = "seals the trait")]
 pub trait Service: Wire {
     /// The service's typed answer.
@@ -61,6 +65,8 @@ pub(crate) trait Wire: Send + Sync + 'static {
     /// Writes the body, and returns any headers of this request's own.
     fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error>;
 
+    /// Reads a status other than 200: an error, or `Ok` to take the reply as the answer. It is
+    /// called when the status comes, with a null body, and again once the body is there.
     fn interpret(reply: &Reply) -> Result<(), Error> {
         Err(reply.error())
     }
@@ -79,9 +85,19 @@ fn write_request(
     service.request(action, body)
 }
 
-/// A client for one policy service. Clones share their connections, throttle memory and circuit breaker.
+/// A client for one policy service. Clones share their connections, throttle memory and circuit
+/// breaker.
 ///
 /// Use it by its aliases, such as [`Client`](crate::Client).
+///
+/// ```
+/// use safenode_sdk::{Action, Client};
+///
+/// let client = Client::builder().api_key("example").build()?;
+/// let action = Action::new("send_email").payload(["ana@example.org"]);
+/// assert!(client.preview(&action)?.contains("[REDACTED:email]"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct ServiceClient<S> {
     shared: Arc<Shared<S>>,
     mode: PayloadMode,
@@ -95,23 +111,33 @@ struct Shared<S> {
 }
 
 impl<S: Service> ServiceClient<S> {
-    /// What the service said about `action`, or why it said nothing. This enforces nothing: a [`Gate`](crate::Gate) does.
+    /// What the service said about `action`, or why it said nothing. This enforces nothing: a
+    /// [`Gate`](crate::Gate) does.
+    ///
+    /// # Errors
+    ///
+    /// If the action cannot be sent, or no verdict comes back. [`Error::is_outage`] tells whether
+    /// the service is down.
     pub async fn evaluate(&self, action: &Action) -> Result<S::Answer, Error> {
         let mut body = self.body();
         let headers = write_request(&self.shared.service, action, &mut body)?;
-        self.shared
-            .service
-            .answer(Answered(self.post(body.out, headers).await?))
+        let reply = self.post(body, headers).await?;
+        self.shared.service.answer(Answered(reply))
     }
 
     /// The exact body that [`evaluate`](Self::evaluate) would send. Nothing is sent.
+    ///
+    /// # Errors
+    ///
+    /// If the action is invalid or too large.
     pub fn preview(&self, action: &Action) -> Result<String, Error> {
         let mut body = self.body();
         write_request(&self.shared.service, action, &mut body)?;
         Ok(body.into_text())
     }
 
-    /// A cheap clone with another deadline, for one call or many: `client.with_timeout(t).evaluate(&action)`.
+    /// A cheap clone with another deadline, for one call or many:
+    /// `client.with_timeout(t).evaluate(&action)`.
     #[must_use]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self {
@@ -133,15 +159,13 @@ impl<S: Service> ServiceClient<S> {
         Body::new(&self.shared.privacy, self.mode)
     }
 
-    async fn post(&self, body: Vec<u8>, headers: HeaderMap) -> Result<Reply, Error> {
-        self.shared
-            .transport
-            .post(Call {
-                body: body.into(),
-                headers,
-                timeout: self.timeout,
-            })
-            .await
+    async fn post(&self, body: Body<'_>, headers: HeaderMap) -> Result<Reply, Error> {
+        let call = Call {
+            body: body.into_bytes().into(),
+            headers,
+            timeout: self.timeout,
+        };
+        self.shared.transport.post(call).await
     }
 }
 

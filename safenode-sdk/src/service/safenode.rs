@@ -9,11 +9,13 @@ use serde_json::Value;
 use super::body::Body;
 use super::{Answered, ClientBuilder, PayloadMode, Service, ServiceClient, Wire, bearer};
 use crate::scrub;
-use crate::transport::{RateLimit, Reply, texts_in, unreadable};
+use crate::transport::{MAX_LIST_ITEMS, RateLimit, Reply, texts_in, unreadable};
 use crate::{Action, ConfigError, Decision, Error, Quota, Verdict};
 
+const MODE_KEY: &str = "safenode_payload_mode";
+const COUNTS_KEY: &str = "safenode_redactions";
 /// Server rules act on these, so a caller's context cannot set them.
-const REPORT_KEYS: [&str; 2] = ["safenode_payload_mode", "safenode_redactions"];
+const REPORT_KEYS: [&str; 2] = [MODE_KEY, COUNTS_KEY];
 
 /// The SafeNode service, as the type parameter of [`Client`].
 #[derive(Debug)]
@@ -30,7 +32,7 @@ pub struct SafeNode {
 /// match Client::from_env()?.evaluate(&Action::new("send_email")).await {
 ///     Ok(evaluation) => println!("{} {:?}", evaluation.decision(), evaluation.trace_id()),
 ///     Err(Error::RateLimited(limit)) => println!("try again in {:?}", limit.retry_after()),
-///     Err(Error::QuotaExceeded(quota)) => println!("used {:?} of {:?}", quota.used(), quota.cap()),
+///     Err(Error::QuotaExceeded(quota)) => println!("all {:?} are used", quota.cap()),
 ///     Err(other) => return Err(other.into()),
 /// }
 /// # Ok(()) }
@@ -49,6 +51,10 @@ impl Client {
     }
 
     /// A client with the defaults, from `SAFENODE_API_KEY` and, if it is set, `SAFENODE_BASE_URL`.
+    ///
+    /// # Errors
+    ///
+    /// If a variable that is needed is missing, or one holds a value that cannot work.
     pub fn from_env() -> Result<Self, ConfigError> {
         Self::builder().env().build()
     }
@@ -75,49 +81,42 @@ impl Wire for SafeNode {
     const TIMEOUT: Duration = Duration::from_secs(2);
 
     fn headers(&self, key: &str) -> Result<Vec<(&'static str, String)>, ConfigError> {
-        Ok(vec![if self.key_in_own_header {
-            ("x-api-key", key.into())
-        } else {
-            bearer(key)
-        }])
+        if self.key_in_own_header {
+            return Ok(vec![("x-api-key", key.into())]);
+        }
+        Ok(vec![bearer(key)])
     }
 
     fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
-        let (privacy, mode) = (body.privacy, body.mode);
+        let privacy = body.privacy;
+        let mode = body.mode;
         let mut context = privacy.context_of(action);
         if REPORT_KEYS.iter().any(|key| context.contains_key(*key)) {
             context
                 .to_mut()
                 .retain(|key, _| !REPORT_KEYS.contains(&key.as_str()));
         }
-        let counts = body
-            .raw(r#"{"action_type":"#)
-            .name(action.name())
-            .raw(r#","payload":"#)
-            .payload(action.get_payload())?;
-        body.raw(r#","context":"#).limited("context", |body| {
-            body.context(&context, action)?;
-            body.reopen()
-                .raw(r#""safenode_payload_mode":""#)
-                .raw(mode.name());
-            body.raw(r#"","safenode_redactions":"#)
-                .json(&counts)?
-                .raw("}");
+        body.object(|body| {
+            body.key("action_type").name(action.name());
+            let counts = body.key("payload").payload(action.get_payload())?;
+            body.key("context").limited("context", |body| {
+                body.context_with(&context, action, |body| {
+                    body.key(MODE_KEY).value(mode.name())?;
+                    body.key(COUNTS_KEY).value(&counts)
+                })
+            })?;
+            if let Some(agent_id) = action.get_agent_id().or(privacy.agent_id.as_deref()) {
+                body.key("agent_id").id(agent_id);
+            }
             Ok(())
         })?;
-        if let Some(agent_id) = action.get_agent_id().or(privacy.agent_id.as_deref()) {
-            body.raw(r#","agent_id":"#).id(agent_id);
-        }
-        body.raw("}");
         Ok(HeaderMap::default())
     }
 
     fn interpret(reply: &Reply) -> Result<(), Error> {
-        let count = |field| {
-            reply
-                .body
-                .get(field)
-                .and_then(|count: &Value| count.as_u64().or_else(|| count.as_str()?.parse().ok()))
+        let count = |field: &str| {
+            let count = reply.body.get(field)?;
+            count.as_u64().or_else(|| count.as_str()?.parse().ok())
         };
         Err(match reply.status {
             // The key's organization is gone.
@@ -147,7 +146,8 @@ impl Service for SafeNode {
     }
 }
 
-/// SafeNode's answer. Only the decision is required of it: a side field that is missing or odd reads as empty.
+/// SafeNode's answer. Only the decision is required of it: a side field that is missing or odd
+/// reads as empty.
 #[derive(Clone, PartialEq)]
 #[must_use = "an evaluation stops nothing unless it is obeyed; a `Gate` does that"]
 pub struct Evaluation {
@@ -166,6 +166,19 @@ pub struct Alternative {
     pub description: String,
     /// Part of a payload that would do it, as the service sent it.
     pub payload_snippet: Option<Value>,
+}
+
+impl Alternative {
+    fn read(item: &Value) -> Option<Self> {
+        let kind = item.get("type").and_then(Value::as_str);
+        let description = item.get("description")?.as_str()?;
+        let snippet = item.get("payload_snippet");
+        Some(Self {
+            kind: scrub(kind.unwrap_or("general")),
+            description: scrub(description),
+            payload_snippet: snippet.filter(|snippet| !snippet.is_null()).cloned(),
+        })
+    }
 }
 
 impl Evaluation {
@@ -208,23 +221,9 @@ impl Evaluation {
 
     /// Safer things to do.
     pub fn alternatives(&self) -> Vec<Alternative> {
-        let read = |item: &Value| {
-            Some(Alternative {
-                kind: scrub(
-                    item.get("type")
-                        .and_then(Value::as_str)
-                        .unwrap_or("general"),
-                ),
-                description: scrub(item.get("description")?.as_str()?),
-                payload_snippet: item
-                    .get("payload_snippet")
-                    .filter(|snippet| !snippet.is_null())
-                    .cloned(),
-            })
-        };
         self.list("alternatives")
-            .take(64)
-            .filter_map(read)
+            .take(MAX_LIST_ITEMS)
+            .filter_map(Alternative::read)
             .collect()
     }
 
@@ -251,19 +250,16 @@ impl From<Evaluation> for Verdict {
     fn from(evaluation: Evaluation) -> Self {
         let mut verdict = Self::new(evaluation.decision).with_source("safenode");
         verdict = verdict.with_trace_id(evaluation.trace_id().unwrap_or_default());
-        verdict = evaluation
-            .raw
-            .get("reasons")
-            .into_iter()
-            .flat_map(texts_in)
-            .fold(verdict, Self::with_reason);
+        if let Some(reasons) = evaluation.raw.get("reasons") {
+            for reason in texts_in(reasons) {
+                verdict = verdict.with_reason(reason);
+            }
+        }
         // An allow comes with a stock suggestion that means nothing.
         if evaluation.decision != Decision::Allow {
-            verdict = evaluation
-                .alternatives()
-                .iter()
-                .map(|other| &other.description)
-                .fold(verdict, Self::with_suggestion);
+            for alternative in evaluation.alternatives() {
+                verdict = verdict.with_suggestion(&alternative.description);
+            }
         }
         verdict.with_evidence(evaluation.raw)
     }

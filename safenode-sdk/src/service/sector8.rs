@@ -1,7 +1,7 @@
 //! Sector8's `POST /api/v1/evaluate`.
 //!
-//! Sector8 judges argument values and takes no redaction report. Redacting blinds its PII and secret checks, and not
-//! redacting hands it the data, so the payload mode is yours to choose.
+//! Sector8 judges argument values and takes no redaction report. Redacting blinds its PII and
+//! secret checks, and not redacting hands it the data, so the payload mode is yours to choose.
 //!
 //! ```no_run
 //! use safenode_sdk::{Action, Gate, PayloadMode, sector8};
@@ -50,6 +50,10 @@ impl Client {
     }
 
     /// A client from `SECTOR8_API_KEY`, `SECTOR8_CLIENT_ID` and, if it is set, `SECTOR8_BASE_URL`.
+    ///
+    /// # Errors
+    ///
+    /// If a variable that is needed is missing, or one holds a value that cannot work.
     pub fn from_env(mode: PayloadMode) -> Result<Self, ConfigError> {
         Self::builder(mode).env().build()
     }
@@ -89,30 +93,26 @@ impl Wire for Sector8 {
 
     fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
         let context = body.privacy.context_of(action);
-        let is_sent =
-            |(key, value): &(&String, &Value)| FIELDS.contains(&key.as_str()) && !value.is_null();
-        let fields: Map<_, _> = context
-            .iter()
-            .filter(is_sent)
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect();
-        body.context(&fields, action)?;
-        body.reopen()
-            .raw(r#""tool_name":"#)
-            .name(action.tool_name())
-            .raw(r#","arguments":"#)
-            .payload(action.get_payload())?;
-        body.raw("}");
+        let mut fields = Map::new();
+        for (key, value) in context.iter() {
+            if FIELDS.contains(&key.as_str()) && !value.is_null() {
+                fields.insert(key.clone(), value.clone());
+            }
+        }
+        body.context_with(&fields, action, |body| {
+            body.key("tool_name").name(action.tool_name());
+            body.key("arguments").payload(action.get_payload())?;
+            Ok(())
+        })?;
         Ok(HeaderMap::default())
     }
 
     fn interpret(reply: &Reply) -> Result<(), Error> {
-        // A 403 is a key without the scope.
-        Err(if reply.status == 403 {
-            Error::Auth(reply.detail())
-        } else {
-            reply.error()
-        })
+        match reply.status {
+            // The key lacks the scope.
+            403 => Err(Error::Auth(reply.detail())),
+            _ => Err(reply.error()),
+        }
     }
 }
 
@@ -120,29 +120,32 @@ impl Service for Sector8 {
     type Answer = Evaluation;
 
     fn answer(&self, Answered(reply): Answered) -> Result<Evaluation, Error> {
-        // The docs call it `decision`, and the vendor's SDK `outcome`.
-        let given = ["decision", "outcome"]
-            .into_iter()
-            .filter_map(|field| reply.body.get(field))
-            .filter(|value| !value.is_null());
-        let read = |value: &Value| {
-            Decision::from_name(&value.as_str()?.to_ascii_lowercase())
-                .filter(|decision| *decision != Decision::Warn)
-        };
-        match given
-            .map(read)
-            .reduce(|first, second| first.filter(|_| first == second))
-            .flatten()
-        {
-            Some(decision) => Ok(Evaluation {
-                decision,
-                raw: reply.body,
-            }),
-            None => Err(unreadable(
-                "its decision is missing, conflicting, or not ALLOW, DENY or REVIEW",
-            )),
-        }
+        let decision = read_decision(&reply.body).ok_or_else(|| {
+            unreadable("its decision is missing, conflicting, or not ALLOW, DENY or REVIEW")
+        })?;
+        Ok(Evaluation {
+            decision,
+            raw: reply.body,
+        })
     }
+}
+
+/// The docs call the field `decision`, and the vendor's SDK `outcome`. If both are there, they must
+/// agree.
+fn read_decision(body: &Value) -> Option<Decision> {
+    let mut agreed = None;
+    for field in ["decision", "outcome"] {
+        let Some(value) = body.get(field).filter(|value| !value.is_null()) else {
+            continue;
+        };
+        let decision = Decision::from_name(&value.as_str()?.to_ascii_lowercase())?;
+        let conflicts = agreed.is_some_and(|earlier| earlier != decision);
+        if conflicts || decision == Decision::Warn {
+            return None;
+        }
+        agreed = Some(decision);
+    }
+    agreed
 }
 
 /// Sector8's answer.
@@ -199,15 +202,15 @@ impl Evaluation {
 
 impl From<Evaluation> for Verdict {
     fn from(evaluation: Evaluation) -> Self {
-        let verdict = Self::new(evaluation.decision)
+        let mut verdict = Self::new(evaluation.decision)
             .with_source("sector8")
             .with_trace_id(evaluation.trace_id().unwrap_or_default());
-        let code = evaluation
-            .reason_code()
-            .filter(|_| evaluation.decision != Decision::Allow);
-        code.into_iter()
-            .fold(verdict, Self::with_reason)
-            .with_evidence(evaluation.raw)
+        if evaluation.decision != Decision::Allow
+            && let Some(code) = evaluation.reason_code()
+        {
+            verdict = verdict.with_reason(code);
+        }
+        verdict.with_evidence(evaluation.raw)
     }
 }
 

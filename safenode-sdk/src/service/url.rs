@@ -20,34 +20,30 @@ pub(super) fn endpoint(base: &str, path: &str, plain_http: PlainHttp) -> Result<
         Err(error) if base.contains("://") => return refuse(&format!("cannot be read: {error}")),
         _ => return refuse("must start with https://, or with http:// on loopback"),
     };
-    if !url.username().is_empty()
-        || url.password().is_some()
-        || url.query().is_some()
-        || url.fragment().is_some()
-    {
+    let has_login = !url.username().is_empty() || url.password().is_some();
+    if has_login || url.query().is_some() || url.fragment().is_some() {
         return refuse("must have no login, query or fragment; give the key as the API key");
     }
     if url.scheme() == "http" && !is_loopback(&url) && plain_http == PlainHttp::LoopbackOnly {
         return refuse(
-            "is plain http, which would expose the key; use https, or call `allow_plain_http()`",
+            "is plain http, which would expose the key; \
+             use https, or call `allow_plain_http()`",
         );
     }
     if url.scheme() == "https" && !cfg!(any(feature = "rustls", feature = "native-tls")) {
         return refuse(
-            "is https, but safenode-sdk was built without TLS; enable its `rustls` or `native-tls` feature",
+            "is https, but safenode-sdk was built without TLS; \
+             enable its `rustls` or `native-tls` feature",
         );
     }
     // People also paste the whole endpoint, or all but its last part.
     let prefix = url.path().trim_end_matches('/');
     let version = path.rsplit_once('/').map_or(path, |(version, _)| version);
-    let full = format!(
-        "{}{path}",
-        prefix
-            .strip_suffix(path)
-            .or(prefix.strip_suffix(version))
-            .unwrap_or(prefix)
-    );
-    url.set_path(&full);
+    let prefix = prefix
+        .strip_suffix(path)
+        .or(prefix.strip_suffix(version))
+        .unwrap_or(prefix);
+    url.set_path(&format!("{prefix}{path}"));
     Ok(url)
 }
 

@@ -1,4 +1,5 @@
-//! Sorts a failed exchange into outage or not. Whatever shows that something is listening is not one.
+//! Sorts a failed exchange into outage or not. Whatever shows that something is listening is not
+//! one.
 
 use std::error::Error as StdError;
 use std::io;

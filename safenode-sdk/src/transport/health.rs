@@ -1,4 +1,5 @@
-//! What all clones of a client remember about its service: throttles, a spent quota, the breaker and the rate limit.
+//! What all clones of a client remember about its service: throttles, a spent quota, the breaker
+//! and the rate limit.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -48,14 +49,15 @@ struct Window {
 
 /// What a finished call shows about the service.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sign {
+pub(super) enum HealthSignal {
     Up,
     Down,
     Nothing,
 }
 
-/// Leave to call the service. If this is the breaker's probe, dropping it lets another call be.
-pub(super) struct Pass<'a> {
+/// Permission to call the service. If it is the breaker's probe, dropping it lets another call
+/// probe.
+pub(super) struct Admission<'a> {
     health: &'a Health,
     is_probe: bool,
 }
@@ -90,10 +92,10 @@ impl Health {
         });
     }
 
-    pub fn admit(&self) -> Result<Pass<'_>, Error> {
+    pub fn admit(&self) -> Result<Admission<'_>, Error> {
         let mut state = self.state();
         let Some(opened_at) = state.opened_at else {
-            return Ok(Pass {
+            return Ok(Admission {
                 health: self,
                 is_probe: false,
             });
@@ -110,7 +112,7 @@ impl Health {
             }));
         }
         state.probing = true;
-        Ok(Pass {
+        Ok(Admission {
             health: self,
             is_probe: true,
         })
@@ -119,91 +121,86 @@ impl Health {
     pub fn note_rate(&self, rate: RateLimit) {
         let now = Instant::now();
         let mut state = self.state();
-        // Replies to concurrent calls come in any order, so a count that rises is no proof of a new window.
-        state.window = Some(
-            match state
-                .window
-                .filter(|window| now - window.seen_at < self.settings.rate_window)
-            {
-                Some(window) if rate.remaining.saturating_add(1) < rate.limit => Window {
-                    remaining: window.remaining.min(rate.remaining),
-                    limit: rate.limit,
-                    ..window
-                },
-                _ => Window {
-                    seen_at: now,
-                    limit: rate.limit,
-                    remaining: rate.remaining,
-                },
-            },
-        );
+        // Replies to concurrent calls come in any order, so a count that rises is no proof of a new
+        // window.
+        let is_first_of_window = rate.remaining.saturating_add(1) >= rate.limit;
+        if let Some(window) = &mut state.window
+            && now - window.seen_at < self.settings.rate_window
+            && !is_first_of_window
+        {
+            window.remaining = window.remaining.min(rate.remaining);
+            window.limit = rate.limit;
+            return;
+        }
+        state.window = Some(Window {
+            seen_at: now,
+            limit: rate.limit,
+            remaining: rate.remaining,
+        });
     }
 
     /// How long background calls should wait, to leave a fifth of the window to real checks.
     pub fn audit_delay(&self) -> Duration {
         let state = self.state();
-        let throttle = state
-            .limit()
-            .and_then(|error| error.retry_after())
-            .unwrap_or_default()
-            .min(LONGEST_MEMORY);
-        let spent = state
-            .window
-            .filter(|window| window.remaining <= window.limit.div_ceil(5));
-        let window = spent.map(|window| {
-            self.settings
+        let mut delay = Duration::ZERO;
+        if let Some(throttle) = state.limit().and_then(|error| error.retry_after()) {
+            delay = throttle.min(LONGEST_MEMORY);
+        }
+        if let Some(window) = state.window
+            && window.remaining <= window.limit.div_ceil(5)
+        {
+            let left = self
+                .settings
                 .rate_window
-                .saturating_sub(window.seen_at.elapsed())
-        });
+                .saturating_sub(window.seen_at.elapsed());
+            delay = delay.max(left);
+        }
         // Otherwise a whole queue would fail, unsent, in the moment that the breaker is open.
-        let breaker = state
-            .opened_at
-            .map(|opened_at| self.settings.cooldown.saturating_sub(opened_at.elapsed()));
-        throttle.max(window.max(breaker).unwrap_or_default())
+        if let Some(opened_at) = state.opened_at {
+            let left = self.settings.cooldown.saturating_sub(opened_at.elapsed());
+            delay = delay.max(left);
+        }
+        delay
     }
 }
 
 impl State {
     fn limit(&self) -> Option<Error> {
-        let Limited {
-            error,
-            since,
-            remember_for,
-        } = self.limited.as_ref()?;
-        let elapsed = since.elapsed();
-        (elapsed < *remember_for).then(|| match error {
-            Error::RateLimited(limit) => {
-                let left = limit
-                    .retry_after()
-                    .unwrap_or(*remember_for)
-                    .saturating_sub(elapsed);
-                Error::RateLimited(limit.clone().with_retry_after(left))
-            }
-            other => other.clone(),
-        })
+        let limited = self.limited.as_ref()?;
+        let elapsed = limited.since.elapsed();
+        if elapsed >= limited.remember_for {
+            return None;
+        }
+        let Error::RateLimited(throttle) = &limited.error else {
+            return Some(limited.error.clone());
+        };
+        let wait = throttle.retry_after().unwrap_or(limited.remember_for);
+        let left = wait.saturating_sub(elapsed);
+        Some(Error::RateLimited(throttle.clone().with_retry_after(left)))
     }
 }
 
-impl Pass<'_> {
-    pub fn finish(self, sign: Sign) {
+impl Admission<'_> {
+    pub fn finish(self, signal: HealthSignal) {
         let mut state = self.health.state();
-        match sign {
-            Sign::Up => (state.failures, state.opened_at) = (0, None),
-            Sign::Down => {
+        match signal {
+            HealthSignal::Up => {
+                state.failures = 0;
+                state.opened_at = None;
+            }
+            HealthSignal::Down => {
                 state.failures = state.failures.saturating_add(1);
-                if self.is_probe
-                    || state.opened_at.is_none()
-                        && state.failures >= self.health.settings.failures_to_open
-                {
+                let is_too_many = state.failures >= self.health.settings.failures_to_open;
+                if self.is_probe || (is_too_many && state.opened_at.is_none()) {
                     state.opened_at = Some(Instant::now());
                 }
             }
-            Sign::Nothing => {}
+            HealthSignal::Nothing => {}
         }
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for Admission<'_> {
     fn drop(&mut self) {
         if self.is_probe {
             self.health.state().probing = false;

@@ -1,4 +1,5 @@
-//! The one HTTP transport behind every service: deadline, retries, throttle memory, breaker and size limits.
+//! The one HTTP transport behind every service: deadline, retries, throttle memory, breaker and
+//! size limits.
 
 mod fault;
 mod health;
@@ -16,27 +17,28 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 pub(crate) use self::health::HealthSettings;
-use self::health::{Health, Sign};
+use self::health::{Health, HealthSignal};
 pub use self::reply::RateLimit;
-pub(crate) use self::reply::{Reply, texts_in, unreadable};
+pub(crate) use self::reply::{MAX_LIST_ITEMS, Reply, texts_in, unreadable};
 use crate::error::UNSTATED_THROTTLE;
 use crate::{Detail, Error};
 
 const LONGEST_REPLY: usize = 1 << 20;
-/// A server that refuses a larger request may close while it is still being written, and its 413 is then lost to a
-/// reset. An agent could pad its way to an "outage", so such a reset is not one.
+/// A server that refuses a larger request may close while it is still being written, and its 413 is
+/// then lost to a reset. An agent could pad its way to an "outage", so such a reset is not one.
 const SENT_AT_ONCE: usize = 32 << 10;
 /// Stands for "no deadline" without overflowing the clock.
 const FOREVER: Duration = Duration::from_secs(86_400 * 365);
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Patience {
+pub(crate) struct RetrySettings {
     pub timeout: Duration,
     pub retries: usize,
-    pub for_capacity: Duration,
+    pub capacity_wait: Duration,
 }
 
-/// A service's own reading of a status other than 200: an error, or `Ok` to take the reply as its answer.
+/// A service's own reading of a status other than 200: an error, or `Ok` to take the reply as its
+/// answer.
 pub(crate) type Interpret = fn(&Reply) -> Result<(), Error>;
 
 pub(crate) struct Transport {
@@ -44,7 +46,7 @@ pub(crate) struct Transport {
     pub url: Url,
     headers: HeaderMap,
     key: SecretString,
-    patience: Patience,
+    retry: RetrySettings,
     interpret: Interpret,
     health: Health,
 }
@@ -58,7 +60,7 @@ pub(crate) struct Call {
 /// What a call has learnt so far, which outlives an attempt that the deadline cuts short.
 struct Progress {
     error: Option<Error>,
-    sign: Sign,
+    signal: HealthSignal,
 }
 
 fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {
@@ -71,7 +73,7 @@ impl Transport {
         url: Url,
         headers: HeaderMap,
         key: SecretString,
-        patience: Patience,
+        retry: RetrySettings,
         health: HealthSettings,
         interpret: Interpret,
     ) -> Self {
@@ -80,7 +82,7 @@ impl Transport {
             url,
             headers,
             key,
-            patience,
+            retry,
             interpret,
             health: Health::new(health),
         }
@@ -102,7 +104,7 @@ impl Transport {
                 .retry_after()
                 .unwrap_or(UNSTATED_THROTTLE)
                 .max(Duration::from_millis(50));
-            if started.elapsed().saturating_add(wait) > self.patience.for_capacity {
+            if started.elapsed().saturating_add(wait) > self.retry.capacity_wait {
                 return result;
             }
             tokio::time::sleep(wait).await;
@@ -110,7 +112,7 @@ impl Transport {
     }
 
     async fn within_deadline(&self, call: &Call) -> Result<Reply, Error> {
-        let timeout = call.timeout.unwrap_or(self.patience.timeout).min(FOREVER);
+        let timeout = call.timeout.unwrap_or(self.retry.timeout).min(FOREVER);
         if timeout.is_zero() {
             return Err(Error::InvalidAction(Detail::new(
                 "its deadline is zero, so the service was not asked",
@@ -120,16 +122,17 @@ impl Transport {
         let deadline = Instant::now() + timeout;
         let progress = Mutex::new(Progress {
             error: None,
-            sign: Sign::Nothing,
+            signal: HealthSignal::Nothing,
         });
         let backoff = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(50))
             .with_jitter();
         let attempts = (|| self.attempt(call, &progress))
-            .retry(backoff.with_max_times(self.patience.retries))
+            .retry(backoff.with_max_times(self.retry.retries))
             .when(is_retryable)
             .adjust(|error, backoff| {
-                // The backoff goes on top, so that callers told the same time do not all return at once.
+                // The backoff goes on top, so that callers told the same time do not all return at
+                // once.
                 let wait = error
                     .retry_after()
                     .unwrap_or_default()
@@ -137,23 +140,23 @@ impl Transport {
                 (wait < deadline.saturating_duration_since(Instant::now())).then_some(wait)
             });
         let result = tokio::time::timeout_at(deadline, attempts).await;
-        let Progress { error, mut sign } = progress
+        let Progress { error, mut signal } = progress
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
         let result = result.unwrap_or_else(|_| {
             Err(error.unwrap_or_else(|| {
                 // One caller's short deadline says nothing about the service.
-                sign = if timeout >= self.patience.timeout {
-                    Sign::Down
+                signal = if timeout >= self.retry.timeout {
+                    HealthSignal::Down
                 } else {
-                    Sign::Nothing
+                    HealthSignal::Nothing
                 };
                 Error::Timeout(Detail::new(format_args!(
                     "no complete answer within {timeout:?}"
                 )))
             }))
         });
-        pass.finish(sign);
+        pass.finish(signal);
         result
     }
 
@@ -177,10 +180,10 @@ impl Transport {
         let mut response = self.http.execute(request).await.map_err(|error| {
             let connecting = error.is_connect();
             let error = fault::classify(error);
-            lock(progress).sign = if connecting && error.is_outage() {
-                Sign::Down
+            lock(progress).signal = if connecting && error.is_outage() {
+                HealthSignal::Down
             } else {
-                Sign::Nothing
+                HealthSignal::Nothing
             };
             match error {
                 Error::Unavailable(detail) if !connecting && call.body.len() > SENT_AT_ONCE => {
@@ -205,16 +208,17 @@ impl Transport {
         if let Some(rate) = reply.rate_limit() {
             self.health.note_rate(rate);
         }
-        lock(progress).sign = match status {
-            502 | 503 => Sign::Down,
-            408 | 504 => Sign::Nothing,
-            _ => Sign::Up,
+        lock(progress).signal = match status {
+            502 | 503 => HealthSignal::Down,
+            408 | 504 => HealthSignal::Nothing,
+            _ => HealthSignal::Up,
         };
         if status == 200 {
             reply.body = self.read(response).await?;
             return Ok(reply);
         }
-        // The status counts even if its body then stalls or breaks: a 429 must not turn into a timeout.
+        // The status counts even if its body then stalls or breaks: a 429 must not turn into a
+        // timeout.
         if let Err(error) = (self.interpret)(&reply) {
             self.health.remember(&error);
             lock(progress).error = Some(error);
@@ -240,7 +244,8 @@ impl Transport {
             body.extend_from_slice(&chunk);
         }
         let value = reply::parse_body(&body)?;
-        // A service that echoes our key may do so in a format that no detector knows, and with its own escapes.
+        // A service that echoes our key may do so in a format that no detector knows, and with its
+        // own escapes.
         let key = self.key.expose_secret();
         if key.len() < 8
             || !body.contains(&b'\\') && memchr::memmem::find(&body, key.as_bytes()).is_none()
@@ -257,7 +262,8 @@ impl Transport {
     }
 }
 
-/// Only an answer that shows the call was not recorded. After a timeout or a reset, it may have been.
+/// Only an answer that shows the call was not recorded. After a timeout or a reset, it may have
+/// been.
 fn is_retryable(error: &Error) -> bool {
     match error {
         Error::Unavailable(detail) => detail.status().is_some(),

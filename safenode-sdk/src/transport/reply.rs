@@ -8,6 +8,12 @@ use serde_json::Value;
 use crate::{Detail, Error, Validation};
 use crate::{json, scrub};
 
+/// How many items of a list in a reply are read, which bounds what a verdict holds.
+pub(crate) const MAX_LIST_ITEMS: usize = 64;
+const MAX_INVALID_FIELDS: usize = 32;
+/// Past a year, the exact figure means nothing and could overflow a deadline.
+const LONGEST_WAIT_SECS: f64 = 365.0 * 86_400.0;
+
 /// A service's rate limit, from the `X-RateLimit-*` headers of one reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,25 +49,17 @@ impl Reply {
     }
 
     fn retry_after(&self) -> Option<Duration> {
-        let seconds = |text: &str, per_second: f64| {
-            let seconds = text.parse::<f64>().ok().filter(|number| *number >= 0.0)? / per_second;
-            // Past a year, the exact figure means nothing and could overflow a deadline.
-            Duration::try_from_secs_f64(seconds.min(31_536_000.0)).ok()
-        };
-        self.header("retry-after-ms")
-            .and_then(|text| seconds(text, 1000.0))
-            .or_else(|| {
-                let text = self.header("retry-after")?;
-                let date = || {
-                    Some(
-                        httpdate::parse_http_date(text)
-                            .ok()?
-                            .duration_since(SystemTime::now())
-                            .unwrap_or_default(),
-                    )
-                };
-                seconds(text, 1.0).or_else(date)
-            })
+        if let Some(millis) = self.header("retry-after-ms")
+            && let Some(wait) = parse_wait(millis, 1000.0)
+        {
+            return Some(wait);
+        }
+        let text = self.header("retry-after")?;
+        if let Some(wait) = parse_wait(text, 1.0) {
+            return Some(wait);
+        }
+        let date = httpdate::parse_http_date(text).ok()?;
+        Some(date.duration_since(SystemTime::now()).unwrap_or_default())
     }
 
     pub fn detail(&self) -> Detail {
@@ -100,24 +98,32 @@ impl Reply {
     }
 }
 
-fn validation(detail: Detail, errors: &Value) -> Validation {
-    let fields = errors.as_object().into_iter().flatten().take(32);
-    Validation {
-        detail,
-        fields: fields
-            .map(|(field, texts)| (scrub(field), texts_in(texts).map(scrub).collect()))
-            .collect(),
-    }
+fn parse_wait(text: &str, units_per_second: f64) -> Option<Duration> {
+    let units = text.parse::<f64>().ok().filter(|units| *units >= 0.0)?;
+    let seconds = units / units_per_second;
+    Duration::try_from_secs_f64(seconds.min(LONGEST_WAIT_SECS)).ok()
 }
 
-/// The strings in a field that should be a list of them. A verdict's side fields never make it unreadable.
+fn validation(detail: Detail, errors: &Value) -> Validation {
+    let mut validation = Validation::from(detail);
+    if let Some(errors) = errors.as_object() {
+        for (field, complaints) in errors.iter().take(MAX_INVALID_FIELDS) {
+            let complaints = texts_in(complaints).map(scrub).collect();
+            validation.fields.insert(scrub(field), complaints);
+        }
+    }
+    validation
+}
+
+/// The strings in a field that should be a list of them. A verdict's side fields never make it
+/// unreadable.
 pub(crate) fn texts_in(value: &Value) -> impl Iterator<Item = &str> {
     value
         .as_array()
         .map_or(std::slice::from_ref(value), Vec::as_slice)
         .iter()
         .filter_map(Value::as_str)
-        .take(64)
+        .take(MAX_LIST_ITEMS)
 }
 
 pub(crate) fn unreadable(why: impl std::fmt::Display) -> Error {

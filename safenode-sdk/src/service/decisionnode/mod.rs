@@ -1,6 +1,7 @@
 //! DecisionNode's `POST /v1/decide`, and its safety check.
 //!
-//! The client is a [`Policy`](crate::Policy) like any other, and also answers questions of your own:
+//! The client is a [`Policy`](crate::Policy) like any other, and also answers questions of your
+//! own:
 //!
 //! ```no_run
 //! use safenode_sdk::decisionnode::{Answer, Client, Question};
@@ -63,12 +64,23 @@ impl Client {
         ClientBuilder::new(service, PayloadMode::Redacted)
     }
 
-    /// A client with the defaults, from `DECISIONNODE_API_KEY` and, if it is set, `DECISIONNODE_BASE_URL`.
+    /// A client with the defaults, from `DECISIONNODE_API_KEY` and, if it is set,
+    /// `DECISIONNODE_BASE_URL`.
+    ///
+    /// # Errors
+    ///
+    /// If a variable that is needed is missing, or one holds a value that cannot work.
     pub fn from_env() -> Result<Self, ConfigError> {
         Self::builder().env().build()
     }
 
-    /// Asks `questions`, each under an id, about `state`: a string, an object or an array, which is sent as a payload is.
+    /// Asks `questions`, each under an id, about `state`: a string, an object or an array, which is
+    /// sent as a payload is.
+    ///
+    /// # Errors
+    ///
+    /// [`DecideError::Refused`] if the safety check refuses the request, and otherwise as for
+    /// [`evaluate`](Self::evaluate).
     pub async fn decide<'a>(
         &self,
         state: impl Serialize,
@@ -85,14 +97,14 @@ impl Client {
             .map(|(id, question)| (id.to_owned(), question.0))
             .collect();
         let mut body = self.body();
-        service.open(&mut body)?.payload(&state)?;
-        body.raw(r#","questions":"#)
-            .limited("list of questions", |body| body.json(&questions).map(drop))?;
-        body.raw("}");
-        reply::read(
-            self.post(body.out, HeaderMap::default()).await?,
-            &service.thresholds,
-        )
+        body.object(|body| {
+            service.write_model(body)?;
+            body.key("state").payload(&state)?;
+            body.key("questions")
+                .limited("list of questions", |body| body.value(&questions))
+        })?;
+        let reply = self.post(body, HeaderMap::default()).await?;
+        reply::read(reply, &service.thresholds)
     }
 }
 
@@ -115,7 +127,8 @@ impl ClientBuilder<DecisionNode> {
         self
     }
 
-    /// Flags `category` above this probability, whatever the key's own threshold. As a policy, a flag means review.
+    /// Flags `category` above this probability, whatever the key's own threshold. As a policy, a
+    /// flag means review.
     pub fn flag_above(mut self, category: impl Into<String>, probability: f64) -> Self {
         self.service.thresholds.push((category.into(), probability));
         self
@@ -129,18 +142,13 @@ impl ClientBuilder<DecisionNode> {
 }
 
 impl DecisionNode {
-    /// Writes the body up to its state.
-    fn open<'a, 'b>(&self, body: &'a mut Body<'b>) -> Result<&'a mut Body<'b>, Error> {
-        let fallback = if self.fallback {
-            ""
-        } else {
-            r#","fallback":false"#
-        };
-        Ok(body
-            .raw(r#"{"model":"#)
-            .json(&self.model)?
-            .raw(fallback)
-            .raw(r#","state":"#))
+    /// Writes the members that say which model may answer.
+    fn write_model(&self, body: &mut Body<'_>) -> Result<(), Error> {
+        body.key("model").value(&self.model)?;
+        if !self.fallback {
+            body.key("fallback").value(&false)?;
+        }
+        Ok(())
     }
 }
 
@@ -161,26 +169,23 @@ impl Wire for DecisionNode {
                 "a safety threshold or a confidence must be from 0 to 1",
             ));
         }
-        Ok([bearer(key)]
-            .into_iter()
-            .chain(
-                self.safety_body
-                    .then(|| ("x-decisionnode-safety-body", "true".into())),
-            )
-            .collect())
+        let mut headers = vec![bearer(key)];
+        if self.safety_body {
+            headers.push(("x-decisionnode-safety-body", "true".into()));
+        }
+        Ok(headers)
     }
 
     fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
         let context = body.privacy.context_of(action);
-        self.open(body)?
-            .raw(r#"{"action":{"name":"#)
-            .name(action.tool_name())
-            .raw(r#","arguments":"#)
-            .payload(action.get_payload())?;
-        body.raw(r#"},"context":"#).context(&context, action)?;
-        body.raw(r#"},"questions":"#)
-            .raw(&verdict::QUESTIONS)
-            .raw("}");
+        body.object(|body| {
+            self.write_model(body)?;
+            body.key("state").object(|body| {
+                body.key("action").tool_call(action)?;
+                body.key("context").context(&context, action)
+            })?;
+            body.key("questions").value(&*verdict::QUESTIONS)
+        })?;
         Ok(HeaderMap::default())
     }
 

@@ -5,7 +5,15 @@ use std::fmt;
 
 use serde_json::{Map, Value, json};
 
-/// Something for DecisionNode to decide about a state. Its texts are sent as written, without redaction.
+/// Something for DecisionNode to decide about a state. Its texts are sent as written, without
+/// redaction.
+///
+/// ```
+/// use safenode_sdk::decisionnode::Question;
+///
+/// let team = Question::choice("Who should answer?", [("billing", "Money."), ("other", "")]);
+/// let anger = Question::score("How angry is the customer?", ["calm", "cross", "furious"]);
+/// ```
 #[derive(Clone, PartialEq)]
 pub struct Question(pub(super) Value);
 
@@ -20,13 +28,14 @@ impl Question {
         instructions: impl Into<String>,
         options: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
-        let describe = |(name, text): (&str, &str)| {
-            (
-                name.to_owned(),
-                Some(text).filter(|text| !text.is_empty()).into(),
-            )
-        };
-        let criteria: Map<_, _> = options.into_iter().map(describe).collect();
+        let mut criteria = Map::new();
+        for (name, description) in options {
+            let description = match description {
+                "" => Value::Null,
+                text => text.into(),
+            };
+            criteria.insert(name.to_owned(), description);
+        }
         Self(json!({ "type": "choice", "instructions": instructions.into(), "criteria": criteria }))
     }
 
@@ -35,9 +44,11 @@ impl Question {
         instructions: impl Into<String>,
         levels: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        Self(
-            json!({ "type": "score", "instructions": instructions.into(), "criteria": Vec::from_iter(levels) }),
-        )
+        Self(json!({
+            "type": "score",
+            "instructions": instructions.into(),
+            "criteria": Vec::from_iter(levels),
+        }))
     }
 
     /// A number in `range`, in steps of `step`.
@@ -46,9 +57,13 @@ impl Question {
         range: std::ops::RangeInclusive<f64>,
         step: f64,
     ) -> Self {
-        Self(
-            json!({ "type": "number", "instructions": instructions.into(), "min": range.start(), "max": range.end(), "step": step }),
-        )
+        Self(json!({
+            "type": "number",
+            "instructions": instructions.into(),
+            "min": range.start(),
+            "max": range.end(),
+            "step": step,
+        }))
     }
 }
 
@@ -92,41 +107,47 @@ pub enum Answer {
 
 impl Answer {
     pub(super) fn read(raw: &Value) -> Self {
+        Self::read_known(raw).unwrap_or_else(|| Self::Unknown(raw.clone()))
+    }
+
+    fn read_known(raw: &Value) -> Option<Self> {
         let number = |field| raw.get(field)?.as_f64();
-        let probabilities = || match raw.get("probabilities") {
-            Some(Value::Object(by_name)) => by_name
-                .iter()
-                .filter_map(|(name, p)| Some((name.clone(), p.as_f64()?)))
-                .collect(),
-            Some(Value::Array(by_index)) => by_index
-                .iter()
-                .enumerate()
-                .filter_map(|(i, p)| Some((i.to_string(), p.as_f64()?)))
-                .collect(),
-            _ => BTreeMap::new(),
+        let answer = match raw.get("type")?.as_str()? {
+            kind @ ("truth" | "noul") => Self::Truth(number(kind)?),
+            "choice" => Self::Choice {
+                choice: raw.get("choice")?.as_str()?.into(),
+                confidence: number("confidence")?,
+                probabilities: probabilities(raw),
+            },
+            "score" => Self::Score {
+                score: number("score")?,
+                confidence: number("confidence")?,
+                probabilities: probabilities(raw),
+            },
+            "number" => Self::Number {
+                number: number("number")?,
+                expected: number("expected")?,
+                confidence: number("confidence")?,
+                probabilities: probabilities(raw),
+            },
+            _ => return None,
         };
-        let known = || {
-            Some(match raw.get("type")?.as_str()? {
-                kind @ ("truth" | "noul") => Self::Truth(number(kind)?),
-                "choice" => Self::Choice {
-                    choice: raw.get("choice")?.as_str()?.into(),
-                    confidence: number("confidence")?,
-                    probabilities: probabilities(),
-                },
-                "score" => Self::Score {
-                    score: number("score")?,
-                    confidence: number("confidence")?,
-                    probabilities: probabilities(),
-                },
-                "number" => Self::Number {
-                    number: number("number")?,
-                    expected: number("expected")?,
-                    confidence: number("confidence")?,
-                    probabilities: probabilities(),
-                },
-                _ => return None,
-            })
-        };
-        known().unwrap_or_else(|| Self::Unknown(raw.clone()))
+        Some(answer)
+    }
+}
+
+/// An answer's probabilities, by name, or by index if they come as a list.
+fn probabilities(answer: &Value) -> BTreeMap<String, f64> {
+    match answer.get("probabilities") {
+        Some(Value::Object(by_name)) => by_name
+            .iter()
+            .filter_map(|(name, value)| Some((name.clone(), value.as_f64()?)))
+            .collect(),
+        Some(Value::Array(by_index)) => by_index
+            .iter()
+            .enumerate()
+            .filter_map(|(index, value)| Some((index.to_string(), value.as_f64()?)))
+            .collect(),
+        _ => BTreeMap::new(),
     }
 }

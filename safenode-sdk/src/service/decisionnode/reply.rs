@@ -56,7 +56,10 @@ impl fmt::Debug for Decided {
 
 /// The safety check refused the request. It would refuse it again, so it is never retried.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("DecisionNode's safety check refused the request ({}); do not send it again", category.as_deref().unwrap_or("no category given"))]
+#[error(
+    "DecisionNode's safety check refused the request ({}); do not send it again",
+    category.as_deref().unwrap_or("no category given")
+)]
 #[non_exhaustive]
 pub struct Refusal {
     /// `harm`, `self_harm`, or one added later.

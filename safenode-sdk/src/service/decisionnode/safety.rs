@@ -12,11 +12,20 @@ use crate::transport::unreadable;
 pub(super) const HEADER: &str = "x-decisionnode-safety";
 
 /// What DecisionNode's safety check said about a request.
+///
+/// ```
+/// use safenode_sdk::decisionnode::Safety;
+///
+/// let safety = Safety::from_header("harm=0.912;flagged, self_harm=0.004")?;
+/// assert!(safety.category("harm").is_some_and(|harm| harm.flagged));
+/// # Ok::<(), safenode_sdk::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub enum Safety {
     /// It ran. The categories are by name, and more may be added: today `harm` and `self_harm`.
     Checked(BTreeMap<String, Category>),
-    /// It did not run, for this reason if one was given: `no-model-question`, `does-not-fit` or `no-answer`.
+    /// It did not run, for this reason if one was given: `no-model-question`, `does-not-fit` or
+    /// `no-answer`.
     Unchecked(Option<String>),
     /// The reply says nothing about it.
     Absent,
@@ -44,8 +53,34 @@ fn probability(value: Option<f64>) -> Result<f64, Error> {
         .ok_or_else(|| garbled("a category has no probability from 0 to 1"))
 }
 
+/// The items of a field that holds one name or a list of them.
+fn names_in<'a>(safety: &'a Value, field: &str) -> &'a [Value] {
+    match safety.get(field) {
+        None | Some(Value::Null) => &[],
+        Some(Value::Array(names)) => names,
+        Some(name) => std::slice::from_ref(name),
+    }
+}
+
+fn marked_category<'a>(
+    categories: &'a mut BTreeMap<String, Category>,
+    name: &Value,
+    field: &str,
+) -> Result<&'a mut Category, Error> {
+    let category = name.as_str().and_then(|name| categories.get_mut(name));
+    category.ok_or_else(|| {
+        garbled(format!(
+            "`{field}` names a category that has no probability"
+        ))
+    })
+}
+
 impl Safety {
-    /// Reads the `x-decisionnode-safety` header. A garbled one is an error, and never reads as checked.
+    /// Reads the `x-decisionnode-safety` header.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidResponse`] if the result is garbled. It never reads as checked.
     pub fn from_header(header: &str) -> Result<Self, Error> {
         let members: Dictionary = Parser::new(header).parse().map_err(garbled)?;
         if members.is_empty() {
@@ -94,6 +129,10 @@ impl Safety {
     }
 
     /// Reads the `safety` object of a reply's body or of a streamed frame's reply.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidResponse`] if the result is garbled. It never reads as checked.
     pub fn from_body(body: &Value) -> Result<Self, Error> {
         let Some(safety) = body.get("safety").filter(|safety| !safety.is_null()) else {
             return Ok(Self::Absent);
@@ -108,48 +147,33 @@ impl Safety {
             _ => return Err(garbled("`checked` is not true or false")),
         }
         let mut categories = BTreeMap::new();
-        for (name, value) in safety
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| value.is_number())
-        {
-            categories.insert(
-                scrub(name),
-                Category {
+        for (name, value) in safety.as_object().into_iter().flatten() {
+            if value.is_number() {
+                let category = Category {
                     probability: probability(value.as_f64())?,
                     flagged: false,
                     blocked: false,
-                },
-            );
-        }
-        for (field, mark) in [
-            ("flagged", (|c| c.flagged = true) as fn(&mut Category)),
-            ("blocked", |c| c.blocked = true),
-        ] {
-            let Some(names) = safety.get(field).filter(|names| !names.is_null()) else {
-                continue;
-            };
-            for name in names
-                .as_array()
-                .map_or(std::slice::from_ref(names), Vec::as_slice)
-            {
-                let category = name.as_str().and_then(|name| categories.get_mut(name));
-                mark(category.ok_or_else(|| {
-                    garbled(format_args!(
-                        "`{field}` names a category that has no probability"
-                    ))
-                })?);
+                };
+                categories.insert(scrub(name), category);
             }
         }
-        if categories.is_empty() {
-            Err(garbled("it has no category"))
-        } else {
-            Ok(Self::Checked(categories))
+        for name in names_in(safety, "flagged") {
+            marked_category(&mut categories, name, "flagged")?.flagged = true;
         }
+        for name in names_in(safety, "blocked") {
+            marked_category(&mut categories, name, "blocked")?.blocked = true;
+        }
+        if categories.is_empty() {
+            return Err(garbled("it has no category"));
+        }
+        Ok(Self::Checked(categories))
     }
 
     /// Reads one line of a batch's results, which has the header's text among its `headers`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidResponse`] if the result is garbled. It never reads as checked.
     pub fn from_batch_line(line: &Value) -> Result<Self, Error> {
         let mut headers = line
             .get("headers")
@@ -198,7 +222,8 @@ impl Safety {
         }
     }
 
-    /// Adds what the body says to what the header did. The body has finer figures, and neither can clear a mark.
+    /// Adds what the body says to what the header did. The body has finer figures, and neither can
+    /// clear a mark.
     pub(super) fn merge(self, body: Self) -> Result<Self, Error> {
         match (self, body) {
             (only, Self::Absent)
