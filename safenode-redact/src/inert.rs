@@ -61,7 +61,15 @@ mod tests {
 
     #[test]
     fn what_could_be_a_finding_or_need_an_escape_is_not() {
-        for text in ["5550132", "xoxb-abcdeFGHIJ", "a@b.co", "mysql -px", "password a1", "\"", "\n"] {
+        for text in [
+            "5550132",
+            "xoxb-abcdeFGHIJ",
+            "a@b.co",
+            "mysql -px",
+            "password a1",
+            "\"",
+            "\n",
+        ] {
             assert!(!is_inert(text), "{text}");
         }
     }

@@ -43,7 +43,10 @@ impl Span {
     /// Starts this address after a number that runs into it, as in `+1 415 555 0132@example.org`.
     /// Merged, they would have one kind, and a rule on the other kind would miss them.
     pub(crate) fn yield_to_number(&mut self, other: &Self) {
-        let is_number = matches!(other.kind, Kind::Phone | Kind::CreditCard | Kind::UsSsn | Kind::Iban);
+        let is_number = matches!(
+            other.kind,
+            Kind::Phone | Kind::CreditCard | Kind::UsSsn | Kind::Iban
+        );
         if is_number && other.range.start < self.range.start && other.range.end < self.range.end {
             self.range.start = other.range.end;
         }

@@ -1,24 +1,18 @@
 //! `evaluate` and `check` for code that is not async.
 
 use std::pin::pin;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 
 #[cfg(feature = "client")]
 use crate::service::{Service, ServiceClient};
 use crate::{Action, Blocked, Detail, Error, Gate, Permit};
 
 /// Drives sockets and timers for all blocking calls, so that pooled connections outlive each call.
-static RUNTIME: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    Builder::new_multi_thread()
-        .worker_threads(1)
-        .thread_name("safenode")
-        .enable_all()
-        .build()
-});
+static RUNTIME: Mutex<Option<Runtime>> = Mutex::new(None);
 
 struct Unpark(Thread);
 
@@ -28,13 +22,22 @@ impl Wake for Unpark {
     }
 }
 
-fn runtime() -> Result<&'static Runtime, Error> {
-    // Not an outage: the service was never asked.
-    RUNTIME.as_ref().map_err(|error| {
-        Error::InvalidAction(Detail::new(format_args!(
-            "no thread could be started to check it: {error}"
-        )))
-    })
+/// Starts the runtime on first use. A failure is not kept, since the lack behind it may pass.
+fn runtime() -> Result<Handle, Error> {
+    let mut shared = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(runtime) = &*shared {
+        return Ok(runtime.handle().clone());
+    }
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_name("safenode")
+        .enable_all()
+        .build()
+        .map_err(|error| {
+            let why = format!("no runtime could be started: {error}");
+            Error::OutOfResources(Detail::new(why))
+        })?;
+    Ok(shared.insert(runtime).handle().clone())
 }
 
 /// Unlike tokio's `block_on`, this does not panic when the caller is itself inside a runtime.
@@ -59,7 +62,8 @@ impl<S: Service> ServiceClient<S> {
     ///
     /// As for [`evaluate`](Self::evaluate).
     pub fn evaluate_blocking(&self, action: &Action) -> Result<S::Answer, Error> {
-        let _entered = runtime()?.enter();
+        let runtime = runtime()?;
+        let _entered = runtime.enter();
         wait(self.evaluate(action))
     }
 }

@@ -57,7 +57,11 @@ impl Action {
         let aliases = self.tool_names.get(1..).unwrap_or_default();
         // A service learns the tool from the context, so that names it here too.
         let in_context = || self.context.get("tool_name").and_then(Value::as_str);
-        let name = self.tool_names.first().map(String::as_str).or_else(in_context);
+        let name = self
+            .tool_names
+            .first()
+            .map(String::as_str)
+            .or_else(in_context);
         Tool::new(name.unwrap_or(&self.name), server).also_named(aliases, &self.name)
     }
 

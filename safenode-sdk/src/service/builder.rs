@@ -4,20 +4,19 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::Url;
+use reqwest::ClientBuilder as HttpBuilder;
 use reqwest::header::{HeaderMap, HeaderValue};
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
 use serde::Serialize;
 
 use super::body::Body;
+use super::http::{self, AdjustHttp};
 use super::privacy::{self, Privacy};
 use super::url::{self, PlainHttp};
 use super::{PayloadMode, Service, ServiceClient, Shared};
 use crate::redact::Redactor;
-use crate::transport::{HealthSettings, RetrySettings, Transport};
+use crate::transport::{Endpoint, HealthSettings, PoolSettings, Pools, RetrySettings, Transport};
 use crate::{Action, ConfigError, Error};
-
-type AdjustHttp = Box<dyn FnOnce(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send>;
 
 /// Builds a client. A mistake in any setting is reported by [`build`](Self::build).
 ///
@@ -39,7 +38,7 @@ pub struct ClientBuilder<S> {
     key: Option<SecretString>,
     base_url: Option<String>,
     plain_http: PlainHttp,
-    connect_timeout: Duration,
+    pool: PoolSettings,
     retry: RetrySettings,
     health: HealthSettings,
     mode: PayloadMode,
@@ -65,7 +64,10 @@ impl<S: Service> ClientBuilder<S> {
             key: None,
             base_url: None,
             plain_http: PlainHttp::LoopbackOnly,
-            connect_timeout: S::TIMEOUT / 4,
+            pool: PoolSettings {
+                max_in_flight: 256,
+                connect_timeout: None,
+            },
             retry: RetrySettings {
                 timeout: S::TIMEOUT,
                 retries: 2,
@@ -89,6 +91,9 @@ impl<S: Service> ClientBuilder<S> {
     pub fn env(mut self) -> Self {
         if self.key.is_none() {
             self.key = env(&format!("{}_API_KEY", S::ENV_PREFIX)).map(Into::into);
+        }
+        if self.base_url.is_none() {
+            self.base_url = S::PREFERRED_URL_VARIABLE.and_then(env);
         }
         if self.base_url.is_none() {
             self.base_url = env(&format!("{}_BASE_URL", S::ENV_PREFIX));
@@ -124,21 +129,28 @@ impl<S: Service> ClientBuilder<S> {
 
     /// One deadline for every attempt, sleep and body byte of a call. 2 s by default, and 10 s for
     /// Sector8 and DecisionNode.
+    ///
+    /// Running out of a deadline under 100 ms is [`Error::Overloaded`], and never an outage.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.retry.timeout = timeout;
         self
     }
 
-    /// How long connecting may take: by default a quarter of the service's default deadline, so 500
-    /// ms for SafeNode.
-    pub fn connect_timeout(self, connect_timeout: Duration) -> Self {
-        Self {
-            connect_timeout,
-            ..self
-        }
+    /// How long connecting may take before the service counts as down. By default it may take the
+    /// whole deadline. The limit grows for a call that is given a longer deadline.
+    pub fn connect_timeout(mut self, connect_timeout: Duration) -> Self {
+        self.pool.connect_timeout = Some(connect_timeout);
+        self
     }
 
-    /// How often a 5xx or a throttle is tried again. 2 by default. A timeout or a reset never is.
+    /// How many requests the service is sent at once, from each runtime that uses the client. 256
+    /// by default. Other calls wait their turn, and that counts towards their deadline.
+    pub fn max_in_flight(mut self, calls: usize) -> Self {
+        self.pool.max_in_flight = calls;
+        self
+    }
+
+    /// How often a 5xx or a throttle is tried again. 2 by default. A timeout never is.
     pub fn retries(mut self, retries: usize) -> Self {
         self.retry.retries = retries;
         self
@@ -196,11 +208,14 @@ impl<S: Service> ClientBuilder<S> {
     ///
     /// Afterwards, redirects and reqwest's own retries are switched off again, and loopback
     /// bypasses any proxy.
+    ///
+    /// A client can have several pools of connections, and calls a clone of `adjust` for each.
     pub fn http(
         mut self,
-        adjust: impl FnOnce(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + 'static,
+        adjust: impl FnOnce(HttpBuilder) -> HttpBuilder + Clone + Send + 'static,
     ) -> Self {
-        self.adjust.push(Box::new(adjust));
+        self.adjust
+            .push(Box::new(move |builder| adjust.clone()(builder)));
         self
     }
 
@@ -227,12 +242,17 @@ impl<S: Service> ClientBuilder<S> {
     /// # Errors
     ///
     /// If the key is missing, or a setting cannot work. The error names the setting.
-    pub fn build(mut self) -> Result<ServiceClient<S>, ConfigError> {
+    pub fn build(self) -> Result<ServiceClient<S>, ConfigError> {
         let privacy = self.privacy()?;
         let key = self.key()?;
-        if self.retry.timeout.is_zero() || self.connect_timeout.is_zero() {
+        if self.retry.timeout.is_zero() || self.pool.connect_timeout == Some(Duration::ZERO) {
             return Err(ConfigError::new(
-                "a timeout of zero would make every call an outage; give a longer one",
+                "no call could meet a timeout of zero; give a longer one",
+            ));
+        }
+        if self.pool.max_in_flight == 0 {
+            return Err(ConfigError::new(
+                "no call could be sent with `max_in_flight` at zero",
             ));
         }
         let base = self.base_url.as_deref().or(S::BASE_URL).ok_or_else(|| {
@@ -243,16 +263,15 @@ impl<S: Service> ClientBuilder<S> {
         })?;
         let url = url::endpoint(base, S::PATH, self.plain_http)?;
         let headers = self.headers(&key)?;
-        let http = self.http_client(&url)?;
-        let transport = Transport::new(
-            http,
+        let make_builder = http::settings(&url, self.adjust);
+        let pools = Pools::new(make_builder, self.pool, self.retry.timeout)?;
+        let endpoint = Endpoint {
             url,
             headers,
             key,
-            self.retry,
-            self.health,
-            S::interpret,
-        );
+            interpret: S::interpret,
+        };
+        let transport = Arc::new(Transport::new(endpoint, pools, self.retry, self.health));
         Ok(ServiceClient {
             shared: Arc::new(Shared {
                 service: self.service,
@@ -311,35 +330,6 @@ impl<S: Service> ClientBuilder<S> {
             headers.insert(name, value);
         }
         Ok(headers)
-    }
-
-    fn http_client(&mut self, url: &Url) -> Result<reqwest::Client, ConfigError> {
-        let mut builder = reqwest::Client::builder().connect_timeout(self.connect_timeout);
-        // Shorter than common servers' keep-alive, so that a connection they close is not taken for
-        // an outage.
-        builder = builder.pool_idle_timeout(Duration::from_secs(50));
-        #[cfg(any(feature = "rustls", feature = "native-tls"))]
-        if url.scheme() == "http" && url::is_loopback(url) {
-            // Reading the system's certificates takes longer than many calls, and nothing here
-            // would use them.
-            builder = builder.tls_certs_only([]);
-        }
-        for adjust in self.adjust.drain(..) {
-            builder = adjust(builder);
-        }
-        // A redirect would carry the key and the body elsewhere, and a retry would be recorded
-        // twice.
-        builder = builder
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never());
-        if url::is_loopback(url) {
-            builder = builder.no_proxy();
-        }
-        builder.build().map_err(|error| {
-            let cause = std::error::Error::source(&error)
-                .map_or_else(|| error.to_string(), ToString::to_string);
-            ConfigError::new(format_args!("the HTTP client cannot be built: {cause}"))
-        })
     }
 }
 

@@ -7,6 +7,7 @@ mod builder;
 pub mod checkpoint;
 #[cfg(feature = "decisionnode")]
 pub mod decisionnode;
+mod http;
 mod privacy;
 pub(crate) mod safenode;
 #[cfg(feature = "sector8")]
@@ -22,7 +23,7 @@ use reqwest::header::HeaderMap;
 use self::body::Body;
 pub use self::builder::ClientBuilder;
 use self::privacy::Privacy;
-use crate::transport::{Call, Reply, Transport};
+use crate::transport::{Reply, Transport};
 use crate::{Action, ConfigError, Error, PayloadMode, Policy, Verdict};
 
 /// A policy service that this crate has a client for. It cannot be implemented elsewhere: implement
@@ -50,6 +51,8 @@ impl fmt::Debug for Answered {
 pub(crate) trait Wire: Send + Sync + 'static {
     /// `SAFENODE` stands for `SAFENODE_API_KEY` and `SAFENODE_BASE_URL`.
     const ENV_PREFIX: &'static str;
+    /// A variable that the vendor's own SDK prefers to `…_BASE_URL`.
+    const PREFERRED_URL_VARIABLE: Option<&'static str> = None;
     const BASE_URL: Option<&'static str>;
     const PATH: &'static str;
     const TIMEOUT: Duration;
@@ -107,7 +110,7 @@ pub struct ServiceClient<S> {
 struct Shared<S> {
     service: S,
     privacy: Privacy,
-    transport: Transport,
+    transport: Arc<Transport>,
 }
 
 impl<S: Service> ServiceClient<S> {
@@ -138,6 +141,8 @@ impl<S: Service> ServiceClient<S> {
 
     /// A cheap clone with another deadline, for one call or many:
     /// `client.with_timeout(t).evaluate(&action)`.
+    ///
+    /// Running out of a deadline under 100 ms is [`Error::Overloaded`], and never an outage.
     #[must_use]
     pub fn with_timeout(&self, timeout: Duration) -> Self {
         Self {
@@ -160,12 +165,11 @@ impl<S: Service> ServiceClient<S> {
     }
 
     async fn post(&self, body: Body<'_>, headers: HeaderMap) -> Result<Reply, Error> {
-        let call = Call {
-            body: body.into_bytes().into(),
-            headers,
-            timeout: self.timeout,
-        };
-        self.shared.transport.post(call).await
+        let body = body.into_bytes().into();
+        self.shared
+            .transport
+            .post(body, headers, self.timeout)
+            .await
     }
 }
 
@@ -193,7 +197,13 @@ impl<S> fmt::Debug for ServiceClient<S> {
         f.debug_struct("ServiceClient")
             .field(
                 "host",
-                &self.shared.transport.url.host_str().unwrap_or_default(),
+                &self
+                    .shared
+                    .transport
+                    .endpoint
+                    .url
+                    .host_str()
+                    .unwrap_or_default(),
             )
             .field("mode", &self.mode)
             .finish_non_exhaustive()

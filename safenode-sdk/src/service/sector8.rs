@@ -49,7 +49,8 @@ impl Client {
         ClientBuilder::new(Sector8 { client_id: None }, mode)
     }
 
-    /// A client from `SECTOR8_API_KEY`, `SECTOR8_CLIENT_ID` and, if it is set, `SECTOR8_BASE_URL`.
+    /// A client from `SECTOR8_API_KEY`, `SECTOR8_CLIENT_ID` and, if one is set, `SECTOR8_ENDPOINT`
+    /// or else `SECTOR8_BASE_URL`.
     ///
     /// # Errors
     ///
@@ -69,6 +70,7 @@ impl ClientBuilder<Sector8> {
 
 impl Wire for Sector8 {
     const ENV_PREFIX: &'static str = "SECTOR8";
+    const PREFERRED_URL_VARIABLE: Option<&'static str> = Some("SECTOR8_ENDPOINT");
     const BASE_URL: Option<&'static str> = Some("https://sdkapi.sector8.ai");
     const PATH: &'static str = "/api/v1/evaluate";
     const TIMEOUT: Duration = Duration::from_secs(10);

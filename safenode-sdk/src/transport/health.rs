@@ -1,12 +1,12 @@
 //! What all clones of a client remember about its service: throttles, a spent quota, the breaker
 //! and the rate limit.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::RateLimit;
+use super::{RateLimit, lock};
 use crate::error::{LONGEST_MEMORY, throttle_memory};
 use crate::{Detail, Error};
 
@@ -20,6 +20,8 @@ pub(crate) struct HealthSettings {
 #[derive(Debug)]
 pub(super) struct Health {
     settings: HealthSettings,
+    /// How long an open breaker is believed when no probe confirms it.
+    open_at_most: Duration,
     state: Mutex<State>,
 }
 
@@ -52,7 +54,7 @@ struct Window {
 pub(super) enum HealthSignal {
     Up,
     Down,
-    Nothing,
+    Unknown,
 }
 
 /// Permission to call the service. If it is the breaker's probe, dropping it lets another call
@@ -63,15 +65,17 @@ pub(super) struct Admission<'a> {
 }
 
 impl Health {
-    pub fn new(settings: HealthSettings) -> Self {
+    pub fn new(settings: HealthSettings, timeout: Duration) -> Self {
+        let probe_wait = timeout.saturating_mul(2);
         Self {
             settings,
+            open_at_most: settings.cooldown.saturating_add(probe_wait),
             state: Mutex::default(),
         }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// The throttle or spent quota that still holds, with the time that is left of it.
@@ -94,6 +98,11 @@ impl Health {
 
     pub fn admit(&self) -> Result<Admission<'_>, Error> {
         let mut state = self.state();
+        // Old failures say nothing about the service now, so all calls go through. The count is
+        // kept, and one more failure opens the breaker again.
+        state
+            .opened_at
+            .take_if(|opened_at| opened_at.elapsed() > self.open_at_most);
         let Some(opened_at) = state.opened_at else {
             return Ok(Admission {
                 health: self,
@@ -116,6 +125,10 @@ impl Health {
             health: self,
             is_probe: true,
         })
+    }
+
+    pub fn close_breaker(&self) {
+        self.state().close_breaker();
     }
 
     pub fn note_rate(&self, rate: RateLimit) {
@@ -165,6 +178,11 @@ impl Health {
 }
 
 impl State {
+    fn close_breaker(&mut self) {
+        self.failures = 0;
+        self.opened_at = None;
+    }
+
     fn limit(&self) -> Option<Error> {
         let limited = self.limited.as_ref()?;
         let elapsed = limited.since.elapsed();
@@ -184,10 +202,7 @@ impl Admission<'_> {
     pub fn finish(self, signal: HealthSignal) {
         let mut state = self.health.state();
         match signal {
-            HealthSignal::Up => {
-                state.failures = 0;
-                state.opened_at = None;
-            }
+            HealthSignal::Up => state.close_breaker(),
             HealthSignal::Down => {
                 state.failures = state.failures.saturating_add(1);
                 let is_too_many = state.failures >= self.health.settings.failures_to_open;
@@ -195,7 +210,7 @@ impl Admission<'_> {
                     state.opened_at = Some(Instant::now());
                 }
             }
-            HealthSignal::Nothing => {}
+            HealthSignal::Unknown => {}
         }
     }
 }

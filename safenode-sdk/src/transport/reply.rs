@@ -10,6 +10,8 @@ use crate::{json, scrub};
 
 /// How many items of a list in a reply are read, which bounds what a verdict holds.
 pub(crate) const MAX_LIST_ITEMS: usize = 64;
+/// A shorter key is a stand-in, and could be part of any word.
+const SHORTEST_REAL_KEY: usize = 8;
 const MAX_INVALID_FIELDS: usize = 32;
 /// Past a year, the exact figure means nothing and could overflow a deadline.
 const LONGEST_WAIT_SECS: f64 = 365.0 * 86_400.0;
@@ -130,6 +132,22 @@ pub(crate) fn unreadable(why: impl std::fmt::Display) -> Error {
     Error::InvalidResponse(Detail::new(why))
 }
 
-pub(super) fn parse_body(bytes: &[u8]) -> Result<Value, Error> {
+/// Parses a body, and removes our API key from it. A service that echoes the key may do so in a
+/// format that no detector knows, and with its own escapes.
+pub(super) fn parse_body_without(key: &str, bytes: &[u8]) -> Result<Value, Error> {
+    let body = parse_body(bytes)?;
+    let may_hold_key =
+        bytes.contains(&b'\\') || memchr::memmem::find(bytes, key.as_bytes()).is_some();
+    if key.len() < SHORTEST_REAL_KEY || !may_hold_key {
+        return Ok(body);
+    }
+    let quoted_key = Value::from(key).to_string();
+    let text = body
+        .to_string()
+        .replace(quoted_key.trim_matches('"'), "[REDACTED:api_key]");
+    parse_body(text.as_bytes())
+}
+
+fn parse_body(bytes: &[u8]) -> Result<Value, Error> {
     json::parse(bytes).map_err(|error| unreadable(format_args!("it is not JSON: {error}")))
 }

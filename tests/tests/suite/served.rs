@@ -47,7 +47,10 @@ async fn a_hidden_value_that_a_rule_reads_denies_and_says_how_to_fix_it() {
     let quoting = "echo o'x@example.org'; rm -rf x; echo o'y@example.org'";
     for (policy, action) in [
         (patterns(r"@rival\.com$"), call("send", mail.clone())),
-        (patterns(r"@rival\.com$"), call("send", json!({ "to": "+1 415 555 0132@rival.com" }))),
+        (
+            patterns(r"@rival\.com$"),
+            call("send", json!({ "to": "+1 415 555 0132@rival.com" })),
+        ),
         (
             patterns(r"@rival\.com$"),
             call("send", json!({ "ana@rival.com": 1 })),

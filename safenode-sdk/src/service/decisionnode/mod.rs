@@ -30,6 +30,7 @@ pub use self::question::{Answer, Question};
 pub use self::reply::{DecideError, Decided, Refusal};
 pub use self::safety::{Category, Safety};
 use super::body::Body;
+use super::builder::env;
 use super::{Answered, ClientBuilder, PayloadMode, Service, ServiceClient, Wire, bearer};
 use crate::json::fits_depth;
 use crate::redact::MAX_DEPTH;
@@ -37,10 +38,12 @@ use crate::redact::TooDeep;
 use crate::transport::Reply;
 use crate::{Action, ConfigError, Detail, Error, Verdict};
 
+const DEFAULT_MODEL: &str = "decisionnode-latest";
+
 /// The DecisionNode service, as the type parameter of [`Client`].
 #[derive(Debug)]
 pub struct DecisionNode {
-    model: String,
+    model: Option<String>,
     fallback: bool,
     safety_body: bool,
     min_confidence: f64,
@@ -53,9 +56,8 @@ pub type Client = ServiceClient<DecisionNode>;
 impl Client {
     /// Starts a client with the defaults.
     pub fn builder() -> ClientBuilder<DecisionNode> {
-        let model = "decisionnode-latest".into();
         let service = DecisionNode {
-            model,
+            model: None,
             fallback: true,
             safety_body: false,
             min_confidence: 0.7,
@@ -64,8 +66,8 @@ impl Client {
         ClientBuilder::new(service, PayloadMode::Redacted)
     }
 
-    /// A client with the defaults, from `DECISIONNODE_API_KEY` and, if it is set,
-    /// `DECISIONNODE_BASE_URL`.
+    /// A client with the defaults, from `DECISIONNODE_API_KEY` and, if they are set,
+    /// `DECISIONNODE_BASE_URL` and `DECISIONNODE_MODEL`.
     ///
     /// # Errors
     ///
@@ -109,9 +111,10 @@ impl Client {
 }
 
 impl ClientBuilder<DecisionNode> {
-    /// The model to ask. `decisionnode-latest` by default.
+    /// The model to ask. By default `DECISIONNODE_MODEL` if [`env`](Self::env) finds it, and
+    /// otherwise `decisionnode-latest`.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.service.model = model.into();
+        self.service.model = Some(model.into());
         self
     }
 
@@ -144,7 +147,8 @@ impl ClientBuilder<DecisionNode> {
 impl DecisionNode {
     /// Writes the members that say which model may answer.
     fn write_model(&self, body: &mut Body<'_>) -> Result<(), Error> {
-        body.key("model").value(&self.model)?;
+        let model = self.model.as_deref().unwrap_or(DEFAULT_MODEL);
+        body.key("model").value(model)?;
         if !self.fallback {
             body.key("fallback").value(&false)?;
         }
@@ -176,6 +180,12 @@ impl Wire for DecisionNode {
         Ok(headers)
     }
 
+    fn read_env(&mut self) {
+        if self.model.is_none() {
+            self.model = env("DECISIONNODE_MODEL").map(|model| model.trim().to_owned());
+        }
+    }
+
     fn request(&self, action: &Action, body: &mut Body<'_>) -> Result<HeaderMap, Error> {
         let context = body.privacy.context_of(action);
         body.object(|body| {
@@ -195,6 +205,12 @@ impl Wire for DecisionNode {
             (403, Some("workspace_suspended")) => Err(Error::Auth(reply.detail())),
             (402, _) | (429, Some("key_spend_cap_reached")) => {
                 Err(Error::QuotaExceeded(reply.detail().into()))
+            }
+            (400 | 500..=599, _) if reply::input_did_not_fit(reply) => {
+                let why = "it does not fit DecisionNode's model or its safety check";
+                Err(Error::PayloadTooLarge(
+                    Detail::new(why).with_status(reply.status),
+                ))
             }
             _ => Err(reply.error()),
         }

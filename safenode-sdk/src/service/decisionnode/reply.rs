@@ -10,6 +10,9 @@ use crate::Error;
 use crate::scrub;
 use crate::transport::{Reply, unreadable};
 
+/// The codes for an input that is too long for the safety check, and for the model.
+const DID_NOT_FIT: [&str; 2] = ["does-not-fit", "max_tokens_exceeded"];
+
 /// DecisionNode's answers to one request.
 #[derive(Clone, PartialEq)]
 pub struct Decided {
@@ -85,6 +88,21 @@ pub enum DecideError {
 
 pub(super) fn error_type(reply: &Reply) -> Option<&str> {
     reply.body.pointer("/detail/error_type")?.as_str()
+}
+
+/// Whether anything in an error reply says that the input was too long. The safety check then
+/// cannot run and the status is 500, which an agent could bring about by padding an action.
+pub(super) fn input_did_not_fit(reply: &Reply) -> bool {
+    // Plain text is searched, so that a reply that is otherwise garbled still counts.
+    let says_so = |text: &str| DID_NOT_FIT.iter().any(|code| text.contains(code));
+    for name in [HEADER, "x-decisionnode-error"] {
+        for line in reply.headers.get_all(name) {
+            if says_so(&String::from_utf8_lossy(line.as_bytes())) {
+                return true;
+            }
+        }
+    }
+    says_so(&reply.body.to_string())
 }
 
 /// Reads a 200, or the 403 of a refusal.
