@@ -7,16 +7,20 @@
     reason = "test code"
 )]
 
+pub mod healthy;
 pub mod raw;
 
-use std::sync::Arc;
+use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
-use safenode_sdk::{Client, ClientBuilder, SafeNode};
+use safenode_sdk::{Action, Blocked, Client, ClientBuilder, Error, Gate, Permit, SafeNode};
+use tokio::runtime::Runtime;
 
 pub const TRACE: &str = "9f1c2b7e-3d4a-4c8b-9e10-5a6f7b8c9d0e";
 
-/// `len` made-up letters and digits. Credentials are put together at run time, so that no scanner flags this code.
+/// `len` made-up letters and digits. Credentials are put together at run time, so that no scanner
+/// flags this code.
 pub fn random(len: usize) -> String {
     let mut rng = fastrand::Rng::with_seed(len as u64);
     "q7Z"
@@ -33,6 +37,47 @@ pub fn key() -> String {
 
 pub fn client(url: impl Into<String>) -> ClientBuilder<SafeNode> {
     Client::builder().api_key(key()).base_url(url)
+}
+
+pub fn fail_open(client: ClientBuilder<SafeNode>) -> Gate {
+    Gate::builder(client.build().unwrap()).fail_open().build()
+}
+
+/// `ran`, `denied`, or the name of the error that blocked.
+pub fn fate(result: Result<Permit, Blocked>) -> &'static str {
+    match result {
+        Ok(_) => "ran",
+        Err(blocked) => blocked.error().map_or("denied", Error::name),
+    }
+}
+
+pub async fn check(gate: &Gate) -> &'static str {
+    fate(gate.check(&Action::new("x")).await)
+}
+
+/// A runtime for servers that must keep running while a test blocks its own.
+pub fn server_runtime() -> &'static Runtime {
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+    &RUNTIME
+}
+
+/// For a test that needs a process to itself. This runs the calling test again, after the shell
+/// command `setup`. It returns true in that new process, and false once the test has passed there.
+pub fn is_own_process(setup: &str) -> bool {
+    const MARK: &str = "SAFENODE_TEST_HAS_OWN_PROCESS";
+    if std::env::var_os(MARK).is_some() {
+        return true;
+    }
+    let output = Command::new("sh")
+        .args(["-c", &format!(r#"{setup} && exec "$0" --exact "$1""#)])
+        .arg(std::env::current_exe().unwrap())
+        .arg(std::thread::current().name().unwrap())
+        .env(MARK, "1")
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("ok. 1 passed"), "{report}");
+    false
 }
 
 pub async fn serve(app: axum::Router) -> String {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::net::{TcpSocket, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 use crate::Counter;
 
@@ -12,6 +12,8 @@ use crate::Counter;
 pub enum Step {
     /// Sends these bytes, and closes.
     Send(String),
+    /// Sends these bytes, and waits for another request.
+    KeepAlive(String),
     /// Sends these bytes, and then nothing.
     Stall(String),
     /// Sends a byte every 20 ms.
@@ -28,24 +30,45 @@ pub fn reply(status: u16, headers: &str, body: &str) -> Step {
     Step::Send(head(status, headers, body.len()) + body)
 }
 
+/// A verdict on a connection that stays open.
+pub fn verdict(decision: &str) -> Step {
+    let body = format!(r#"{{"decision":"{decision}"}}"#);
+    let len = body.len();
+    Step::KeepAlive(format!(
+        "HTTP/1.1 200 X\r\ncontent-length: {len}\r\n\r\n{body}"
+    ))
+}
+
 /// The next request's body, or `None` at the end of the connection.
 pub async fn read_request(stream: &mut BufReader<impl AsyncRead + Unpin>) -> Option<Vec<u8>> {
     let mut len = 0;
     loop {
         let mut line = String::new();
-        stream
-            .read_line(&mut line)
-            .await
-            .ok()
-            .filter(|read| *read > 0)?;
-        len = line
-            .strip_prefix("content-length: ")
-            .map_or(len, |value| value.trim().parse().unwrap());
+        if stream.read_line(&mut line).await.ok()? == 0 {
+            return None;
+        }
+        if let Some(value) = line.strip_prefix("content-length: ") {
+            len = value.trim().parse().unwrap();
+        }
         if line == "\r\n" {
             let mut body = vec![0; len];
-            return stream.read_exact(&mut body).await.ok().map(|_| body);
+            stream.read_exact(&mut body).await.ok()?;
+            return Some(body);
         }
     }
+}
+
+/// A listener on a free loopback port, and its URL.
+pub fn listen() -> (TcpListener, String) {
+    let (socket, url) = bind();
+    (socket.listen(4096).unwrap(), url)
+}
+
+fn bind() -> (TcpSocket, String) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", socket.local_addr().unwrap());
+    (socket, url)
 }
 
 /// Waits for the client to give up.
@@ -54,12 +77,15 @@ pub async fn stall(stream: &mut (impl AsyncRead + AsyncWrite + Unpin)) {
 }
 
 impl Step {
-    pub async fn play(&self, mut stream: TcpStream) {
+    /// Returns whether the connection stays open.
+    pub async fn play(&self, stream: &mut TcpStream) -> bool {
         match self {
-            Self::Send(bytes) => drop(stream.write_all(bytes.as_bytes()).await),
+            Self::Send(bytes) | Self::KeepAlive(bytes) => {
+                let _ = stream.write_all(bytes.as_bytes()).await;
+            }
             Self::Stall(bytes) => {
                 let _ = stream.write_all(bytes.as_bytes()).await;
-                stall(&mut stream).await;
+                stall(stream).await;
             }
             Self::Drip(bytes) => {
                 for byte in bytes.bytes() {
@@ -69,10 +95,12 @@ impl Step {
             }
             Self::Reset => stream.set_zero_linger().unwrap(),
         }
+        matches!(self, Self::KeepAlive(_))
     }
 }
 
-/// Answers the n-th request with the n-th step, and repeats the last. With no steps, it refuses connections.
+/// Answers the n-th request with the n-th step, and repeats the last. With no steps, it refuses
+/// connections.
 pub struct RawServer {
     pub url: String,
     pub requests: Counter,
@@ -82,38 +110,37 @@ pub struct RawServer {
 
 impl RawServer {
     pub fn start(steps: impl Into<Vec<Step>>) -> Self {
-        let (steps, requests, socket) = (
-            Arc::new(steps.into()),
-            Counter::default(),
-            TcpSocket::new_v4().unwrap(),
-        );
-        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let url = format!("http://{}", socket.local_addr().unwrap());
+        let steps: Arc<[Step]> = steps.into().into();
+        let requests = Counter::default();
         if steps.is_empty() {
+            let (socket, url) = bind();
             return Self {
                 url,
                 requests,
                 _unlistening: Some(socket),
             };
         }
-        let (listener, counter) = (socket.listen(256).unwrap(), requests.clone());
+        let (listener, url) = listen();
+        let counter = requests.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                let (steps, counter, mut stream) =
-                    (Arc::clone(&steps), counter.clone(), BufReader::new(stream));
-                tokio::spawn(async move {
-                    if read_request(&mut stream).await.is_some() {
-                        steps[counter.add().min(steps.len() - 1)]
-                            .play(stream.into_inner())
-                            .await;
-                    }
-                });
+                tokio::spawn(play_script(stream, Arc::clone(&steps), counter.clone()));
             }
         });
         Self {
             url,
             requests,
             _unlistening: None,
+        }
+    }
+}
+
+async fn play_script(stream: TcpStream, steps: Arc<[Step]>, requests: Counter) {
+    let mut stream = BufReader::new(stream);
+    while read_request(&mut stream).await.is_some() {
+        let step = &steps[requests.add().min(steps.len() - 1)];
+        if !step.play(stream.get_mut()).await {
+            return;
         }
     }
 }

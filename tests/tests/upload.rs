@@ -1,4 +1,5 @@
-//! A large upload streams through both layers. It has a process to itself, so that the peak memory is its own.
+//! A large upload streams through both layers. It has a process to itself, so that the peak memory
+//! is its own.
 #![cfg(target_os = "linux")]
 
 use axum::Router;
@@ -13,17 +14,15 @@ use safenode_tower::{BodyLimits, HttpGateLayer, OutboundLayer};
 async fn a_hundred_megabytes_pass_in_flat_memory() {
     let gate = Gate::new(|_: &Action| Verdict::allow());
     let count = async |body: Body| {
-        body.into_data_stream()
-            .fold(0, async |len, chunk| len + chunk.unwrap().len())
-            .await
-            .to_string()
+        let mut chunks = body.into_data_stream();
+        let mut len = 0;
+        while let Some(chunk) = chunks.next().await {
+            len += chunk.unwrap().len();
+        }
+        len.to_string()
     };
-    let url = serve(
-        Router::new()
-            .fallback(count)
-            .layer(HttpGateLayer::new(gate.clone()).inspect_json(BodyLimits::default())),
-    )
-    .await;
+    let inbound = HttpGateLayer::new(gate.clone()).inspect_json(BodyLimits::default());
+    let url = serve(Router::new().fallback(count).layer(inbound)).await;
     let http = OutboundLayer::new(gate)
         .inspect_json(BodyLimits::default())
         .reqwest(reqwest::Client::builder())

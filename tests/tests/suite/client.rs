@@ -31,13 +31,23 @@ async fn answered(response: ResponseTemplate) -> Result<safenode_sdk::Evaluation
 #[tokio::test]
 async fn sends_the_documented_request_and_reads_the_whole_reply() {
     let body = concat!(
-        r#"{"action_type":"send_email","payload":{"to":"[REDACTED:email]"},"context":{"correlation_id":"c-1","env":"prod","#,
-        r#""safenode_payload_mode":"redacted","safenode_redactions":{"email":1}},"agent_id":"bot"}"#
+        r#"{"action_type":"send_email","payload":{"to":"[REDACTED:email]"},"#,
+        r#""context":{"correlation_id":"c-1","env":"prod","safenode_payload_mode":"redacted","#,
+        r#""safenode_redactions":{"email":1}},"agent_id":"bot"}"#
     );
     let reply = json!({
-        "decision": "warn", "trace_id": TRACE, "impact_score": 12.5, "risk_score": 6.25, "novel": true,
-        "matched_policies": [{ "rule_id": "spend_threshold" }], "reasons": ["Mail to ana@example.org."],
-        "alternatives": [{ "type": "region", "description": "Use eu-west-1.", "payload_snippet": { "region": "eu-west-1" } }],
+        "decision": "warn",
+        "trace_id": TRACE,
+        "impact_score": 12.5,
+        "risk_score": 6.25,
+        "novel": true,
+        "matched_policies": [{ "rule_id": "spend_threshold" }],
+        "reasons": ["Mail to ana@example.org."],
+        "alternatives": [{
+            "type": "region",
+            "description": "Use eu-west-1.",
+            "payload_snippet": { "region": "eu-west-1" },
+        }],
     });
     let server = MockServer::start().await;
     Mock::given(path("/api/v1/evaluate"))
@@ -177,6 +187,7 @@ fn a_configuration_slip_is_refused_when_building() {
         (client("https://me:pw@policy.example"), "no login"),
         (client(NOWHERE).timeout(Duration::ZERO), "zero"),
         (client(NOWHERE).context("cost_estimate", f64::NAN), "finite"),
+        (client(NOWHERE).max_in_flight(0), "max_in_flight"),
         (client(NOWHERE).hash_key("short"), "16"),
     ] {
         let error = builder.build().unwrap_err().to_string();
@@ -249,8 +260,13 @@ fn the_context_reaches_the_rules_and_loses_only_what_it_should() {
         .user_id("ana@example.org")
         .session_id(format!("sk-{}", random(40)));
     let expected = json!({
-        "cost_usd": 12.5, "cost_estimate": 12.5, "org_id": "acme@example.org", "user_id": "[REDACTED:email]",
-        "session_id": "[REDACTED:api_key]", "safenode_payload_mode": "redacted", "safenode_redactions": {},
+        "cost_usd": 12.5,
+        "cost_estimate": 12.5,
+        "org_id": "acme@example.org",
+        "user_id": "[REDACTED:email]",
+        "session_id": "[REDACTED:api_key]",
+        "safenode_payload_mode": "redacted",
+        "safenode_redactions": {},
     });
     let body = preview(&client, action);
     assert_eq!(

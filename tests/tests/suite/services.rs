@@ -6,7 +6,7 @@ use safenode_sdk::{
     Verdict,
 };
 use safenode_sdk::{checkpoint, sector8};
-use safenode_tests::{TRACE, key};
+use safenode_tests::{TRACE, is_own_process, key};
 use serde_json::{Value, json};
 use wiremock::matchers::{body_json, header, path};
 use wiremock::{Mock, MockBuilder, MockServer, ResponseTemplate};
@@ -50,8 +50,14 @@ fn sector8() -> ClientBuilder<sector8::Sector8> {
 #[tokio::test]
 async fn sector8_gets_every_field_and_gives_its_evidence() {
     let body = json!({
-        "tool_name": "bash", "arguments": { "command": "cat .env" }, "caller_id": "engineer-42", "role": "developer",
-        "session_id": "session-abc123", "owned_objects": ["repo-frontend"], "object_id": "repo-frontend", "operation": "read",
+        "tool_name": "bash",
+        "arguments": { "command": "cat .env" },
+        "caller_id": "engineer-42",
+        "role": "developer",
+        "session_id": "session-abc123",
+        "owned_objects": ["repo-frontend"],
+        "object_id": "repo-frontend",
+        "operation": "read",
         "capability": "shell",
     });
     let action = Action::new("tool.bash")
@@ -74,7 +80,10 @@ async fn sector8_gets_every_field_and_gives_its_evidence() {
             .and(header("x-client-id", "c-1"))
             .and(body_json(&body));
         let answer = json!({
-            "decision": word, "reason_code": code, "evidence_hash": "4cb7", "has_forensic_payload": true,
+            "decision": word,
+            "reason_code": code,
+            "evidence_hash": "4cb7",
+            "has_forensic_payload": true,
             "decision_trace_id": TRACE, "policy_version_id": null,
         });
         let (client, _server) = once(sector8(), request, reply(200, answer)).await;
@@ -140,8 +149,16 @@ async fn the_checkpoint_gets_the_session_twice_and_parks_a_payment() {
     let request = Mock::given(path("/v1/checkpoint"))
         .and(header("authorization", format!("Bearer {}", key())))
         .and(header("x-guardrails-session-id", "run-42"))
-        .and(body_json(json!({ "action": { "name": "pay_invoice", "arguments": arguments }, "session_id": "run-42" })));
-    let answer = json!({ "decision": "require_approval", "tier": "payment", "violations": { "pii": ["ana"] }, "request_id": "r-1" });
+        .and(body_json(json!({
+            "action": { "name": "pay_invoice", "arguments": arguments },
+            "session_id": "run-42",
+        })));
+    let answer = json!({
+        "decision": "require_approval",
+        "tier": "payment",
+        "violations": { "pii": ["ana"] },
+        "request_id": "r-1",
+    });
     let (client, _server) = once(
         checkpoint::Client::builder(PayloadMode::Full),
         request,
@@ -174,17 +191,47 @@ async fn the_checkpoint_gets_the_session_twice_and_parks_a_payment() {
 
 #[tokio::test]
 async fn decide_redacts_its_state_and_reads_each_type_of_answer() {
-    let body = json!({ "model": "decisionnode-latest", "fallback": false, "state": "[REDACTED:email] was charged twice.", "questions": {
-        "refund": { "type": "truth", "instructions": "Refund this automatically?" },
-        "team": { "type": "choice", "instructions": "Who?", "criteria": { "billing": "Money.", "other": null } },
-        "anger": { "type": "score", "instructions": "How angry?", "criteria": ["calm", "cross"] },
-        "days": { "type": "number", "instructions": "How long?", "min": 0.0, "max": 9.0, "step": 1.0 },
-    }});
-    let answer = json!({ "model": "decisionnode-1.0", "safety": { "checked": true, "harm": 0.0012, "self_harm": 0.0006, "flagged": [] }, "answers": {
-        "refund": { "type": "truth", "truth": 0.94 }, "old": { "type": "noul", "noul": 0.5 }, "new": { "type": "colour" },
-        "anger": { "type": "score", "score": 0.8, "confidence": 0.6, "probabilities": [0.2, 0.8] },
-        "days": { "type": "number", "number": 3, "expected": 3.1, "confidence": 0.9 },
-    }});
+    let body = json!({
+        "model": "decisionnode-latest",
+        "fallback": false,
+        "state": "[REDACTED:email] was charged twice.",
+        "questions": {
+            "refund": { "type": "truth", "instructions": "Refund this automatically?" },
+            "team": {
+                "type": "choice",
+                "instructions": "Who?",
+                "criteria": { "billing": "Money.", "other": null },
+            },
+            "anger": {
+                "type": "score",
+                "instructions": "How angry?",
+                "criteria": ["calm", "cross"],
+            },
+            "days": {
+                "type": "number",
+                "instructions": "How long?",
+                "min": 0.0,
+                "max": 9.0,
+                "step": 1.0,
+            },
+        },
+    });
+    let answer = json!({
+        "model": "decisionnode-1.0",
+        "safety": { "checked": true, "harm": 0.0012, "self_harm": 0.0006, "flagged": [] },
+        "answers": {
+            "refund": { "type": "truth", "truth": 0.94 },
+            "old": { "type": "noul", "noul": 0.5 },
+            "new": { "type": "colour" },
+            "anger": {
+                "type": "score",
+                "score": 0.8,
+                "confidence": 0.6,
+                "probabilities": [0.2, 0.8],
+            },
+            "days": { "type": "number", "number": 3, "expected": 3.1, "confidence": 0.9 },
+        },
+    });
     let request = Mock::given(path("/v1/decide"))
         .and(header("x-decisionnode-safety-body", "true"))
         .and(body_json(body));
@@ -218,9 +265,15 @@ async fn decide_redacts_its_state_and_reads_each_type_of_answer() {
         ["refund", "old", "new"].map(|id| decided.answer(id).unwrap()),
         expected
     );
-    assert!(
-        matches!(decided.answer("anger"), Some(Answer::Score { score: 0.8, probabilities, .. }) if probabilities["1"] == 0.8)
-    );
+    let Some(Answer::Score {
+        score,
+        probabilities,
+        ..
+    }) = decided.answer("anger")
+    else {
+        panic!("no score")
+    };
+    assert_eq!((score, probabilities["1"]), (0.8, 0.8));
     assert!(matches!(
         decided.answer("days"),
         Some(Answer::Number {
@@ -239,7 +292,13 @@ async fn decide_redacts_its_state_and_reads_each_type_of_answer() {
 async fn a_refusal_is_its_own_error_and_is_not_retried() {
     let refusal = reply(
         403,
-        json!({ "detail": { "error_type": "refusal_error", "message": "Refused.", "category": "self_harm" } }),
+        json!({
+            "detail": {
+                "error_type": "refusal_error",
+                "message": "Refused.",
+                "category": "self_harm",
+            },
+        }),
     );
     let refusal = refusal.insert_header(
         "x-decisionnode-safety",
@@ -327,13 +386,17 @@ async fn as_a_policy_the_safety_result_can_only_tighten_the_choice() {
         ("allow", 0.9, Some("harm=0.9;;flagged,"), "invalid_response"),
         ("perhaps", 0.9, Some("harm=0.031"), "invalid_response"),
     ] {
-        let answer = reply(
+        let mut answer = reply(
             200,
-            json!({ "answers": { "verdict": { "type": "choice", "choice": choice, "confidence": confidence } } }),
+            json!({
+                "answers": {
+                    "verdict": { "type": "choice", "choice": choice, "confidence": confidence },
+                },
+            }),
         );
-        let answer = safety.into_iter().fold(answer, |answer, safety| {
-            answer.insert_header("x-decisionnode-safety", safety)
-        });
+        if let Some(safety) = safety {
+            answer = answer.insert_header("x-decisionnode-safety", safety);
+        }
         assert_eq!(
             judged(
                 decisionnode::Client::builder().flag_above("harm", 0.2),
@@ -349,8 +412,20 @@ async fn as_a_policy_the_safety_result_can_only_tighten_the_choice() {
 #[test]
 fn safety_reads_the_same_from_each_place_and_never_guesses() {
     let expected = Safety::from_header("harm=0.5;flagged, self_harm=0.95;blocked").unwrap();
-    let frame = json!({ "seq": 3, "safety": { "checked": true, "harm": 0.5, "self_harm": 0.95, "flagged": ["harm"], "blocked": "self_harm" } });
-    let line = json!({ "status": 403, "headers": { "X-DecisionNode-Safety": "self_harm=0.950;blocked, harm=0.500;flagged" } });
+    let frame = json!({
+        "seq": 3,
+        "safety": {
+            "checked": true,
+            "harm": 0.5,
+            "self_harm": 0.95,
+            "flagged": ["harm"],
+            "blocked": "self_harm",
+        },
+    });
+    let line = json!({
+        "status": 403,
+        "headers": { "X-DecisionNode-Safety": "self_harm=0.950;blocked, harm=0.500;flagged" },
+    });
     assert_eq!(
         [
             Safety::from_body(&frame).unwrap(),
@@ -378,5 +453,58 @@ fn safety_reads_the_same_from_each_place_and_never_guesses() {
         "harm=0.1,",
     ] {
         assert!(Safety::from_header(garbled).is_err(), "{garbled}");
+    }
+}
+
+#[tokio::test]
+async fn input_that_does_not_fit_decisionnode_is_not_an_outage_and_is_not_retried() {
+    let failed = |status| reply(status, json!({ "detail": { "error_type": "api_error" } }));
+    let with_safety = |safety| failed(500).insert_header("x-decisionnode-safety", safety);
+    let unchecked = json!({ "safety": { "checked": false, "reason": "does-not-fit" } });
+    let too_many_tokens = json!({ "detail": { "error_type": "max_tokens_exceeded" } });
+    for answer in [
+        with_safety(r#"unchecked;reason="does-not-fit""#),
+        with_safety(r#"unchecked;;reason="does-not-fit"#),
+        reply(500, unchecked),
+        reply(400, too_many_tokens),
+        failed(503).insert_header("x-decisionnode-error", "max_tokens_exceeded"),
+    ] {
+        let builder = decisionnode::Client::builder();
+        assert_eq!(judged(builder, answer).await, "payload_too_large");
+    }
+    let builder = decisionnode::Client::builder().retries(0);
+    let check_is_down = with_safety(r#"unchecked;reason="no-answer""#);
+    assert_eq!(judged(builder, check_is_down).await, "unavailable");
+}
+
+#[cfg(unix)]
+#[test]
+fn sector8_prefers_its_endpoint_variable_and_the_builder_wins_over_both() {
+    let setup = "export SECTOR8_ENDPOINT=http://127.0.0.2:1 SECTOR8_BASE_URL=http://127.0.0.3:1";
+    if !is_own_process(setup) {
+        return;
+    }
+    let builder = || sector8().api_key(key());
+    let from_env = format!("{:?}", builder().env().build().unwrap());
+    assert!(from_env.contains("127.0.0.2"), "{from_env}");
+    let own = builder().base_url("http://127.0.0.1:1").env().build();
+    assert!(format!("{:?}", own.unwrap()).contains("127.0.0.1"));
+}
+
+#[cfg(unix)]
+#[test]
+fn decisionnode_takes_its_model_from_the_environment_unless_one_is_set() {
+    if !is_own_process("export DECISIONNODE_MODEL=from-env") {
+        return;
+    }
+    let builder = decisionnode::Client::builder;
+    for (builder, expected) in [
+        (builder(), "decisionnode-latest"),
+        (builder().env(), "from-env"),
+        (builder().model("own").env(), "own"),
+    ] {
+        let body = builder.previewer().unwrap()(&Action::new("x")).unwrap();
+        let body: Value = serde_json::from_str(&body).unwrap();
+        assert_eq!(body["model"], expected);
     }
 }

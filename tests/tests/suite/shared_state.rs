@@ -7,7 +7,7 @@ use safenode_sdk::{Action, Client};
 use safenode_tests::client;
 use safenode_tests::raw::{RawServer, Step, reply};
 
-const MOMENT: Duration = Duration::from_millis(300);
+const MOMENT: Duration = Duration::from_millis(800);
 
 fn allow() -> Step {
     reply(200, "", r#"{"decision":"allow"}"#)
@@ -45,7 +45,7 @@ async fn a_caller_can_wait_for_capacity_up_to_a_bound() {
     for (bound, expected, requests) in [(5000, "ok", 2), (500, "rate_limited", 1)] {
         let server = RawServer::start([reply(429, "retry-after: 1\r\n", "{}"), allow()]);
         let client = client(&server.url)
-            .timeout(MOMENT * 3)
+            .timeout(Duration::from_millis(900))
             .wait_for_capacity(Duration::from_millis(bound))
             .build()
             .unwrap();
@@ -147,4 +147,34 @@ async fn a_key_that_is_echoed_with_escapes_is_still_removed() {
         error.to_string().contains("Bad [REDACTED:api_key]"),
         "{error}"
     );
+}
+
+#[tokio::test]
+async fn a_large_request_does_not_open_the_breaker() {
+    let padded = Action::new("x").payload("x".repeat(40_000));
+    for step in [Step::Stall(String::new()), reply(502, "", "")] {
+        let server = RawServer::start([step, allow()]);
+        let builder = client(&server.url).timeout(MOMENT).retries(0);
+        let client = builder
+            .circuit_breaker(1, Duration::from_secs(60))
+            .build()
+            .unwrap();
+        assert!(client.evaluate(&padded).await.is_err());
+        assert_eq!(ask(&client).await, "ok");
+    }
+}
+
+#[tokio::test]
+async fn a_breaker_that_opened_long_ago_is_no_evidence_against_a_burst() {
+    let server = RawServer::start([reply(503, "", ""), allow()]);
+    let builder = client(&server.url).retries(0);
+    let client = builder
+        .circuit_breaker(1, Duration::from_secs(5))
+        .build()
+        .unwrap();
+    assert_eq!(ask(&client).await, "unavailable");
+    tokio::time::pause();
+    tokio::time::advance(Duration::from_secs(60)).await;
+    tokio::time::resume();
+    assert_eq!(join_all([(); 3].map(|()| ask(&client))).await, ["ok"; 3]);
 }

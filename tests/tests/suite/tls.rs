@@ -1,16 +1,17 @@
 //! Real TLS on loopback.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use safenode_sdk::{Action, Gate};
-use safenode_tests::raw::{head, read_request};
+use safenode_sdk::{Action, ClientBuilder, Decision, Gate, SafeNode};
+use safenode_tests::raw::{head, listen, read_request};
 use safenode_tests::{client, serve};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-async fn allowing_server() -> (String, reqwest::Certificate) {
+async fn allowing_server(handshake: Duration) -> (String, reqwest::Certificate) {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der()).into();
     let config = ServerConfig::builder_with_provider(Arc::new(
@@ -21,16 +22,12 @@ async fn allowing_server() -> (String, reqwest::Certificate) {
     .with_no_client_auth()
     .with_single_cert(vec![made.cert.der().clone()], key)
     .unwrap();
-    let (acceptor, listener) = (
-        TlsAcceptor::from(Arc::new(config)),
-        tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
-    let url = format!(
-        "https://localhost:{}",
-        listener.local_addr().unwrap().port()
-    );
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let (listener, url) = listen();
+    let url = url.replace("http://127.0.0.1", "https://localhost");
     tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
+            tokio::time::sleep(handshake).await;
             let Ok(mut stream) = acceptor.accept(stream).await.map(BufReader::new) else {
                 continue;
             };
@@ -51,7 +48,8 @@ async fn allowing_server() -> (String, reqwest::Certificate) {
 
 #[tokio::test]
 async fn only_a_trusted_certificate_lets_an_action_run_even_under_fail_open() {
-    let ((url, own), (_, strangers)) = (allowing_server().await, allowing_server().await);
+    let (url, own) = allowing_server(Duration::ZERO).await;
+    let (_, strangers) = allowing_server(Duration::ZERO).await;
     let plain = serve(axum::Router::new()).await.replace("http:", "https:");
     let wrong_name = url.replace("localhost", "127.0.0.1");
     for (url, trusted, error) in [
@@ -61,9 +59,8 @@ async fn only_a_trusted_certificate_lets_an_action_run_even_under_fail_open() {
         (&plain, &own, Some("certificate")),
     ] {
         let trusted = trusted.clone();
-        let patient = client(url).connect_timeout(std::time::Duration::from_secs(2));
         let gate = Gate::builder(
-            patient
+            client(url)
                 .http(|http| http.tls_certs_only([trusted]))
                 .build()
                 .unwrap(),
@@ -78,5 +75,47 @@ async fn only_a_trusted_certificate_lets_an_action_run_even_under_fail_open() {
                 "{blocked}"
             ),
         }
+    }
+}
+
+#[tokio::test]
+async fn a_slow_handshake_may_take_as_long_as_the_deadline_allows() {
+    let short = Duration::from_millis(200);
+    let long = Duration::from_secs(30);
+    let (url, certificate) = allowing_server(Duration::from_millis(700)).await;
+    let builder = || {
+        let trusted = certificate.clone();
+        client(&url).http(|http| http.tls_certs_only([trusted]))
+    };
+    let raised = |builder: ClientBuilder<SafeNode>| {
+        builder.timeout(short).build().unwrap().with_timeout(long)
+    };
+    for client in [
+        builder().timeout(long).build().unwrap(),
+        raised(builder()),
+        raised(builder().connect_timeout(short / 2)),
+    ] {
+        let evaluation = client.evaluate(&Action::new("x")).await.unwrap();
+        assert_eq!(evaluation.decision(), Decision::Allow);
+    }
+}
+
+#[tokio::test]
+async fn a_handshake_that_never_ends_is_an_outage_unless_its_limit_is_too_short_to_tell() {
+    let (url, certificate) = allowing_server(Duration::from_secs(600)).await;
+    let builder = || {
+        let trusted = certificate.clone();
+        client(&url).http(|http| http.tls_certs_only([trusted]))
+    };
+    for (builder, expected) in [
+        (builder(), "timeout"),
+        (builder().connect_timeout(Duration::from_secs(1)), "timeout"),
+        (
+            builder().connect_timeout(Duration::from_micros(500)),
+            "overloaded",
+        ),
+    ] {
+        let result = builder.build().unwrap().evaluate(&Action::new("x")).await;
+        assert_eq!(result.unwrap_err().name(), expected);
     }
 }
