@@ -18,9 +18,9 @@ use tokio::time::Instant;
 
 use super::fault::{self, Fault};
 use super::health::HealthSignal;
-use super::pool::{self, Connection, Pool};
+use super::pool::{Connection, Pool};
 use super::reply::{self, Reply, unreadable};
-use super::{Call, Failure, Transport, deadline, lock};
+use super::{Call, Failure, Transport, connector, deadline, lock};
 use crate::{Detail, Error};
 
 const LONGEST_REPLY: usize = 1 << 20;
@@ -46,16 +46,18 @@ impl Exchange {
         pool: &Arc<Pool>,
         call: &Arc<Call>,
         slot: OwnedSemaphorePermit,
+        sent_at: Instant,
     ) -> oneshot::Receiver<Outcome> {
         let exchange = Self {
             transport: Arc::clone(transport),
             pool: Arc::clone(pool),
             call: Arc::clone(call),
-            sent_at: Instant::now(),
+            sent_at,
             is_abandoned: AtomicBool::new(false),
         };
         let (sender, receiver) = oneshot::channel();
-        tokio::spawn(exchange.run(slot, sender));
+        // A task is allocated with a wide alignment, which costs much more when the task is large.
+        tokio::spawn(Box::pin(exchange.run(slot, sender)));
         receiver
     }
 
@@ -118,7 +120,7 @@ impl Exchange {
                 .transport
                 .pools
                 .http(&self.pool, connection, self.call.timeout)?;
-            let (result, is_new) = pool::execute(&http, self.request()).await;
+            let (result, is_new) = connector::execute(&http, self.request()).await;
             let was_reused = connection == Connection::Pooled && !is_new;
             match result.map_err(fault::classify) {
                 Ok(response) if was_reused && is_idle_notice(&response) => {}

@@ -6,6 +6,7 @@
 //! records whether the service was silent while a deadline passed.
 
 mod activity;
+mod connector;
 mod deadline;
 mod dns;
 mod exchange;
@@ -216,7 +217,7 @@ impl Transport {
             return Err(limit.into());
         }
         let sent_at = deadline.last_awake();
-        let reply = Exchange::spawn(self, pool, call, slot);
+        let reply = Exchange::spawn(self, pool, call, slot, sent_at);
         match self
             .wait(call, deadline, Waiting::ForService, reply)
             .await?

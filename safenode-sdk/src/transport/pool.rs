@@ -3,16 +3,15 @@
 //! A connection makes progress only while the runtime that opened it runs. If runtimes shared
 //! connections, one that is blocked would make the service look dead to the others.
 
-use std::cell::Cell;
 use std::error::Error as _;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use reqwest::{Request, Response};
 use tokio::runtime::{self, Handle};
 use tokio::sync::{Semaphore, oneshot};
-use tower::util::MapResponseLayer;
+use tower::layer::layer_fn;
 
+use super::connector::Connector;
 use super::{FOREVER, deadline, lock};
 use crate::{ConfigError, Detail, Error};
 
@@ -161,7 +160,7 @@ impl Pools {
     ) -> Result<HttpClient, ConfigError> {
         let mut builder = lock(&self.make_builder)(connect_timeout);
         builder = match connection {
-            Connection::Pooled => builder.connector_layer(MapResponseLayer::new(note_connection)),
+            Connection::Pooled => builder.connector_layer(layer_fn(Connector::new)),
             Connection::New => builder.pool_max_idle_per_host(0),
         };
         let http = builder.build().map_err(|error| {
@@ -184,28 +183,4 @@ impl Pool {
     fn is_orphaned(&self) -> bool {
         self.runtime_alive.is_closed()
     }
-}
-
-tokio::task_local! {
-    /// Whether the request that this task is sending has opened a connection.
-    static HAS_CONNECTED: Cell<bool>;
-}
-
-fn note_connection<C>(connection: C) -> C {
-    // If a pooled connection came free first, this one is finished by a task with no request.
-    let _ = HAS_CONNECTED.try_with(|has_connected| has_connected.set(true));
-    connection
-}
-
-/// Sends the request, and also tells whether a pooled client opened a new connection for it.
-pub(super) async fn execute(
-    http: &reqwest::Client,
-    request: Request,
-) -> (reqwest::Result<Response>, bool) {
-    let pending = http.execute(request);
-    let sending = async move {
-        let result = pending.await;
-        (result, HAS_CONNECTED.with(Cell::get))
-    };
-    HAS_CONNECTED.scope(Cell::new(false), sending).await
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::HeaderMap;
+use reqwest::header::{AsHeaderName, HeaderMap, HeaderName};
 use serde_json::Value;
 
 use crate::{Detail, Error, Validation};
@@ -15,6 +15,10 @@ const SHORTEST_REAL_KEY: usize = 8;
 const MAX_INVALID_FIELDS: usize = 32;
 /// Past a year, the exact figure means nothing and could overflow a deadline.
 const LONGEST_WAIT_SECS: f64 = 365.0 * 86_400.0;
+
+// Looked for in every reply, so they are parsed once.
+static RATE_LIMIT: HeaderName = HeaderName::from_static("x-ratelimit-limit");
+static RATE_REMAINING: HeaderName = HeaderName::from_static("x-ratelimit-remaining");
 
 /// A service's rate limit, from the `X-RateLimit-*` headers of one reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +38,7 @@ pub(crate) struct Reply {
 }
 
 impl Reply {
-    pub fn header(&self, name: &str) -> Option<&str> {
+    pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().map(str::trim)
     }
 
@@ -45,8 +49,8 @@ impl Reply {
     pub fn rate_limit(&self) -> Option<RateLimit> {
         let number = |name| self.header(name)?.parse().ok();
         Some(RateLimit {
-            limit: number("x-ratelimit-limit")?,
-            remaining: number("x-ratelimit-remaining")?,
+            limit: number(&RATE_LIMIT)?,
+            remaining: number(&RATE_REMAINING)?,
         })
     }
 
@@ -136,8 +140,9 @@ pub(crate) fn unreadable(why: impl std::fmt::Display) -> Error {
 /// format that no detector knows, and with its own escapes.
 pub(super) fn parse_body_without(key: &str, bytes: &[u8]) -> Result<Value, Error> {
     let body = parse_body(bytes)?;
-    let may_hold_key =
-        bytes.contains(&b'\\') || memchr::memmem::find(bytes, key.as_bytes()).is_some();
+    // The body parsed, so it is UTF-8.
+    let text = str::from_utf8(bytes).unwrap_or_default();
+    let may_hold_key = text.contains('\\') || text.contains(key);
     if key.len() < SHORTEST_REAL_KEY || !may_hold_key {
         return Ok(body);
     }
