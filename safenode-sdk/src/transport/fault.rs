@@ -31,8 +31,10 @@ const PROXY_WORDS: &[&str] = &["tunnel error", "socks"];
 const HANDSHAKE_EOF_WORDS: &[&str] = &["unexpected eof"];
 
 pub(super) enum Fault {
-    /// No connection: it was refused, there is no such host, or it closed during the handshake.
+    /// The connection was refused, or there is no such host.
     Unreachable(Detail),
+    /// The connection was closed or reset during the TLS handshake.
+    HandshakeCut(Detail),
     /// Connecting took longer than its limit.
     ConnectTimeout,
     /// The connection was closed or reset before the reply was complete.
@@ -45,7 +47,9 @@ pub(super) enum Fault {
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Unreachable(detail) | Fault::HungUp(detail) => Self::Unavailable(detail),
+            Fault::Unreachable(detail) | Fault::HandshakeCut(detail) | Fault::HungUp(detail) => {
+                Self::Unavailable(detail)
+            }
             Fault::ConnectTimeout => Self::Timeout(Detail::new("connecting took too long")),
             Fault::NotProcessed(detail) => Self::Network(detail),
             Fault::Other(error) => error,
@@ -57,7 +61,8 @@ impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
         // Only a failure to connect cannot have been caused by the request.
         let signal = match fault {
-            Fault::Unreachable(_) | Fault::ConnectTimeout => HealthSignal::Down,
+            Fault::Unreachable(_) => HealthSignal::Unreachable,
+            Fault::HandshakeCut(_) | Fault::ConnectTimeout => HealthSignal::Down,
             _ => HealthSignal::Unknown,
         };
         Self {
@@ -79,12 +84,12 @@ pub(super) fn classify(error: reqwest::Error) -> Fault {
         if error.is_timeout() {
             return Fault::ConnectTimeout;
         }
-        let is_unreachable = error.is_dns()
-            || causes.has_io_kind(&[ErrorKind::ConnectionRefused, ErrorKind::HostUnreachable])
-            || causes.show_a_hang_up()
-            || causes.say(HANDSHAKE_EOF_WORDS);
-        if is_unreachable {
+        let no_listener = [ErrorKind::ConnectionRefused, ErrorKind::HostUnreachable];
+        if error.is_dns() || causes.has_io_kind(&no_listener) {
             return Fault::Unreachable(detail);
+        }
+        if causes.show_a_hang_up() || causes.say(HANDSHAKE_EOF_WORDS) {
+            return Fault::HandshakeCut(detail);
         }
     } else if error.is_timeout() {
         return Fault::Other(Error::Timeout(detail));

@@ -54,6 +54,8 @@ struct Window {
 pub(super) enum HealthSignal {
     Up,
     Down,
+    /// Down, in a way that no stall of ours can explain.
+    Unreachable,
     Unknown,
 }
 
@@ -203,7 +205,7 @@ impl Admission<'_> {
         let mut state = self.health.state();
         match signal {
             HealthSignal::Up => state.close_breaker(),
-            HealthSignal::Down => {
+            HealthSignal::Down | HealthSignal::Unreachable => {
                 state.failures = state.failures.saturating_add(1);
                 let is_too_many = state.failures >= self.health.settings.failures_to_open;
                 if self.is_probe || (is_too_many && state.opened_at.is_none()) {

@@ -223,6 +223,7 @@ impl Transport {
             .await?
         {
             Ok(Ok(reply)) => Ok(reply),
+            Ok(Err(failure)) if failure.signal == HealthSignal::Unreachable => Err(failure),
             Ok(Err(failure)) => match deadline.doubt(&failure.error, sent_at) {
                 Some(overloaded) => Err(overloaded.into()),
                 None => Err(failure),

@@ -201,8 +201,12 @@ fn table(allow: &str) -> Vec<Row> {
 }
 
 async fn conforms<S: Service>(builder: impl Fn() -> ClientBuilder<S>, allow: &str) {
-    let builder = &builder;
-    let run = async |((name, steps, error, requests), open): (Row, bool)| {
+    let mut checks = Vec::new();
+    let rows = table(allow)
+        .into_iter()
+        .flat_map(|row| [(row.clone(), false), (row, true)]);
+    // Every client is built before any call starts, since building can stall the thread.
+    for ((name, steps, error, requests), open) in rows {
         let server = RawServer::start(steps);
         let client = builder()
             .api_key(key())
@@ -215,34 +219,32 @@ async fn conforms<S: Service>(builder: impl Fn() -> ClientBuilder<S>, allow: &st
         } else {
             Gate::new(client)
         };
-        let result = gate.check(&Action::new("pay")).await;
-        let outcome: &Outcome = result.as_deref().unwrap_or_else(|blocked| blocked);
-        let degraded = open && matches!(error, Some("timeout" | "unavailable"));
-        assert_eq!(
-            (
-                result.is_ok(),
-                outcome.is_degraded(),
-                outcome.error().map(Error::name),
-                outcome.decision().is_some(),
-                server.requests.get()
-            ),
-            (
-                error.is_none() || degraded,
-                degraded,
-                error,
-                error.is_none(),
-                requests
-            ),
-            "{name}, open: {open}, {outcome:?}"
-        );
-    };
-    join_all(
-        table(allow)
-            .into_iter()
-            .flat_map(|row| [(row.clone(), false), (row, true)])
-            .map(run),
-    )
-    .await;
+        checks.push(async move {
+            // The whole server moves in, so that its port stays reserved.
+            let server = server;
+            let result = gate.check(&Action::new("pay")).await;
+            let outcome: &Outcome = result.as_deref().unwrap_or_else(|blocked| blocked);
+            let degraded = open && matches!(error, Some("timeout" | "unavailable"));
+            assert_eq!(
+                (
+                    result.is_ok(),
+                    outcome.is_degraded(),
+                    outcome.error().map(Error::name),
+                    outcome.decision().is_some(),
+                    server.requests.get()
+                ),
+                (
+                    error.is_none() || degraded,
+                    degraded,
+                    error,
+                    error.is_none(),
+                    requests
+                ),
+                "{name}, open: {open}, {outcome:?}"
+            );
+        });
+    }
+    join_all(checks).await;
 }
 
 #[tokio::test]

@@ -6,7 +6,8 @@ use std::time::Duration;
 use futures_util::future::join;
 use safenode_sdk::{Action, Event, Gate};
 use safenode_tests::healthy::{Healthy, Options, Protocol};
-use safenode_tests::{check, fail_open, fate};
+use safenode_tests::raw::{RawServer, Step};
+use safenode_tests::{check, client, fail_open, fate};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::sleep;
 
@@ -62,6 +63,17 @@ async fn a_short_stall_does_not_hide_a_real_outage() {
     let tool = async { thread::sleep(DEADLINE / 5) };
     let (fate, ()) = join(check(&gate), tool).await;
     assert_eq!(fate, "ran");
+}
+
+#[tokio::test]
+async fn after_a_long_stall_a_refusal_is_still_an_outage_and_a_hang_up_is_not() {
+    for (steps, expected) in [(vec![], "ran"), (vec![Step::Reset], "overloaded")] {
+        let server = RawServer::start(steps);
+        let gate = fail_open(client(&server.url).timeout(DEADLINE * 2));
+        let tool = async { thread::sleep(STALL) };
+        let (fate, ()) = join(check(&gate), tool).await;
+        assert_eq!(fate, expected);
+    }
 }
 
 #[tokio::test]
