@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use h2::server::SendResponse;
 use safenode_sdk::{ClientBuilder, SafeNode};
-use tokio::io::BufReader;
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
 use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 
@@ -94,7 +94,7 @@ impl Healthy {
         }
     }
 
-    async fn serve_http2(self, stream: TcpStream) {
+    pub async fn serve_http2(self, stream: impl AsyncRead + AsyncWrite + Unpin) {
         let Ok(mut connection) = h2::server::handshake(stream).await else {
             return;
         };

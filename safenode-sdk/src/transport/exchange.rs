@@ -115,18 +115,20 @@ impl Exchange {
     /// Sends the request, and sends it again at once if the server was only retiring a connection.
     async fn send(&self) -> Result<Response, Failure> {
         let mut connection = Connection::Pooled;
-        for _ in 0..=MAX_RESENDS {
+        for resends in 0..=MAX_RESENDS {
             let http = self
                 .transport
                 .pools
                 .http(&self.pool, connection, self.call.timeout)?;
             let (result, is_new) = connector::execute(&http, self.request()).await;
             let was_reused = connection == Connection::Pooled && !is_new;
-            match result.map_err(fault::classify) {
-                Ok(response) if was_reused && is_idle_notice(&response) => {}
+            connection = match result.map_err(fault::classify) {
+                Ok(response) if was_reused && is_idle_notice(&response) => Connection::New,
                 Ok(response) => return Ok(response),
-                Err(Fault::NotProcessed(_)) => {}
-                Err(Fault::HungUp(_)) if was_reused => {}
+                // The pool drops such a connection, and the calls that were on it share the next.
+                Err(Fault::GoAway(_)) if resends == 0 => Connection::Pooled,
+                Err(Fault::GoAway(_) | Fault::RefusedStream(_)) => Connection::New,
+                Err(Fault::HungUp(_)) if was_reused => Connection::New,
                 // A server that refuses a large request may close while it is still being written,
                 // and its 413 is then lost.
                 Err(Fault::HungUp(detail)) if self.call.is_large() => {
@@ -135,11 +137,10 @@ impl Exchange {
                     return Err(Error::PayloadTooLarge(Detail::new(why)).into());
                 }
                 Err(fault) => return Err(fault.into()),
-            }
+            };
             if self.is_abandoned.load(Ordering::Relaxed) {
                 break;
             }
-            connection = Connection::New;
         }
         let why = "the service turned the request away on several connections";
         Err(Error::Overloaded(Detail::new(why)).into())

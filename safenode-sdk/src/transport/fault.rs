@@ -39,8 +39,10 @@ pub(super) enum Fault {
     ConnectTimeout,
     /// The connection was closed or reset before the reply was complete.
     HungUp(Detail),
-    /// The server did not take the request, as after a GOAWAY, so it is safe to send again.
-    NotProcessed(Detail),
+    /// The server is retiring an HTTP/2 connection, and did not take the request.
+    GoAway(Detail),
+    /// The server refused the HTTP/2 stream before it processed any of it.
+    RefusedStream(Detail),
     Other(Error),
 }
 
@@ -51,7 +53,7 @@ impl From<Fault> for Error {
                 Self::Unavailable(detail)
             }
             Fault::ConnectTimeout => Self::Timeout(Detail::new("connecting took too long")),
-            Fault::NotProcessed(detail) => Self::Network(detail),
+            Fault::GoAway(detail) | Fault::RefusedStream(detail) => Self::Network(detail),
             Fault::Other(error) => error,
         }
     }
@@ -93,8 +95,13 @@ pub(super) fn classify(error: reqwest::Error) -> Fault {
         }
     } else if error.is_timeout() {
         return Fault::Other(Error::Timeout(detail));
-    } else if causes.show_an_unprocessed_request() {
-        return Fault::NotProcessed(detail);
+    } else if let Some(http2) = causes.all::<h2::Error>().find(|http2| http2.is_remote()) {
+        if http2.is_go_away() {
+            return Fault::GoAway(detail);
+        }
+        if http2.reason() == Some(h2::Reason::REFUSED_STREAM) {
+            return Fault::RefusedStream(detail);
+        }
     } else if causes.show_a_hang_up() {
         return Fault::HungUp(detail);
     }
@@ -188,13 +195,6 @@ impl<'a> Causes<'a> {
                 ErrorKind::NotConnected,
                 ErrorKind::UnexpectedEof,
             ])
-    }
-
-    fn show_an_unprocessed_request(&self) -> bool {
-        self.all::<h2::Error>().any(|error| {
-            let is_refused = error.reason() == Some(h2::Reason::REFUSED_STREAM);
-            error.is_remote() && (error.is_go_away() || is_refused)
-        })
     }
 }
 

@@ -158,9 +158,16 @@ impl Pools {
         connection: Connection,
         connect_timeout: Duration,
     ) -> Result<HttpClient, ConfigError> {
+        // Waiting for another call's handshake must not use up a limit that the owner chose.
+        let turn_wait = match self.settings.connect_timeout {
+            Some(_) => Duration::ZERO,
+            None => connect_timeout / 4,
+        };
         let mut builder = lock(&self.make_builder)(connect_timeout);
         builder = match connection {
-            Connection::Pooled => builder.connector_layer(layer_fn(Connector::new)),
+            Connection::Pooled => {
+                builder.connector_layer(layer_fn(move |inner| Connector::new(inner, turn_wait)))
+            }
             Connection::New => builder.pool_max_idle_per_host(0),
         };
         let http = builder.build().map_err(|error| {

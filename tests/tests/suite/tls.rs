@@ -3,15 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use safenode_sdk::{Action, ClientBuilder, Decision, Gate, SafeNode};
+use safenode_tests::healthy::{Healthy, Options};
 use safenode_tests::raw::{head, listen, read_request};
-use safenode_tests::{client, serve};
+use safenode_tests::{Counter, check, client, fail_open, serve};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-async fn allowing_server(handshake: Duration) -> (String, reqwest::Certificate) {
+fn self_signed() -> (ServerConfig, reqwest::Certificate) {
     let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der()).into();
     let config = ServerConfig::builder_with_provider(Arc::new(
@@ -22,6 +24,12 @@ async fn allowing_server(handshake: Duration) -> (String, reqwest::Certificate) 
     .with_no_client_auth()
     .with_single_cert(vec![made.cert.der().clone()], key)
     .unwrap();
+    let certificate = reqwest::Certificate::from_der(made.cert.der()).unwrap();
+    (config, certificate)
+}
+
+async fn allowing_server(handshake: Duration) -> (String, reqwest::Certificate) {
+    let (config, certificate) = self_signed();
     let acceptor = TlsAcceptor::from(Arc::new(config));
     let (listener, url) = listen();
     let url = url.replace("http://127.0.0.1", "https://localhost");
@@ -40,10 +48,7 @@ async fn allowing_server(handshake: Duration) -> (String, reqwest::Certificate) 
             let _ = stream.shutdown().await;
         }
     });
-    (
-        url,
-        reqwest::Certificate::from_der(made.cert.der()).unwrap(),
-    )
+    (url, certificate)
 }
 
 #[tokio::test]
@@ -118,4 +123,32 @@ async fn a_handshake_that_never_ends_is_an_outage_unless_its_limit_is_too_short_
         let result = builder.build().unwrap().evaluate(&Action::new("x")).await;
         assert_eq!(result.unwrap_err().name(), expected);
     }
+}
+
+#[tokio::test]
+async fn a_burst_that_finds_no_http2_connection_does_not_open_one_for_each_call() {
+    let (mut config, certificate) = self_signed();
+    config.alpn_protocols = vec![b"h2".to_vec()];
+    let acceptor = TlsAcceptor::from(Arc::new(config));
+    let (listener, url) = listen();
+    let service = Healthy::start(Options::default());
+    let connections = Counter::default();
+    let counter = connections.clone();
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            counter.add();
+            if let Ok(stream) = acceptor.accept(stream).await {
+                tokio::spawn(service.clone().serve_http2(stream));
+            }
+        }
+    });
+    let builder = client(url.replace("http://127.0.0.1", "https://localhost"))
+        .timeout(Duration::from_secs(60))
+        .http(|http| http.tls_backend_rustls().tls_certs_only([certificate]));
+    let gate = fail_open(builder);
+    assert_eq!(
+        join_all([(); 100].map(|()| check(&gate))).await,
+        ["denied"; 100]
+    );
+    assert!(connections.get() < 10, "{}", connections.get());
 }
