@@ -33,7 +33,9 @@ pub(crate) fn throttle_memory(limit: &Detail) -> Duration {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The deadline passed, or the service answered 408 or 504. Never retried: the call may have been recorded.
+    /// The service was silent for a whole deadline, or answered 408 or 504. It is never retried,
+    /// since the call may have been recorded. Running out of time for any other reason is
+    /// [`Overloaded`](Self::Overloaded).
     #[error(
         "the policy service did not answer in time ({0}); check its status, or raise the timeout"
     )]

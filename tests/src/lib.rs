@@ -121,8 +121,14 @@ mod manual {
         ($($name:ident: $path:literal),*) => { $(#[doc = include_str!($path)] mod $name {})* };
     }
     pages! {
-        readme: "../../README.md", gate: "../../docs/gate.md", redaction: "../../docs/redaction.md",
-        guard: "../../docs/guard.md", tower: "../../docs/tower.md", integrations: "../../docs/integrations.md",
-        rules: "../../docs/rules.md", services: "../../docs/services.md"
+        readme: "../../README.md",
+        gate: "../../docs/gate.md",
+        redaction: "../../docs/redaction.md",
+        guard: "../../docs/guard.md",
+        tower: "../../docs/tower.md",
+        integrations: "../../docs/integrations.md",
+        rules: "../../docs/rules.md",
+        services: "../../docs/services.md",
+        released: "../fixtures/released-snippets.md"
     }
 }

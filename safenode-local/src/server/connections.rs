@@ -108,6 +108,11 @@ enum State {
 pub(super) struct Activity(Mutex<State>);
 
 impl Activity {
+    /// Whether the connection has had an answer before this request.
+    pub fn is_reused(&self) -> bool {
+        matches!(*lock(&self.0), State::Idle { .. })
+    }
+
     /// Keeps the connection open until the answer is written. A whole request has arrived.
     pub fn start_answering(&self) {
         *lock(&self.0) = State::Answering;

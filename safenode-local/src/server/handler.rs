@@ -97,11 +97,12 @@ async fn answer(
         bytes.extend_from_slice(chunk)
     })
     .await?;
+    let mut is_reused = false;
     if let Some(activity) = head.extensions.get::<Arc<Activity>>() {
+        is_reused = activity.is_reused();
         activity.start_answering();
     }
-    let fault = lock(&shared.faults).pop_front();
-    if let Some(fault) = fault
+    if let Some(fault) = next_fault(shared, is_reused)
         && let Some(response) = act_out(fault).await
     {
         return Ok(response);
@@ -203,6 +204,16 @@ fn throttle(shared: &Shared, headers: &mut HeaderMap) -> Result<(), Refusal> {
         StatusCode::TOO_MANY_REQUESTS,
         "Too many requests.",
     ))
+}
+
+fn next_fault(shared: &Shared, is_reused_connection: bool) -> Option<Fault> {
+    let mut faults = lock(&shared.faults);
+    // A client sends its request again when a reused connection closes. The fault stays in the
+    // script, so that the call as a whole meets it.
+    if is_reused_connection && matches!(faults.front(), Some(Fault::HangUp)) {
+        return Some(Fault::HangUp);
+    }
+    faults.pop_front()
 }
 
 /// The fault's response, or `None` if the request is to be answered as usual.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::privacy::Privacy;
-use crate::redact::Counts;
+use crate::redact::{Counts, Redactor};
 use crate::{Action, Detail, Error, MAX_PART_BYTES, PayloadMode};
 
 /// Enough that a small request is written without growing.
@@ -18,6 +18,7 @@ const INITIAL_CAPACITY: usize = 2560;
 pub(crate) struct Body<'a> {
     out: Vec<u8>,
     pub privacy: &'a Privacy,
+    pub redactor: &'a Redactor,
     pub mode: PayloadMode,
 }
 
@@ -26,6 +27,7 @@ impl<'a> Body<'a> {
         Self {
             out: Vec::with_capacity(INITIAL_CAPACITY),
             privacy,
+            redactor: &privacy.redactor,
             mode,
         }
     }
@@ -72,7 +74,7 @@ impl<'a> Body<'a> {
         if self.mode == PayloadMode::Full {
             self.string(name);
         } else {
-            self.string(&self.privacy.redactor.redact_text(name).value);
+            self.string(&self.redactor.redact_text(name).value);
         }
     }
 
@@ -81,13 +83,13 @@ impl<'a> Body<'a> {
         if self.mode == PayloadMode::Full {
             self.string(id);
         } else {
-            self.string(&self.privacy.redactor.redact_id(id, None));
+            self.string(&self.redactor.redact_id(id, None));
         }
     }
 
     /// A payload. Returns how many values of each kind were redacted.
     pub fn payload(&mut self, payload: &Value) -> Result<Counts, Error> {
-        let redactor = &self.privacy.redactor;
+        let redactor = self.redactor;
         let hasher = &self.privacy.hasher;
         self.limited("payload", |body| match body.mode {
             PayloadMode::Full => {
@@ -117,7 +119,7 @@ impl<'a> Body<'a> {
             if body.mode == PayloadMode::Full {
                 return body.value(context);
             }
-            let redactor = &body.privacy.redactor;
+            let redactor = body.redactor;
             Ok(redactor.write_context(context, |key| action.origin_of(key), &mut body.out)?)
         })
     }

@@ -85,7 +85,8 @@ fn session_id(action: &Action, privacy: &Privacy) -> Option<String> {
     };
     // Proxies log headers, so this id loses credentials in every mode.
     let origin = action.origin_of("session_id");
-    Some(privacy.redactor.redact_id(&session, origin).into_owned())
+    let redactor = privacy.redactor_for(action);
+    Some(redactor.redact_id(&session, origin).into_owned())
 }
 
 fn session_header(session: &str) -> Result<HeaderValue, Error> {

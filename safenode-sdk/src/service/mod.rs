@@ -79,12 +79,13 @@ fn bearer(key: &str) -> (&'static str, String) {
     ("authorization", format!("Bearer {key}"))
 }
 
-fn write_request(
+fn write_request<'a>(
     service: &impl Wire,
-    action: &Action,
-    body: &mut Body<'_>,
+    action: &'a Action,
+    body: &mut Body<'a>,
 ) -> Result<HeaderMap, Error> {
     action.validate()?;
+    body.redactor = body.privacy.redactor_for(action);
     service.request(action, body)
 }
 
@@ -178,6 +179,10 @@ impl<S: Service> Policy for ServiceClient<S> {
         self.evaluate(action).await.map(Into::into)
     }
 
+    fn is_remote(&self, _: &Action) -> bool {
+        true
+    }
+
     fn audit_delay(&self) -> Duration {
         self.shared.transport.audit_delay()
     }
@@ -194,17 +199,9 @@ impl<S> Clone for ServiceClient<S> {
 
 impl<S> fmt::Debug for ServiceClient<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let url = &self.shared.transport.endpoint.url;
         f.debug_struct("ServiceClient")
-            .field(
-                "host",
-                &self
-                    .shared
-                    .transport
-                    .endpoint
-                    .url
-                    .host_str()
-                    .unwrap_or_default(),
-            )
+            .field("host", &url.host_str().unwrap_or_default())
             .field("mode", &self.mode)
             .finish_non_exhaustive()
     }

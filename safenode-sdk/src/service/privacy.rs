@@ -16,6 +16,15 @@ pub(crate) struct Privacy {
 }
 
 impl Privacy {
+    /// The client's own redactor, or if it was given none, that of the gate which checks `action`.
+    pub fn redactor_for<'a>(&'a self, action: &'a Action) -> &'a Redactor {
+        if self.redactor.is_default() {
+            &action.redactor
+        } else {
+            &self.redactor
+        }
+    }
+
     /// The action's context over the client's static one.
     pub fn context_of<'a>(&self, action: &'a Action) -> Cow<'a, Map<String, Value>> {
         let mut context = Cow::Borrowed(action.get_context());

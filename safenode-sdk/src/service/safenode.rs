@@ -255,6 +255,11 @@ impl From<Evaluation> for Verdict {
                 verdict = verdict.with_reason(reason);
             }
         }
+        // The local server lists hard rules too, which `matched_policies` never has.
+        let fired = evaluation.list("fired_rules").filter_map(Value::as_str);
+        for rule in fired.chain(evaluation.matched_rules()).take(MAX_LIST_ITEMS) {
+            verdict = verdict.with_rule(rule);
+        }
         // An allow comes with a stock suggestion that means nothing.
         if evaluation.decision != Decision::Allow {
             for alternative in evaluation.alternatives() {

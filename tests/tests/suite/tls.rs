@@ -146,9 +146,7 @@ async fn a_burst_that_finds_no_http2_connection_does_not_open_one_for_each_call(
         .timeout(Duration::from_secs(60))
         .http(|http| http.tls_backend_rustls().tls_certs_only([certificate]));
     let gate = fail_open(builder);
-    assert_eq!(
-        join_all([(); 100].map(|()| check(&gate))).await,
-        ["denied"; 100]
-    );
+    let burst = (0..100).map(|_| check(&gate));
+    assert_eq!(join_all(burst).await, ["denied"; 100]);
     assert!(connections.get() < 10, "{}", connections.get());
 }
