@@ -37,7 +37,8 @@ pub enum Arrays {
     Flatten,
 }
 
-/// Cuts the input into values without parsing them, so that memory follows the largest value and not the input.
+/// Cuts the input into values without parsing them, so that memory follows the largest value and
+/// not the input.
 pub struct Values {
     input: Input,
     arrays: Arrays,

@@ -20,7 +20,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-/// Bad usage, configuration or input. To Claude Code it also means "block", which is what a failed hook must say.
+/// Bad usage, configuration or input. To Claude Code it also means "block", which is what a failed
+/// hook must say.
 const FAILURE: u8 = 2;
 
 /// Gate what AI agents do: ask a policy before an action runs.

@@ -21,7 +21,8 @@ impl Run {
         Ok(call)
     }
 
-    /// Checks a call of the turn with this number, which is an error if the store could not count it.
+    /// Checks a call of the turn with this number, which is an error if the store could not count
+    /// it.
     pub(crate) async fn admit_in<A>(
         &self,
         turn: &Result<u64, Error>,

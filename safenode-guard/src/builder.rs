@@ -71,8 +71,8 @@ impl GuardBuilder {
         self
     }
 
-    /// [`GateBuilder::context_from`], for this guard's calls. It lets rules and the cost ceiling see
-    /// an argument: `.context_from("pay_*", "cost_estimate", "/amount")`.
+    /// [`GateBuilder::context_from`], for this guard's calls. It lets rules and the cost ceiling
+    /// see an argument: `.context_from("pay_*", "cost_estimate", "/amount")`.
     pub fn context_from(
         mut self,
         pattern: impl Into<String>,
@@ -106,8 +106,8 @@ impl GuardBuilder {
         self
     }
 
-    /// [`GateBuilder::store`], for this guard's calls. Without one, ceilings and ordering are kept in
-    /// memory.
+    /// [`GateBuilder::store`], for this guard's calls. Without one, ceilings and ordering are kept
+    /// in memory.
     pub fn store(mut self, store: impl Store) -> Self {
         self.gate = self.gate.store(store);
         self
@@ -135,8 +135,8 @@ impl GuardBuilder {
         self
     }
 
-    /// Runs on each result before the model sees it, to inspect or change it. An error withholds the
-    /// result.
+    /// Runs on each result before the model sees it, to inspect or change it. An error withholds
+    /// the result.
     pub fn after(
         mut self,
         hook: impl Fn(&ToolCall, &mut Value) -> Result<(), HookError> + Send + Sync + 'static,
@@ -177,8 +177,8 @@ impl GuardBuilder {
         self
     }
 
-    /// The most steps in a run. Each [`Run::call`] or [`Run::call_all`] is one, even if blocked, so a
-    /// loop ends.
+    /// The most steps in a run. Each [`Run::call`] or [`Run::call_all`] is one, even if blocked, so
+    /// a loop ends.
     pub fn max_steps(mut self, steps: u64) -> Self {
         self.ceilings.steps = Some(steps);
         self
@@ -196,15 +196,15 @@ impl GuardBuilder {
         self
     }
 
-    /// Blocks a call whose arguments hold `canary`, in any letter case: a random word planted in the
-    /// system prompt.
+    /// Blocks a call whose arguments hold `canary`, in any letter case: a random word planted in
+    /// the system prompt.
     pub fn canary(mut self, canary: impl AsRef<str>) -> Self {
         self.canaries.add(canary.as_ref());
         self
     }
 
-    /// Blocks an undeclared tool, and arguments that break their schema, with a message that lets the
-    /// model repair them.
+    /// Blocks an undeclared tool, and arguments that break their schema, with a message that lets
+    /// the model repair them.
     #[cfg(feature = "schema")]
     pub fn declared_tools(mut self, tools: crate::DeclaredTools) -> Self {
         self.declared = Some(tools);

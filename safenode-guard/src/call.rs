@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use crate::ReplyTo;
 
-/// A tool's name and arguments. Making one never fails: bad arguments block the call, with a message
-/// for the model.
+/// A tool's name and arguments. Making one never fails: bad arguments block the call, with a
+/// message for the model.
 ///
 /// It serialises, **unredacted**, as `{"id", "name", "namespace", "arguments"}`.
 ///
@@ -40,7 +40,8 @@ pub struct ToolCall {
 }
 
 impl ToolCall {
-    /// A call whose arguments are an object. Null stands for none, and a string is read as JSON text.
+    /// A call whose arguments are an object. Null stands for none, and a string is read as JSON
+    /// text.
     pub fn new(name: impl Into<String>, arguments: Value) -> Self {
         Self::with_arguments(name.into(), ModelCall::read_arguments(arguments))
     }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::ToolCall;
 
-/// Why a hook failed. It is logged, and kept from the model, since it may name a host or a table. To
-/// tell the model something, return a [`Refusal`].
+/// Why a hook failed. It is logged, and kept from the model, since it may name a host or a table.
+/// To tell the model something, return a [`Refusal`].
 pub type HookError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A hook's own objection to a call or to its result, which the model is told.

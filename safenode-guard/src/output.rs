@@ -22,9 +22,10 @@ pub type Inspect<'a> = &'a mut dyn FnMut(&mut Value) -> Result<(), HookError>;
 /// | can fail | `Result<T, E>`, where `T` is `Serialize` and `E` is any error or text |
 /// | cannot | a `String`, a `&str`, a `Value`, `()`, [`Json`] or [`Serialized`] |
 ///
-/// [`Run::call`](crate::Run::call) gives back the tool's own type, so a hook can only change a result
-/// that can be rebuilt: text, a `Value`, a [`Json`] or a common error type. Any other is withheld if a
-/// hook changes it. [`Run::call_all`](crate::Run::call_all) answers with text, and has no such limit.
+/// [`Run::call`](crate::Run::call) gives back the tool's own type, so a hook can only change a
+/// result that can be rebuilt: text, a `Value`, a [`Json`] or a common error type. Any other is
+/// withheld if a hook changes it. [`Run::call_all`](crate::Run::call_all) answers with text, and
+/// has no such limit.
 ///
 /// `Kind` is inferred. It only lets two implementations stand side by side.
 ///

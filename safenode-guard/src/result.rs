@@ -12,8 +12,8 @@ use crate::{ToolCall, ToolOutput};
 const BLANK_SCREENSHOT: &str = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ\
                                 AAAAC0lEQVR4nGNgAAIAAAUAAXpeqz8AAAAASUVORK5CYII=";
 
-/// The call that a [`ToolResult`] answers. Make one from a `&ToolCall`, or for a plain function call
-/// from its id.
+/// The call that a [`ToolResult`] answers. Make one from a `&ToolCall`, or for a plain function
+/// call from its id.
 #[derive(Clone)]
 pub struct ReplyTo {
     id: String,

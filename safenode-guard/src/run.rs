@@ -130,7 +130,8 @@ impl Run {
         self.execute(call, |_| tool(arguments)).await
     }
 
-    /// Checks and runs one turn's calls concurrently. Every call gets its answer, in the order asked.
+    /// Checks and runs one turn's calls concurrently. Every call gets its answer, in the order
+    /// asked.
     pub async fn call_all<T: ToolOutput<Kind>, Kind, Running: Future<Output = T>>(
         &self,
         calls: impl IntoIterator<Item = ToolCall>,
@@ -294,9 +295,9 @@ impl Run {
 
     /// What the run has used so far.
     ///
-    /// A guard with no ceiling and no ordering rule stores nothing, and then this is what went through
-    /// this handle and its clones. The same goes for a store that cannot answer without waiting; use
-    /// [`load_usage`](Self::load_usage) with one.
+    /// A guard with no ceiling and no ordering rule stores nothing, and then this is what went
+    /// through this handle and its clones. The same goes for a store that cannot answer without
+    /// waiting; use [`load_usage`](Self::load_usage) with one.
     pub fn usage(&self) -> Usage {
         match self.meter.load().now_or_never() {
             Some(Ok(usage)) => usage,
@@ -313,8 +314,8 @@ impl Run {
         self.meter.load().await
     }
 
-    /// Ends the run: its counts and its history go, and its id would start afresh. A run that is not
-    /// ended goes after the store's idle time, which is 7 days by default.
+    /// Ends the run: its counts and its history go, and its id would start afresh. A run that is
+    /// not ended goes after the store's idle time, which is 7 days by default.
     ///
     /// # Errors
     ///

@@ -16,7 +16,8 @@ type Wrapped<A, T> = dyn Fn(A) -> BoxFuture<'static, Result<T, Blocked>> + Send 
 pub struct Guarded<A, T>(Arc<Wrapped<A, T>>);
 
 impl Run {
-    /// Turns an async function into one that is checked, as the tool `name`, each time it is called.
+    /// Turns an async function into one that is checked, as the tool `name`, each time it is
+    /// called.
     ///
     /// ```
     /// #[derive(serde::Serialize, serde::Deserialize)]

@@ -40,7 +40,8 @@ pub enum Error {
         "the policy service did not answer in time ({0}); check its status, or raise the timeout"
     )]
     Timeout(Detail),
-    /// The service cannot be reached, answered 5xx, or has failed so often that it is being left alone for a moment.
+    /// The service cannot be reached, answered 5xx, or has failed so often that it is being left
+    /// alone for a moment.
     #[error("the policy service is unavailable ({0}); check its status and the base URL")]
     Unavailable(Detail),
     /// Too many calls for now.
@@ -312,7 +313,8 @@ impl fmt::Display for Validation {
     }
 }
 
-/// A setting that cannot work. It is reported when something is built, so that it can never pass for an outage.
+/// A setting that cannot work. It is reported when something is built, so that it can never pass
+/// for an outage.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ConfigError(String);

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-/// A name pattern that ignores ASCII case. `*` crosses any characters, `?` is one, and `[a-c]` or `[!a-c]` is one of a
-/// set. Any text is a valid pattern: an unclosed `[` is itself.
+/// A name pattern that ignores ASCII case. `*` crosses any characters, `?` is one, and `[a-c]` or
+/// `[!a-c]` is one of a set. Any text is a valid pattern: an unclosed `[` is itself.
 ///
 /// ```
 /// let pattern = safenode_sdk::Glob::new("drop_*");
@@ -106,7 +106,8 @@ impl Glob {
         self.prefix == self.pattern.len()
     }
 
-    /// Orders patterns from general to specific: an exact name is highest, then more literal characters.
+    /// Orders patterns from general to specific: an exact name is highest, then more literal
+    /// characters.
     pub fn specificity(&self) -> impl Ord + Copy + use<> {
         let count =
             |wanted: fn(&Part) -> bool| self.parts.iter().filter(|part| wanted(part)).count();

@@ -40,7 +40,8 @@ pub enum CallKind {
     Shell,
     /// OpenAI's `local_shell_call`, as the tool `local_shell`, with its `action` as the arguments.
     LocalShell,
-    /// OpenAI's `apply_patch_call`, as the tool `apply_patch`, with its `operation` as the arguments.
+    /// OpenAI's `apply_patch_call`, as the tool `apply_patch`, with its `operation` as the
+    /// arguments.
     ApplyPatch,
     /// OpenAI's `computer_call`, as the tool `computer`, with a list of `actions`.
     Computer,
@@ -82,8 +83,8 @@ pub struct ModelCall {
 }
 
 impl ModelCall {
-    /// Reads one call. It never fails: a fault is kept in [`arguments`](Self::arguments), so that the
-    /// call can still be answered under its id.
+    /// Reads one call. It never fails: a fault is kept in [`arguments`](Self::arguments), so that
+    /// the call can still be answered under its id.
     pub fn read(item: Value) -> Self {
         let mut call = Self {
             kind: CallKind::Function,
@@ -100,7 +101,8 @@ impl ModelCall {
         call
     }
 
-    /// Reads a call's arguments: an object, JSON text that holds one, or null or blank text for none.
+    /// Reads a call's arguments: an object, JSON text that holds one, or null or blank text for
+    /// none.
     ///
     /// # Errors
     ///

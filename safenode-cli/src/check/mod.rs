@@ -19,8 +19,8 @@ const BLOCKED_WITHOUT_VERDICT: u8 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Actions, {"action_type", "payload", "context"}, or tool calls, {"name", "arguments"}: as JSON
-    /// Lines, pretty-printed, or in an array [default: standard input]
+    /// Actions, {"action_type", "payload", "context"}, or tool calls, {"name", "arguments"}: as
+    /// JSON Lines, pretty-printed, or in an array [default: standard input]
     file: Option<PathBuf>,
     /// Check one action of this type, instead of reading any
     #[arg(long, value_name = "NAME", conflicts_with = "file")]
@@ -104,7 +104,8 @@ impl<W: Write> Checker<W> {
                     "line {} is not a JSON object, so it is no action or tool call",
                     value.line
                 ),
-                // Too deep, or with a key twice: the stream is intact, and only this one is invalid.
+                // Too deep, or with a key twice: the stream is intact, and only this one is
+                // invalid.
                 Err(error) if error.is_data() => Action::new("").invalid(value.explain(&error)),
                 Err(error) => bail!(value.explain(&error)),
             };

@@ -30,8 +30,8 @@ pub struct Filter {
     /// Only this tenant
     #[arg(long, value_name = "ID", value_parser = WantedId::parse)]
     tenant: Option<WantedId>,
-    /// Only from this time on: 2027-01-31, 2027-01-31T09:00 (UTC unless it has an offset), or 2h for
-    /// two hours ago
+    /// Only from this time on: 2027-01-31, 2027-01-31T09:00 (UTC unless it has an offset), or 2h
+    /// for two hours ago
     #[arg(long, value_name = "TIME", value_parser = time::moment)]
     since: Option<Timestamp>,
     /// Only before this time

@@ -17,7 +17,8 @@ use crate::terminal;
 /// Past this many unanswered calls, how further ones end is not recorded.
 const MOST_RUNNING: usize = 10_000;
 
-/// Answers each of these requests with an error. With none, the error has no id: MCP allows no null.
+/// Answers each of these requests with an error. With none, the error has no id: MCP allows no
+/// null.
 pub fn refuse(ids: &[Value], code: i32, why: &str) {
     terminal::note(format_args!("refused a message: {why}"));
     let error = json!({ "code": code, "message": format!("Refused by the policy proxy: {why}.") });
@@ -118,8 +119,8 @@ impl CallResult {
     }
 }
 
-/// Copies the server's output. Standard output stays locked within a line, so that no answer of ours
-/// lands inside one.
+/// Copies the server's output. Standard output stays locked within a line, so that no answer of
+/// ours lands inside one.
 pub fn copy_from_server(server: ChildStdout, running: &Running) -> io::Result<()> {
     let mut server = BufReader::with_capacity(128 << 10, server);
     let mut held_output = None;

@@ -29,8 +29,8 @@ pub struct Session {
 pub struct Relay {
     gate: Gate,
     session: Session,
-    /// Writing to it can block for as long as the server is busy, so the runtime's thread never takes
-    /// this lock: the checks would stall.
+    /// Writing to it can block for as long as the server is busy, so the runtime's thread never
+    /// takes this lock: the checks would stall.
     server: Mutex<Option<ChildStdin>>,
     waiting: Mutex<Vec<Waiting>>,
     settled: Condvar,

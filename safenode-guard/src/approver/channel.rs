@@ -4,8 +4,9 @@ use safenode_sdk::{Approval, Approver, Review};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
-/// An approver for a web page or a chat bot, and the queue of reviews for it to show. At most `capacity` wait in the
-/// queue; further calls wait for room. Dropping the queue, or a review, blocks the calls concerned.
+/// An approver for a web page or a chat bot, and the queue of reviews for it to show. At most
+/// `capacity` wait in the queue; further calls wait for room. Dropping the queue, or a review,
+/// blocks the calls concerned.
 ///
 /// ```
 /// # async fn demo(gate: safenode_sdk::Gate) {

@@ -14,7 +14,8 @@ const PROMPT: &str = "Run it? [y]es, [n]o and a reason, [e]dit and new JSON argu
 
 type ReadLine = Arc<dyn Fn(&mut String) -> io::Result<usize> + Send + Sync>;
 
-/// Asks on the terminal, one review at a time. It shows personal data, which the person must judge, but no credential.
+/// Asks on the terminal, one review at a time. It shows personal data, which the person must judge,
+/// but no credential.
 pub struct TerminalApprover(Mutex<Console>);
 
 struct Console {
@@ -25,8 +26,8 @@ struct Console {
 }
 
 impl TerminalApprover {
-    /// Asks on standard error and reads standard input. If that is no terminal, every review goes unanswered: piped
-    /// text is not a person.
+    /// Asks on standard error and reads standard input. If that is no terminal, every review goes
+    /// unanswered: piped text is not a person.
     pub fn new() -> Self {
         let read_line = |line: &mut String| {
             if !io::stdin().is_terminal() {
@@ -37,7 +38,8 @@ impl TerminalApprover {
         Self::with(Arc::new(read_line), io::stderr())
     }
 
-    /// Asks on `output` and reads `input`, such as `/dev/tty` when standard input carries a protocol.
+    /// Asks on `output` and reads `input`, such as `/dev/tty` when standard input carries a
+    /// protocol.
     pub fn over(input: impl BufRead + Send + 'static, output: impl Write + Send + 'static) -> Self {
         let input = SyncMutex::new(input);
         let read_line = move |line: &mut String| {

@@ -10,7 +10,8 @@ use safenode_sdk::Ending;
 use super::{admit, end, finish, refusal};
 use crate::Run;
 
-/// An MCP client whose tool calls are checked before they leave, for an agent that uses other people's servers.
+/// An MCP client whose tool calls are checked before they leave, for an agent that uses other
+/// people's servers.
 pub struct GuardedClient<S: Service<RoleClient>> {
     client: RunningService<RoleClient, S>,
     run: Run,
@@ -25,7 +26,8 @@ impl<S: Service<RoleClient>> GuardedClient<S> {
         }
     }
 
-    /// Calls the tool if that is permitted. A block comes back as a tool error for the model to read.
+    /// Calls the tool if that is permitted. A block comes back as a tool error for the model to
+    /// read.
     ///
     /// # Errors
     ///

@@ -10,9 +10,11 @@ use safenode_sdk::Ending;
 use super::{admit, end, finish, refusal};
 use crate::Run;
 
-/// An MCP server whose tool calls are checked. Everything else reaches it untouched, over any transport.
+/// An MCP server whose tool calls are checked. Everything else reaches it untouched, over any
+/// transport.
 ///
-/// After hooks see a result that comes straight back. One that the client fetches later, as a task, passes them by.
+/// After hooks see a result that comes straight back. One that the client fetches later, as a task,
+/// passes them by.
 #[derive(Clone, Debug)]
 pub struct GuardedServer<S> {
     inner: S,

@@ -113,8 +113,8 @@ impl ServerBuilder {
         }
     }
 
-    /// Writes each evaluation with `recorder`, such as a decision log. One that cannot be written is
-    /// answered with a deny.
+    /// Writes each evaluation with `recorder`, such as a decision log. One that cannot be written
+    /// is answered with a deny.
     pub fn recorder(mut self, recorder: impl Recorder) -> Self {
         self.gate = self.gate.recorder(recorder);
         self

@@ -24,8 +24,8 @@ macro_rules! text_context {
 }
 
 impl Action {
-    /// Sets any context key. Prefer the named methods for the keys that rules read, since a misspelt
-    /// key is ignored.
+    /// Sets any context key. Prefer the named methods for the keys that rules read, since a
+    /// misspelt key is ignored.
     pub fn context(self, key: impl Into<String>, value: impl Serialize) -> Self {
         match serde_json::to_value(value) {
             Ok(value) => self.context_json(key, value),

@@ -28,8 +28,9 @@ impl Action {
     /// | a tool call | any shape that [`ModelCall`] reads, and `context` |
     /// | a coding agent's event | `tool_name`, `tool_input`, `tool_use_id`, `session_id`, `cwd` |
     ///
-    /// In the first two, an unknown field is refused, since a misspelt `payload` would leave nothing
-    /// to judge. A call's type is the tool's own name, and its server goes into the context.
+    /// In the first two, an unknown field is refused, since a misspelt `payload` would leave
+    /// nothing to judge. A call's type is the tool's own name, and its server goes into the
+    /// context.
     ///
     /// ```
     /// use safenode_sdk::Action;

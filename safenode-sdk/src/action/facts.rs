@@ -10,8 +10,8 @@ use crate::store::History;
 use crate::{Detail, Error};
 
 impl Action {
-    /// Says which tool the action calls, where that is not its type. The first call sets the context
-    /// key `tool_name`; a further call adds another spelling of the same tool, which only
+    /// Says which tool the action calls, where that is not its type. The first call sets the
+    /// context key `tool_name`; a further call adds another spelling of the same tool, which only
     /// policies in this process see.
     pub fn tool(mut self, name: impl Into<String>) -> Self {
         let name = name.into();
@@ -41,8 +41,8 @@ impl Action {
         self
     }
 
-    /// Says which of the model's turns asked for the action. Calls that were asked for together have
-    /// the same number, and none of them can wait for another's success.
+    /// Says which of the model's turns asked for the action. Calls that were asked for together
+    /// have the same number, and none of them can wait for another's success.
     pub fn in_turn(mut self, turn: u64) -> Self {
         self.turn = Some(turn);
         self
@@ -65,8 +65,8 @@ impl Action {
         Tool::new(name.unwrap_or(&self.name), server).also_named(aliases, &self.name)
     }
 
-    /// The tool's name as it was given, or the action's type if it calls no tool. To compare it with
-    /// a pattern, use [`get_tool`](Self::get_tool).
+    /// The tool's name as it was given, or the action's type if it calls no tool. To compare it
+    /// with a pattern, use [`get_tool`](Self::get_tool).
     pub fn tool_name(&self) -> &str {
         self.tool_names.first().unwrap_or(&self.name)
     }

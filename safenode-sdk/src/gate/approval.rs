@@ -12,7 +12,8 @@ use crate::{Action, Verdict};
 
 const LONGEST_NAME: usize = 255;
 
-/// Decides on actions that a policy sent to review. An async closure that takes a [`Review`] is one.
+/// Decides on actions that a policy sent to review. An async closure that takes a [`Review`] is
+/// one.
 ///
 /// ```
 /// use safenode_sdk::{Action, Approval, Gate, Review, Verdict};

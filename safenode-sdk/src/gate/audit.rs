@@ -167,7 +167,8 @@ impl Auditor {
     }
 
     /// Waits until everything queued before this call has been recorded or has failed. Under a rate
-    /// limit or in an outage that can take long, so put a timeout around it if the program must end.
+    /// limit or in an outage that can take long, so put a timeout around it if the program must
+    /// end.
     pub async fn flush(&self) -> AuditStats {
         let mut changes = self.state.subscribe();
         let last = {

@@ -150,8 +150,8 @@ impl GateBuilder {
         self
     }
 
-    /// Adds a recorder, such as a [`DecisionLog`](crate::log::DecisionLog). An action whose decision
-    /// it cannot write is blocked, in observe mode too.
+    /// Adds a recorder, such as a [`DecisionLog`](crate::log::DecisionLog). An action whose
+    /// decision it cannot write is blocked, in observe mode too.
     pub fn recorder(mut self, recorder: impl Recorder) -> Self {
         self.0.recorders.push(Arc::new(recorder));
         self

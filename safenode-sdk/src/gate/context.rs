@@ -132,7 +132,8 @@ impl Mapping {
         Ok(Some(value))
     }
 
-    /// Follows the pointer. A payload in which a tool might find another value than this is refused.
+    /// Follows the pointer. A payload in which a tool might find another value than this is
+    /// refused.
     fn find<'a>(&self, payload: &'a Value) -> Result<Option<&'a Value>, String> {
         let pointer = &self.pointer;
         let mut value = payload;

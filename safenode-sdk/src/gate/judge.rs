@@ -147,8 +147,8 @@ impl Judgement {
         self.strictest() == Some(Decision::Deny)
     }
 
-    /// What stops the action. The strictest wins: a deny, a blocking error, a review, then a warning
-    /// if those block.
+    /// What stops the action. The strictest wins: a deny, a blocking error, a review, then a
+    /// warning if those block.
     pub fn cause(&self, settings: &Settings) -> Option<Cause> {
         let has_blocking_error =
             self.fault.is_some() || self.failures.iter().any(|failure| !failure.is_tolerated);

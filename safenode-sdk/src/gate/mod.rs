@@ -68,8 +68,8 @@ impl Gate {
         GateBuilder(Settings::clone(&self.0))
     }
 
-    /// Decides whether `action` may run. Dropping the future means that it may not; that is recorded
-    /// if a person had been asked.
+    /// Decides whether `action` may run. Dropping the future means that it may not; that is
+    /// recorded if a person had been asked.
     ///
     /// # Errors
     ///
@@ -92,8 +92,8 @@ impl Gate {
             .await
     }
 
-    /// Records and blocks an action that has nothing to run with, such as a call whose arguments are
-    /// not JSON. Even observe mode cannot let that through.
+    /// Records and blocks an action that has nothing to run with, such as a call whose arguments
+    /// are not JSON. Even observe mode cannot let that through.
     pub fn refuse(&self, action: &Action, why: &str) -> Blocked {
         self.refuse_for(action, Error::InvalidAction(Detail::new(why)))
     }
@@ -108,7 +108,8 @@ impl Gate {
         self.0.prepare(Cow::Borrowed(action))
     }
 
-    /// [`with_context`](Self::with_context) without a copy. A check of the result makes none either.
+    /// [`with_context`](Self::with_context) without a copy. A check of the result makes none
+    /// either.
     pub fn add_context(&self, action: Action) -> Action {
         self.0.prepare(Cow::Owned(action)).into_owned()
     }

@@ -12,8 +12,8 @@ const LONGEST_EXCERPT_TEXT: usize = 120;
 
 /// How a log writes the id of a run, a user or a tenant.
 ///
-/// An id that is personal data becomes a placeholder and a hash of itself, so that two such ids stay
-/// different. Whoever knows or guesses the id can find its records this way.
+/// An id that is personal data becomes a placeholder and a hash of itself, so that two such ids
+/// stay different. Whoever knows or guesses the id can find its records this way.
 ///
 /// ```
 /// use safenode_sdk::log::logged_id;

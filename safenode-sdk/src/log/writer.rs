@@ -17,12 +17,12 @@ use crate::{Detail, EndEvent, Event, Observer, Recorder};
 /// Appends each of a gate's decisions to a file, before the action runs.
 ///
 /// Give it to the gate as a [`recorder`](crate::GateBuilder::recorder), and no action runs
-/// unrecorded. As an [`observer`](crate::GateBuilder::observer), it reports a failure and the action
-/// runs all the same.
+/// unrecorded. As an [`observer`](crate::GateBuilder::observer), it reports a failure and the
+/// action runs all the same.
 ///
-/// A record is one `write` to a file opened for appending, so several processes can share a log on a
-/// local disk. If the file is renamed or deleted, the next record starts a new one. Clones share the
-/// file and the count of failures.
+/// A record is one `write` to a file opened for appending, so several processes can share a log on
+/// a local disk. If the file is renamed or deleted, the next record starts a new one. Clones share
+/// the file and the count of failures.
 ///
 /// ```no_run
 /// use safenode_sdk::{Gate, log::DecisionLog};

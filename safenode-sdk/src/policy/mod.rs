@@ -68,15 +68,15 @@ pub trait Policy: Send + Sync + 'static {
         false
     }
 
-    /// Whether a service judges `action`, and counts each question. Such a policy is asked only once
-    /// about an action, while any other is asked again after an approval.
+    /// Whether a service judges `action`, and counts each question. Such a policy is asked only
+    /// once about an action, while any other is asked again after an approval.
     fn is_remote(&self, action: &Action) -> bool {
         let _ = action;
         false
     }
 
-    /// How long an [`Auditor`](crate::Auditor) should wait before its next call, so that real checks
-    /// keep their share of a rate limit.
+    /// How long an [`Auditor`](crate::Auditor) should wait before its next call, so that real
+    /// checks keep their share of a rate limit.
     fn audit_delay(&self) -> Duration {
         Duration::ZERO
     }

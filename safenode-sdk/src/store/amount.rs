@@ -32,8 +32,8 @@ impl Amount {
     /// The largest amount. A sum that would be larger stops here.
     pub const MAX: Self = Self(Decimal::MAX);
 
-    /// The nearest decimal, so that `0.1 + 0.2` is 0.3. `None` if the number is negative, not finite
-    /// or too large.
+    /// The nearest decimal, so that `0.1 + 0.2` is 0.3. `None` if the number is negative, not
+    /// finite or too large.
     pub fn from_f64(number: f64) -> Option<Self> {
         if number < 0.0 {
             return None;

@@ -26,8 +26,8 @@ pub trait Store: Send + Sync + 'static {
     /// What the store holds now. Nothing is set aside by reading.
     fn read(&self, query: &Query<'_>) -> impl Future<Output = Result<Snapshot, StoreError>> + Send;
 
-    /// Makes all of the commit's changes, or none. A commit whose id was seen before changes nothing
-    /// again, so that it can be repeated after a lost connection.
+    /// Makes all of the commit's changes, or none. A commit whose id was seen before changes
+    /// nothing again, so that it can be repeated after a lost connection.
     fn commit(&self, commit: &Commit)
     -> impl Future<Output = Result<Committed, StoreError>> + Send;
 
