@@ -82,6 +82,8 @@ fn is_part_of_base64(text: Text<'_>, start: usize, prefix: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::formats::FORMATS;
     use super::*;
     use crate::Redactor;
@@ -105,6 +107,29 @@ mod tests {
                     let expected = Span::new(format.kind, offset..offset + key.len());
                     assert_eq!(Redactor::new().scan_text(&text), [expected], "{prefix}");
                 }
+            }
+        }
+    }
+
+    /// A short string skips the scan, so no key may be as short as `MAX_INERT_LEN`.
+    #[test]
+    fn every_row_is_redacted_at_its_shortest_as_a_whole_string() {
+        let redactor = Redactor::new();
+        for format in FORMATS {
+            for prefix in format.prefixes {
+                let key = format!("{prefix}{}", shortest_body(format));
+                let placeholder = format!("[REDACTED:{}]", format.kind);
+                assert_eq!(redactor.redact_text(&key).value, placeholder, "{prefix}");
+
+                let document = json!({ "note": key });
+                let expected = json!({ "note": placeholder });
+                let tree = redactor.redact(&document).unwrap();
+                assert_eq!(tree.value, expected, "{prefix}");
+
+                let mut bytes = Vec::new();
+                redactor.write_json(&document, &mut bytes).unwrap();
+                let written: Value = serde_json::from_slice(&bytes).unwrap();
+                assert_eq!(written, expected, "{prefix}");
             }
         }
     }
