@@ -17,7 +17,9 @@ pub fn open(path: Option<&Path>) -> Result<Input> {
     let source: Box<dyn Read> = match path.filter(|path| *path != Path::new("-")) {
         Some(path) if path.is_dir() => bail!("{} is a folder, not a file", path.display()),
         Some(path) => {
-            Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
+            let file =
+                File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+            Box::new(file)
         }
         None => Box::new(io::stdin()),
     };
@@ -60,15 +62,13 @@ impl Item<'_> {
         let cause = message
             .rsplit_once(" at line ")
             .map_or(message.as_str(), |(cause, _)| cause);
-        let verdict = if error.is_data() {
+        let problem = if error.is_data() {
             "cannot be read safely"
         } else {
             "is not valid JSON"
         };
-        format!(
-            "line {} {verdict}: {cause}",
-            self.line + error.line().saturating_sub(1)
-        )
+        let line = self.line + error.line().saturating_sub(1);
+        format!("line {line} {problem}: {cause}")
     }
 }
 
@@ -126,12 +126,20 @@ impl Values {
     }
 
     pub fn next(&mut self) -> Result<Option<Item<'_>>> {
+        if !self.skip_to_value()? {
+            return Ok(None);
+        }
+        self.read_value().map(Some)
+    }
+
+    /// Skips what lies between values. Returns whether another value follows.
+    fn skip_to_value(&mut self) -> Result<bool> {
         loop {
             match self.input.fill_buf()?.first() {
                 None if self.in_array => {
                     bail!("the input ends inside an array; its `]` is missing")
                 }
-                None => return Ok(None),
+                None => return Ok(false),
                 Some(b'\n') => self.line += 1,
                 Some(b' ' | b'\t' | b'\r') => {}
                 Some(b'[') if self.arrays == Arrays::Flatten && !self.in_array => {
@@ -146,10 +154,13 @@ impl Values {
                         char::from(*stray)
                     )
                 }
-                Some(_) => break,
+                Some(_) => return Ok(true),
             }
             self.input.consume(1);
         }
+    }
+
+    fn read_value(&mut self) -> Result<Item<'_>> {
         self.value.clear();
         let mut nesting = Nesting::default();
         loop {
@@ -167,10 +178,10 @@ impl Values {
             if end.is_some() || taken == 0 {
                 let line = self.line;
                 self.line += memchr::memchr_iter(b'\n', &self.value).count();
-                return Ok(Some(Item {
+                return Ok(Item {
                     json: &self.value,
                     line,
-                }));
+                });
             }
         }
     }
