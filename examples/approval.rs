@@ -1,4 +1,5 @@
-//! A payment that waits for you. Answer `y`, `n too much`, or `e {"invoice": "A-17", "amount": 400}`.
+//! A payment that waits for you. Answer `y`, `n too much`, or
+//! `e {"invoice": "A-17", "amount": 400}`.
 
 use safenode_examples::Result;
 use safenode_guard::Guard;

@@ -1,4 +1,5 @@
-//! A local policy in front of two services. The strictest answer wins, and a local denial costs no request.
+//! A local policy in front of two services. The strictest answer wins, and a local denial costs no
+//! request.
 //!
 //! Both services are stand-ins on loopback. For the real ones, use `from_env`.
 

@@ -1,4 +1,5 @@
-//! An MCP server on stdio, gated by one line. Its tool pretends to run a command, and never gets `rm -rf`.
+//! An MCP server on stdio, gated by one line. Its tool pretends to run a command, and never gets
+//! `rm -rf`.
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,

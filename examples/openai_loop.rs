@@ -30,10 +30,21 @@ async fn main() -> Result {
 }
 
 fn tools() -> [Value; 2] {
-    let order = json!({ "type": "object", "properties": { "order": { "type": "integer" } }, "required": ["order"] });
-    [("get_order", "Look an order up."), ("refund_order", "Refund an order in full.")].map(|(name, description)| {
-        json!({ "type": "function", "function": { "name": name, "description": description, "parameters": order } })
-    })
+    let order = json!({
+        "type": "object",
+        "properties": { "order": { "type": "integer" } },
+        "required": ["order"],
+    });
+    let tool = |name: &str, description: &str| {
+        json!({
+            "type": "function",
+            "function": { "name": name, "description": description, "parameters": order },
+        })
+    };
+    [
+        tool("get_order", "Look an order up."),
+        tool("refund_order", "Refund an order in full."),
+    ]
 }
 
 async fn dispatch(call: ToolCall) -> Value {
@@ -45,40 +56,34 @@ async fn dispatch(call: ToolCall) -> Value {
 }
 
 async fn converse(base_url: &str, model: &str, task: &str) -> Result<String> {
-    let (tools, http) = (tools(), reqwest::Client::new());
-    let run = Guard::builder(Gate::new(
-        ToolPolicy::builder()
-            .approval_tiers([Tier::Payment])
-            .build()?,
-    ))
-    .declared_tools(DeclaredTools::new(&tools)?)
-    .only_after("refund_order", "get_order")
-    .approver(TerminalApprover::new())
-    .redact_results(Redactor::new())
-    .build()
-    .start("example");
+    let tools = tools();
+    let http = reqwest::Client::new();
+    let policy = ToolPolicy::builder()
+        .approval_tiers([Tier::Payment])
+        .build()?;
+    let run = Guard::builder(Gate::new(policy))
+        .declared_tools(DeclaredTools::new(&tools)?)
+        .only_after("refund_order", "get_order")
+        .approver(TerminalApprover::new())
+        .redact_results(Redactor::new())
+        .build()
+        .start("example");
 
     let mut messages = vec![json!({ "role": "user", "content": task })];
     for _ in 0..MOST_TURNS {
+        let body = json!({ "model": model, "messages": messages, "tools": tools });
         let request = http
             .post(format!("{base_url}/chat/completions"))
-            .bearer_auth(var("OPENAI_API_KEY").unwrap_or_default());
-        let request =
-            request.json(&json!({ "model": model, "messages": messages, "tools": tools }));
+            .bearer_auth(var("OPENAI_API_KEY").unwrap_or_default())
+            .json(&body);
         let reply: Value = request.send().await?.error_for_status()?.json().await?;
         let message = reply
             .pointer("/choices/0/message")
             .ok_or("the reply has no message")?;
-        let Some(calls) = message
-            .get("tool_calls")
-            .and_then(Value::as_array)
-            .filter(|calls| !calls.is_empty())
-        else {
-            return Ok(message
-                .get("content")
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .into());
+        let calls = message.get("tool_calls").and_then(Value::as_array);
+        let Some(calls) = calls.filter(|calls| !calls.is_empty()) else {
+            let answer = message.get("content").and_then(Value::as_str);
+            return Ok(answer.unwrap_or_default().into());
         };
         let results = run
             .call_all(calls.iter().map(ToolCall::from_openai), dispatch)
@@ -102,23 +107,23 @@ async fn every_call_gets_its_answer() {
             ("get_order", "{"),
             ("get_order", r#"{"order":88}"#),
         ];
-        let calls = calls
-            .iter()
-            .zip(1..)
-            .map(|((name, text), n)| json!({ "id": format!("c{n}"), "function": { "name": name, "arguments": text } }));
+        let mut tool_calls = Vec::new();
+        for ((name, arguments), number) in calls.iter().zip(1..) {
+            tool_calls.push(json!({
+                "id": format!("c{number}"),
+                "function": { "name": name, "arguments": arguments },
+            }));
+        }
         let message = match told {
-            [] => json!({ "role": "assistant", "tool_calls": calls.collect::<Vec<_>>() }),
+            [] => json!({ "role": "assistant", "tool_calls": tool_calls }),
             [_, answers @ ..] => json!({ "content": json!(answers).to_string() }),
         };
         Json(json!({ "choices": [{ "message": message }] }))
     };
-    let url = safenode_examples::serve(
-        axum::Router::new().route("/chat/completions", axum::routing::post(model)),
-    )
-    .await
-    .unwrap();
-    let answers: Vec<Value> =
-        serde_json::from_str(&converse(&url, "mock", "Refund order 88.").await.unwrap()).unwrap();
+    let routes = axum::Router::new().route("/chat/completions", axum::routing::post(model));
+    let url = safenode_examples::serve(routes).await.unwrap();
+    let reply = converse(&url, "mock", "Refund order 88.").await.unwrap();
+    let answers: Vec<Value> = serde_json::from_str(&reply).unwrap();
     let expected = [
         "only run after `get_order`",
         "At `/order`",
@@ -126,8 +131,8 @@ async fn every_call_gets_its_answer() {
         "[REDACTED:email]",
     ];
     assert_eq!(answers.len(), expected.len());
-    for ((answer, expected), n) in answers.iter().zip(expected).zip(1..) {
-        assert_eq!(answer["tool_call_id"], format!("c{n}"));
+    for ((answer, expected), number) in answers.iter().zip(expected).zip(1..) {
+        assert_eq!(answer["tool_call_id"], format!("c{number}"));
         assert!(
             answer["content"].as_str().unwrap().contains(expected),
             "{answer}"

@@ -1,5 +1,5 @@
-//! Plants a key and personal data, and looks for them in everything that is printed, traced, logged or sent. It has a
-//! process to itself, for the global subscriber.
+//! Plants a key and personal data, and looks for them in everything that is printed, traced, logged
+//! or sent. It has a process to itself, for the global subscriber.
 
 use std::sync::{Arc, Mutex};
 
@@ -19,20 +19,16 @@ use serde_json::json;
 
 #[tokio::test]
 async fn planted_values_appear_nowhere() {
-    let (trace, log) = (
-        tempfile::NamedTempFile::new().unwrap(),
-        tempfile::NamedTempFile::new().unwrap(),
-    );
+    let trace = tempfile::NamedTempFile::new().unwrap();
+    let log = tempfile::NamedTempFile::new().unwrap();
     let subscriber = tracing_subscriber::fmt()
         .with_max_level(tracing::Level::TRACE)
         .with_span_events(tracing_subscriber::fmt::format::FmtSpan::FULL);
     subscriber.with_writer(trace.reopen().unwrap()).init();
-    let (token, email, card, password) = (
-        format!("ghp_{}", random(36)),
-        "planted@example.org",
-        "4111111111111111",
-        random(11),
-    );
+    let token = format!("ghp_{}", random(36));
+    let email = "planted@example.org";
+    let card = "4111111111111111";
+    let password = random(11);
     let quoted = format!("{token} {email} {card}");
     let payload = json!({ "note": quoted, "password": password, email: 1 });
     let printed = Arc::new(Mutex::new(String::new()));
@@ -42,18 +38,25 @@ async fn planted_values_appear_nowhere() {
     };
 
     // A service that repeats the planted values, and the caller's own key, in each kind of answer.
-    let (turn, echo, record) = (
-        Counter::default(),
-        format!("{quoted} {}", key()),
-        print.clone(),
-    );
+    let turn = Counter::default();
+    let echo = format!("{quoted} {}", key());
+    let record = print.clone();
     let url = serve(Router::new().fallback(async move |request: String| {
         record(request);
-        let decision = ["deny", "review", "warn"].into_iter().cycle().nth(turn.get()).unwrap_or_default();
-        let status = [200, 200, 200, 401, 422, 500, 418].into_iter().cycle().nth(turn.add()).unwrap_or_default();
+        let decisions = ["deny", "review", "warn"];
+        let statuses = [200, 200, 200, 401, 422, 500, 418];
+        let decision = decisions[turn.get() % decisions.len()];
+        let status = statuses[turn.add() % statuses.len()];
         let body = json!({
-            "decision": decision, "reasons": [echo], "message": echo, "errors": { &echo: [echo] }, "reason_code": echo, "trace_id": echo,
-            "violations": { &echo: echo }, "alternatives": [{ "description": echo, "payload_snippet": echo }], "detail": { "message": echo },
+            "decision": decision,
+            "reasons": [echo],
+            "message": echo,
+            "errors": { &echo: [echo] },
+            "reason_code": echo,
+            "trace_id": echo,
+            "violations": { &echo: echo },
+            "alternatives": [{ "description": echo, "payload_snippet": echo }],
+            "detail": { "message": echo },
         });
         (StatusCode::from_u16(status).unwrap(), axum::Json(body)).into_response()
     }))
@@ -106,14 +109,16 @@ async fn planted_values_appear_nowhere() {
         Gate::builder(local),
         Gate::builder(server.client().build().unwrap()),
     ] {
-        let (watch, (approver, mut reviews)) = (print.clone(), approver::channel(1));
+        let watch = print.clone();
+        let (approver, mut reviews) = approver::channel(1);
         let gate = gate
             .fail_open()
             .approver(approver)
             .observer(DecisionLog::open(log.path()).unwrap())
             .observer(move |event: &Event<'_>| watch(format!("{event:?}")))
             .build();
-        let (show, why) = (print.clone(), quoted.clone());
+        let show = print.clone();
+        let why = quoted.clone();
         tokio::spawn(async move {
             while let Some(pending) = reviews.recv().await {
                 show(format!("{pending:?}"));
@@ -152,13 +157,9 @@ async fn planted_values_appear_nowhere() {
                 ToolCall::from_json("t", format!(r#"{{"{email}":1,"{email}":2}}"#)),
             ];
             print(format!("{calls:?}"));
-            print(
-                run.call_all(calls, async |_| ())
-                    .await
-                    .iter()
-                    .map(|result| format!("{result:?} {}", result.openai()))
-                    .collect(),
-            );
+            for result in run.call_all(calls, async |_| ()).await {
+                print(format!("{result:?} {}", result.openai()));
+            }
             let request = http
                 .post(format!("{site}/{email}?token={password}"))
                 .header("cookie", &format!("sid={password}"))

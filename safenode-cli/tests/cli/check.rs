@@ -26,11 +26,21 @@ fn every_layout_and_encoding_of_the_input_gives_the_same_lines() {
     ];
     for input in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         let ran = Scratch::new(POLICY).run("check --json --policy policy", input);
-        let allowed = json!({ "action": "get_é", "permitted": true, "decision": "allow", "cause": null, "degraded": false, "error": null, "trace_id": null, "rules": [], "reasons": [], "tier": "read" });
-        assert_eq!(
-            (ran.status, &ran.json()[0], &ran.json()[1]["decision"]),
-            (1, &allowed, &json!("deny"))
-        );
+        let allowed = json!({
+            "action": "get_é",
+            "permitted": true,
+            "decision": "allow",
+            "cause": null,
+            "degraded": false,
+            "error": null,
+            "trace_id": null,
+            "rules": [],
+            "reasons": [],
+            "tier": "read",
+        });
+        assert_eq!(ran.status, 1);
+        assert_eq!(ran.json()[0], allowed);
+        assert_eq!(ran.json()[1]["decision"], json!("deny"));
     }
 }
 
@@ -94,9 +104,9 @@ fn the_exit_status_and_the_message_name_the_cause() {
         ),
     ] {
         let ran = scratch.run(&format!("check {arguments}"), input);
-        assert_eq!(
-            (ran.status, (ran.out.clone() + &ran.err).contains(expected)),
-            (status, true),
+        assert_eq!(ran.status, status, "{arguments}: {}{}", ran.out, ran.err);
+        assert!(
+            (ran.out.clone() + &ran.err).contains(expected),
             "{arguments}: {}{}",
             ran.out,
             ran.err
@@ -115,12 +125,15 @@ fn the_exit_status_and_the_message_name_the_cause() {
 
 #[test]
 fn a_dry_run_needs_no_key_and_prints_exactly_what_is_sent() {
-    let (scratch, server) = (Scratch::new(POLICY), MockServer::start());
+    let scratch = Scratch::new(POLICY);
+    let server = MockServer::start();
     let options = r#"--context {"region":"eu"} --context-from pay_*:cost_estimate=/amount"#;
     let input = r#"{"name":"pay_x","arguments":{"amount":1.10,"to":"ana@example.org"}}"#;
     let body = concat!(
-        r#"{"action_type":"pay_x","payload":{"amount":1.10,"to":"[REDACTED:email]"},"context":{"tool_name":"pay_x","region":"eu","#,
-        r#""cost_estimate":1.10,"safenode_payload_mode":"redacted","safenode_redactions":{"email":1}}}"#
+        r#"{"action_type":"pay_x","payload":{"amount":1.10,"to":"[REDACTED:email]"},"#,
+        r#""context":{"tool_name":"pay_x","region":"eu","#,
+        r#""cost_estimate":1.10,"safenode_payload_mode":"redacted","#,
+        r#""safenode_redactions":{"email":1}}}"#
     );
     let dry = finish(
         scratch
@@ -155,15 +168,15 @@ fn a_dry_run_needs_no_key_and_prints_exactly_what_is_sent() {
 #[test]
 fn serve_prints_its_url_and_its_lint_findings_and_answers_check() {
     let scratch = Scratch::new(
-        r#"{"hard_rules":[{"id":"r","type":"action_type_match","params":{"action_types":["drop","x_*"]}}]}"#,
+        r#"{"hard_rules": [
+            {"id": "r", "type": "action_type_match", "params": {"action_types": ["drop", "x_*"]}}
+        ]}"#,
     );
-    let (mut server, mut url) = (
-        scratch
-            .command("serve --policy policy --listen 127.0.0.1:0 --monthly-cap 2")
-            .spawn()
-            .unwrap(),
-        String::new(),
-    );
+    let mut server = scratch
+        .command("serve --policy policy --listen 127.0.0.1:0 --monthly-cap 2")
+        .spawn()
+        .unwrap();
+    let mut url = String::new();
     BufReader::new(server.stdout.take().unwrap())
         .read_line(&mut url)
         .unwrap();
@@ -199,10 +212,8 @@ fn a_connection_that_the_service_closed_between_two_lines_is_no_outage() {
         ))
         .spawn()
         .unwrap();
-    let (mut input, mut output) = (
-        check.stdin.take().unwrap(),
-        BufReader::new(check.stdout.take().unwrap()).lines(),
-    );
+    let mut input = check.stdin.take().unwrap();
+    let mut output = BufReader::new(check.stdout.take().unwrap()).lines();
     std::thread::spawn(move || {
         for mut stream in listener.incoming().flatten() {
             assert!(stream.read(&mut [0; 4096]).unwrap() > 0);
@@ -229,9 +240,15 @@ fn a_connection_that_the_service_closed_between_two_lines_is_no_outage() {
 
 #[test]
 fn a_mapping_is_required_unless_it_is_optional_and_the_rule_that_fired_is_named() {
-    let policy = r#"{"hard_rules": [{"id": "cap", "type": "spend_threshold", "params": {"max_amount": 100}}]}"#;
+    let policy = r#"{"hard_rules": [
+        {"id": "cap", "type": "spend_threshold", "params": {"max_amount": 100}}
+    ]}"#;
     let scratch = Scratch::new(policy);
-    let calls = r#"{"name":"pay"} {"name":"pay","arguments":{"amount":900}} {"name":"pay","arguments":{"Amount":1}}"#;
+    let calls = concat!(
+        r#"{"name":"pay"} "#,
+        r#"{"name":"pay","arguments":{"amount":900}} "#,
+        r#"{"name":"pay","arguments":{"Amount":1}}"#,
+    );
     for (option, causes) in [
         (
             "--context-from",

@@ -5,7 +5,13 @@ use crate::Scratch;
 const POLICY: &str = r#"{"deny": ["delete_*", "mcp__shady__*"], "approval_tiers": ["payment"]}"#;
 
 fn event(tool: &str, command: &str) -> String {
-    json!({ "session_id": "s", "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": { "command": command } }).to_string()
+    json!({
+        "session_id": "s",
+        "hook_event_name": "PreToolUse",
+        "tool_name": tool,
+        "tool_input": { "command": command },
+    })
+    .to_string()
 }
 
 #[test]
@@ -24,23 +30,22 @@ fn it_is_silent_asks_or_denies_and_never_says_allow() {
     ] {
         let ran = Scratch::new(POLICY).run(&format!("hook --policy policy{options}"), event);
         let answers = ran.json();
+        assert_eq!(ran.status, 0);
         assert_eq!(
-            (
-                ran.status,
-                answers
-                    .first()
-                    .map(|answer| answer["hookSpecificOutput"]["permissionDecision"]
-                        .as_str()
-                        .unwrap())
-            ),
-            (0, expected)
+            answers
+                .first()
+                .map(|answer| answer["hookSpecificOutput"]["permissionDecision"]
+                    .as_str()
+                    .unwrap()),
+            expected
         );
     }
 }
 
 #[test]
 fn every_failure_exits_2() {
-    let (scratch, fine) = (Scratch::new(POLICY), event("Read", ""));
+    let scratch = Scratch::new(POLICY);
+    let fine = event("Read", "");
     for (arguments, input) in [
         ("hook --policy policy", "{"),
         ("hook --policy policy", "{}"),
@@ -49,11 +54,9 @@ fn every_failure_exits_2() {
         ("hook", &fine),
     ] {
         let ran = scratch.run(arguments, input);
-        assert_eq!(
-            (ran.status, ran.out.as_str(), ran.err.is_empty()),
-            (2, "", false),
-            "{arguments}"
-        );
+        assert_eq!(ran.status, 2, "{arguments}");
+        assert_eq!(ran.out, "", "{arguments}");
+        assert!(!ran.err.is_empty(), "{arguments}");
     }
     // Its input never ends.
     let mut stuck = scratch
@@ -69,7 +72,8 @@ fn half_an_emoji_is_judged_like_any_text() {
     let scratch = Scratch::new(POLICY);
     let with_half = |command: &str| event("Bash", command).replace("HALF", r"\ud83d");
     let harmless = scratch.run("hook --policy policy", with_half("echo HALF"));
-    assert_eq!((harmless.status, harmless.out.as_str()), (0, ""));
+    assert_eq!(harmless.status, 0);
+    assert_eq!(harmless.out, "");
     let harmful = scratch.run("hook --policy policy", with_half("echo HALF; sudo ls"));
     assert_eq!(
         harmful.json()[0]["hookSpecificOutput"]["permissionDecision"],

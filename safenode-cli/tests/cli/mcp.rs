@@ -11,18 +11,23 @@ use crate::{Scratch, finish};
 const POLICY: &str = r#"{"deny": ["drop_*"], "approval_tiers": ["payment"]}"#;
 
 fn call(id: u32, tool: &str) -> String {
-    format!(
-        "{}\n",
-        json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": tool, "arguments": {} } })
-    )
+    let request = json!({
+        "jsonrpc": "2.0",
+        "id": id,
+        "method": "tools/call",
+        "params": { "name": tool, "arguments": {} },
+    });
+    format!("{request}\n")
 }
 
 #[test]
 fn all_but_a_blocked_call_passes_byte_for_byte() {
     let input = concat!(
-        "{ \"method\": \"tools/list\", \"id\": 123456789012345678901234567890, \"params\": {\"_meta\": {\"z\": 1.10, \"a\": \"\\u00e9\"}} }\r\n",
+        "{ \"method\": \"tools/list\", \"id\": 123456789012345678901234567890, ",
+        "\"params\": {\"_meta\": {\"z\": 1.10, \"a\": \"\\u00e9\"}} }\r\n",
         "[{\"method\":\"ping\",\"id\":1},{\"id\":2,\"result\":{}}]\n",
-        "{\"id\":\"x\", \"method\":\"tools\\/call\", \"params\":{\"name\":\"get_a\", \"_meta\":{\"progressToken\":7}}}\n",
+        "{\"id\":\"x\", \"method\":\"tools\\/call\", ",
+        "\"params\":{\"name\":\"get_a\", \"_meta\":{\"progressToken\":7}}}\n",
     );
     assert_eq!(
         Scratch::new(POLICY)
@@ -45,10 +50,8 @@ fn a_block_is_a_tool_error_that_says_why() {
         .iter()
         .zip([(1, "deny list"), (2, "needs a person's approval")])
     {
-        assert_eq!(
-            (&answer["id"], &answer["result"]["isError"]),
-            (&json!(id), &json!(true))
-        );
+        assert_eq!(answer["id"], json!(id));
+        assert_eq!(answer["result"]["isError"], json!(true));
         assert!(
             answer["result"]["content"][0]["text"]
                 .as_str()
@@ -88,12 +91,18 @@ fn a_line_that_a_server_might_read_otherwise_is_refused() {
 fn a_waiting_call_holds_up_nothing_and_a_cancelled_one_never_arrives() {
     let service = MockServer::start();
     service.mock(|when, then| {
-        when.json_body_includes(
-            r#"{"action_type":"mcp_tool_call","context":{"tool_name":"get_a","server_name":"cat"}}"#,
-        );
-        then.delay(Duration::from_millis(500)).body(r#"{"decision":"allow"}"#);
+        let expected = json!({
+            "action_type": "mcp_tool_call",
+            "context": { "tool_name": "get_a", "server_name": "cat" },
+        });
+        when.json_body_includes(expected.to_string());
+        then.delay(Duration::from_millis(500))
+            .body(r#"{"decision":"allow"}"#);
     });
-    let others = "{\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":1}}\n{\"id\":3,\"method\":\"ping\"}\n";
+    let others = concat!(
+        "{\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":1}}\n",
+        "{\"id\":3,\"method\":\"ping\"}\n",
+    );
     let arguments = format!(
         "mcp --action-type mcp_tool_call --base-url {} -- cat",
         service.base_url()
@@ -127,14 +136,9 @@ fn a_busy_server_does_not_make_the_policy_service_look_down() {
         .write_all((large + &call(1, "drop_a")).as_bytes())
         .unwrap();
     let answers = finish(proxy, b"").json();
-    assert_eq!(
-        (
-            answers.len(),
-            &answers[0]["result"]["isError"],
-            &answers[1]["id"]
-        ),
-        (2, &json!(true), &json!(0))
-    );
+    assert_eq!(answers.len(), 2);
+    assert_eq!(answers[0]["result"]["isError"], json!(true));
+    assert_eq!(answers[1]["id"], json!(0));
 }
 
 #[test]
@@ -148,10 +152,8 @@ fn the_server_gets_no_keys_and_its_errors_and_status_pass_through() {
     // The proxy ends with its server, though its own input is still open.
     let _open = proxy.stdin.take();
     let output = proxy.wait_with_output().unwrap();
-    assert_eq!(
-        (output.status.code(), output.stderr.as_slice()),
-        (Some(7), &b"[]\n"[..])
-    );
+    assert_eq!(output.status.code(), Some(7));
+    assert_eq!(output.stderr.as_slice(), &b"[]\n"[..]);
 }
 
 #[test]

@@ -41,7 +41,12 @@ fn an_excerpt_tells_two_commands_apart_and_a_run_is_found_by_its_own_id() {
         ("rm -rf dist", "ana@example.org"),
         ("rm -rf ~", "bo@example.org"),
     ] {
-        let event = json!({ "tool_name": "Bash", "tool_input": { "command": command }, "session_id": run, "tool_use_id": "t1" });
+        let event = json!({
+            "tool_name": "Bash",
+            "tool_input": { "command": command },
+            "session_id": run,
+            "tool_use_id": "t1",
+        });
         scratch.run(
             "hook --policy policy --log log --log-excerpts",
             event.to_string(),

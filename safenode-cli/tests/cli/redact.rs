@@ -12,10 +12,8 @@ fn json_keeps_its_order_and_numbers_and_the_counts_go_to_standard_error() {
         ran.out,
         "{\"z\":123456789012345678901234567890.10,\"a\":\"[REDACTED:email]\"}\n[1]\n"
     );
-    assert_eq!(
-        (ran.status, ran.err.as_str()),
-        (0, "safenode: redacted 1 email\n")
-    );
+    assert_eq!(ran.status, 0);
+    assert_eq!(ran.err, "safenode: redacted 1 email\n");
 }
 
 #[test]
@@ -26,12 +24,8 @@ fn bad_input_is_refused_with_its_cause() {
         ("redact", &[b'['; 200], "128 levels"),
     ] {
         let ran = Scratch::new("").run(arguments, input);
-        assert_eq!(
-            (ran.status, ran.err.contains(expected)),
-            (2, true),
-            "{}",
-            ran.err
-        );
+        assert_eq!(ran.status, 2, "{}", ran.err);
+        assert!(ran.err.contains(expected), "{}", ran.err);
     }
 }
 
@@ -43,10 +37,8 @@ fn text_that_arrives_a_line_at_a_time_is_redacted_as_if_it_were_whole() {
         "q7Zm2XkD".repeat(8)
     );
     let scratch = Scratch::new("");
-    let (mut child, mut out) = (
-        scratch.command("redact --text").spawn().unwrap(),
-        String::new(),
-    );
+    let mut child = scratch.command("redact --text").spawn().unwrap();
+    let mut out = String::new();
     let mut input = child.stdin.take().unwrap();
     for line in text.split_inclusive('\n') {
         input.write_all(line.as_bytes()).unwrap();
@@ -60,10 +52,8 @@ fn text_that_arrives_a_line_at_a_time_is_redacted_as_if_it_were_whole() {
         .read_to_string(&mut out)
         .unwrap();
     assert_eq!(
-        (out.as_str(), child.wait().unwrap().success()),
-        (
-            "Mobile:\r\n[REDACTED:phone]\n[REDACTED:private_key]\nend",
-            true
-        )
+        out.as_str(),
+        "Mobile:\r\n[REDACTED:phone]\n[REDACTED:private_key]\nend"
     );
+    assert!(child.wait().unwrap().success());
 }

@@ -61,13 +61,8 @@ fn observe_read_the_log_make_an_allowlist_and_enforce() {
 
     let made = scratch.run("init --from log", "");
     let policy: Value = serde_json::from_str(&made.out).unwrap();
-    assert_eq!(
-        (
-            &policy["risk_tiers"]["get_a"],
-            &policy["risk_tiers"]["pay_b"]
-        ),
-        (&json!("read"), &json!("payment"))
-    );
+    assert_eq!(policy["risk_tiers"]["get_a"], json!("read"));
+    assert_eq!(policy["risk_tiers"]["pay_b"], json!("payment"));
     assert!(
         made.err.contains("`drop_c`, which no policy ever allowed")
             && made.err.contains("`any_*`, which would read as a glob")
@@ -104,7 +99,8 @@ fn lint_tells_findings_from_a_file_that_does_not_load() {
 
 #[test]
 fn records_stay_whole_when_several_processes_append() {
-    let (scratch, input) = (Scratch::new("{}"), calls(&["get_a"; 2000]));
+    let scratch = Scratch::new("{}");
+    let input = calls(&["get_a"; 2000]);
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
@@ -119,18 +115,14 @@ fn records_stay_whole_when_several_processes_append() {
         }
     });
     let ran = scratch.run("log log --stats --json", "");
-    assert_eq!(
-        (&ran.json()[0]["total"], ran.err.as_str()),
-        (&json!(8000), "")
-    );
+    assert_eq!(ran.json()[0]["total"], json!(8000));
+    assert_eq!(ran.err, "");
 }
 
 #[test]
 fn no_command_prints_or_logs_a_planted_value() {
-    let (scratch, token) = (
-        Scratch::new(r#"{"pii_egress":{}}"#),
-        format!("ghp_{}", "q7Zm2XkD9".repeat(4)),
-    );
+    let scratch = Scratch::new(r#"{"pii_egress":{}}"#);
+    let token = format!("ghp_{}", "q7Zm2XkD9".repeat(4));
     let planted = format!("{token} planted@example.org");
     let arguments = json!({ "command": format!("sudo echo {planted}"), &planted: 1 });
     let call = json!({ "name": planted, "arguments": arguments });

@@ -60,7 +60,8 @@ async fn each_answer_has_its_effect_and_the_person_is_asked_once() {
             .max_cost(950.0)
             .approver(move |_| std::future::ready((counter.add(), approval.clone()).1))
             .build();
-        assert_eq!((pay(&guard, 900).await, asked.get()), (expected, 1));
+        assert_eq!(pay(&guard, 900).await, expected);
+        assert_eq!(asked.get(), 1);
     }
 }
 

@@ -27,7 +27,9 @@ async fn two_hundred_actions_against_a_limit_of_sixty_are_all_recorded_with_room
             .unwrap(),
     );
     let auditor = Auditor::new(&gate).unwrap();
-    (0..200).for_each(|_| auditor.record(Action::new("read")));
+    for _ in 0..200 {
+        auditor.record(Action::new("read"));
+    }
 
     while server.evaluations() < 48 {
         tokio::time::sleep(Duration::from_millis(5)).await;
@@ -37,16 +39,11 @@ async fn two_hundred_actions_against_a_limit_of_sixty_are_all_recorded_with_room
         gate.check(&Action::new("pay")).await.unwrap();
     }
     let stats = auditor.flush().await;
-    assert_eq!(
-        (
-            stats.recorded,
-            stats.failed,
-            stats.dropped,
-            stats.pending,
-            server.evaluations()
-        ),
-        (200, 0, 0, 0, 210)
-    );
+    assert_eq!(stats.recorded, 200);
+    assert_eq!(stats.failed, 0);
+    assert_eq!(stats.dropped, 0);
+    assert_eq!(stats.pending, 0);
+    assert_eq!(server.evaluations(), 210);
 }
 
 #[tokio::test]
@@ -61,9 +58,13 @@ async fn all_that_is_dropped_or_fails_is_counted() {
     )
     .unwrap();
     auditor.record(Action::new("big").payload("x".repeat(10_000)));
-    (0..5).for_each(|_| auditor.record(Action::new("small")));
+    for _ in 0..5 {
+        auditor.record(Action::new("small"));
+    }
     let stats = auditor.flush().await;
-    assert_eq!((stats.recorded, stats.failed, stats.dropped), (2, 1, 3));
+    assert_eq!(stats.recorded, 2);
+    assert_eq!(stats.failed, 1);
+    assert_eq!(stats.dropped, 3);
 }
 
 #[test]
@@ -77,7 +78,8 @@ fn what_a_runtimes_shutdown_loses_is_counted() {
     auditor.record(Action::new("before"));
     drop(runtime);
     auditor.record(Action::new("after"));
-    assert_eq!((auditor.stats().dropped, auditor.stats().pending), (2, 0));
+    assert_eq!(auditor.stats().dropped, 2);
+    assert_eq!(auditor.stats().pending, 0);
 }
 
 #[tokio::test]
@@ -94,5 +96,7 @@ async fn a_panic_in_an_observer_or_a_policy_does_not_end_the_auditor() {
         auditor.record(Action::new(name));
     }
     let stats = auditor.flush().await;
-    assert_eq!((stats.recorded, stats.failed, stats.dropped), (2, 1, 0));
+    assert_eq!(stats.recorded, 2);
+    assert_eq!(stats.failed, 1);
+    assert_eq!(stats.dropped, 0);
 }

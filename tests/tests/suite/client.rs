@@ -76,22 +76,12 @@ async fn sends_the_documented_request_and_reads_the_whole_reply() {
     assert_eq!(client.preview(&action).unwrap(), body);
 
     let said = client.evaluate(&action).await.unwrap();
-    assert_eq!(
-        (
-            said.decision(),
-            said.trace_id(),
-            said.impact_score(),
-            said.risk_score()
-        ),
-        (Decision::Warn, Some(TRACE), Some(12.5), Some(6.25))
-    );
-    assert_eq!(
-        (said.matched_rules(), said.reasons()),
-        (
-            vec!["spend_threshold"],
-            vec!["Mail to [REDACTED:email].".into()]
-        )
-    );
+    assert_eq!(said.decision(), Decision::Warn);
+    assert_eq!(said.trace_id(), Some(TRACE));
+    assert_eq!(said.impact_score(), Some(12.5));
+    assert_eq!(said.risk_score(), Some(6.25));
+    assert_eq!(said.matched_rules(), vec!["spend_threshold"]);
+    assert_eq!(said.reasons(), ["Mail to [REDACTED:email]."]);
     assert_eq!(
         said.alternatives()[0].payload_snippet,
         Some(json!({ "region": "eu-west-1" }))
@@ -146,7 +136,8 @@ async fn errors_carry_the_services_particulars() {
     else {
         panic!()
     };
-    assert_eq!((quota.used(), quota.cap()), (Some(1001), Some(1000)));
+    assert_eq!(quota.used(), Some(1001));
+    assert_eq!(quota.cap(), Some(1000));
     let throttle = answered(ResponseTemplate::new(429).insert_header("retry-after", "30"))
         .await
         .unwrap_err();
@@ -204,7 +195,13 @@ fn a_configuration_slip_is_refused_when_building() {
 #[test]
 fn invalid_and_oversized_actions_are_refused_before_sending() {
     let client = client(NOWHERE).build().unwrap();
-    let nested = |levels| (0..levels).fold(json!(1.5), |inner, _| json!({ "a": inner }));
+    let nested = |levels: usize| {
+        let mut value = json!(1.5);
+        for _ in 0..levels {
+            value = json!({ "a": value });
+        }
+        value
+    };
     let fill = |len: usize| "x".repeat(len);
     for (action, expected) in [
         (Action::new(" "), Some("invalid_action")),
@@ -269,18 +266,17 @@ fn the_context_reaches_the_rules_and_loses_only_what_it_should() {
         "safenode_redactions": {},
     });
     let body = preview(&client, action);
-    assert_eq!(
-        (&body["context"], &body["payload"]),
-        (&expected, &json!({ "value": [1, 2] }))
-    );
+    assert_eq!(body["context"], expected);
+    assert_eq!(body["payload"], json!({ "value": [1, 2] }));
 }
 
 #[test]
 fn each_payload_mode_sends_what_it_says() {
     let action = || Action::new("x").payload(json!({ "pin": "1234", "bo@example.org": [true] }));
-    let [a, b] = [(); 2].map(|()| client(NOWHERE).build().unwrap());
+    let first = client(NOWHERE).build().unwrap();
+    let second = client(NOWHERE).build().unwrap();
     assert_eq!(
-        preview(&a.with_payload_mode(PayloadMode::Full), action())["payload"],
+        preview(&first.with_payload_mode(PayloadMode::Full), action())["payload"],
         *action().get_payload()
     );
 
@@ -290,7 +286,7 @@ fn each_payload_mode_sends_what_it_says() {
             action(),
         )
     };
-    let body = hashed(&a);
+    let body = hashed(&first);
     assert!(
         regex::Regex::new("^sha256:[0-9a-f]{16}$")
             .unwrap()
@@ -300,8 +296,8 @@ fn each_payload_mode_sends_what_it_says() {
         body["context"]["safenode_redactions"],
         json!({ "email": 1, "password": 1 })
     );
-    assert_eq!(body, hashed(&a));
-    assert_ne!(body["payload"]["pin"], hashed(&b)["payload"]["pin"]);
-    let [c, d] = [(); 2].map(|()| client(NOWHERE).hash_key(random(32)).build().unwrap());
-    assert_eq!(hashed(&c), hashed(&d));
+    assert_eq!(body, hashed(&first));
+    assert_ne!(body["payload"]["pin"], hashed(&second)["payload"]["pin"]);
+    let with_shared_key = || client(NOWHERE).hash_key(random(32)).build().unwrap();
+    assert_eq!(hashed(&with_shared_key()), hashed(&with_shared_key()));
 }

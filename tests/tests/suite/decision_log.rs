@@ -167,7 +167,10 @@ async fn a_record_says_who_did_what_under_which_rules_and_how_it_ended() {
         "call_id": "c-1",
         "rules": ["approval_tiers"],
         "policies": [PolicyDigest::of(POLICY).to_string()],
-        "amounts": [{ "limit": "call_ceiling", "amount": "1" }, { "limit": "cost_ceiling", "amount": "40.5" }],
+        "amounts": [
+            { "limit": "call_ceiling", "amount": "1" },
+            { "limit": "cost_ceiling", "amount": "40.5" },
+        ],
         "approved_by": ["bo@example.org"],
         "excerpt": r#"{"amount":40.5,"to":"[REDACTED:email]"}"#,
     });

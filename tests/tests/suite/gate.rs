@@ -24,8 +24,11 @@ fn chain(names: &[&str]) -> GateBuilder {
     let mut policies = names
         .iter()
         .map(|name| ScriptedPolicy::always(answer(name)));
-    let first = Gate::builder(policies.next().unwrap());
-    policies.fold(first, GateBuilder::then)
+    let mut builder = Gate::builder(policies.next().unwrap());
+    for policy in policies {
+        builder = builder.then(policy);
+    }
+    builder
 }
 
 async fn cause(gate: GateBuilder, action: Action) -> Option<Cause> {
@@ -90,15 +93,10 @@ async fn a_degraded_permit_has_an_error_and_no_decision() {
         .check(&Action::new("x"))
         .await
         .unwrap();
-    assert_eq!(
-        (
-            permit.is_degraded(),
-            permit.decision(),
-            permit.trace_id(),
-            permit.error().map(Error::name)
-        ),
-        (true, None, None, Some("unavailable"))
-    );
+    assert!(permit.is_degraded());
+    assert_eq!(permit.decision(), None);
+    assert_eq!(permit.trace_id(), None);
+    assert_eq!(permit.error().map(Error::name), Some("unavailable"));
 }
 
 #[tokio::test]
@@ -166,7 +164,8 @@ async fn observe_mode_runs_everything_says_so_and_asks_nobody() {
             .approver(async |_| panic!("asked"))
             .build();
         let permit = gate.check(&Action::new("x")).await.unwrap();
-        assert_eq!((permit.is_observed(), permit.would_block()), (true, would));
+        assert!(permit.is_observed());
+        assert_eq!(permit.would_block(), would);
     }
 }
 
@@ -247,7 +246,9 @@ async fn the_model_is_told_why_and_whether_to_try_again() {
     .await;
     assert_eq!(
         denied.for_model(),
-        "`pay` was denied by policy and did not run.\nReason: Not to [REDACTED:email].\nSuggestion: Ask first.\n\
+        "`pay` was denied by policy and did not run.\n\
+         Reason: Not to [REDACTED:email].\n\
+         Suggestion: Ask first.\n\
          Repeating the same call now will not help.\nTrace id: t-1"
     );
     let outage = told(Answer::outage()).await;

@@ -15,7 +15,14 @@ pub fn allowing() -> (ScriptedPolicy, GuardBuilder) {
     (policy.clone(), Guard::builder(Gate::new(policy)))
 }
 
-/// Makes the call with a tool that echoes its arguments, and checks that the tool ran exactly if it was permitted.
+/// Like [`allowing`], for a test that does not look at what the policy saw.
+pub fn allowing_builder() -> GuardBuilder {
+    let (_policy, builder) = allowing();
+    builder
+}
+
+/// Makes the call with a tool that echoes its arguments, and checks that the tool ran exactly if it
+/// was permitted.
 pub async fn attempt(guard: &Guard, call: ToolCall) -> Result<Value, Blocked> {
     let runs = Counter::default();
     let result = guard
@@ -125,15 +132,16 @@ async fn the_policy_and_the_tool_see_the_same_rewritten_arguments() {
         .await
         .unwrap();
     let seen = policy.seen().remove(0);
-    assert_eq!(
-        (seen.name(), seen.get_payload(), &got),
-        (
-            "tool.pay",
-            &got,
-            &json!({ "amount": 5, "to": "ana@example.org" })
-        )
-    );
-    let context = json!({ "tool_name": "pay", "session_id": "run-42", "user_id": "u-7", "vendor_id": "stripe", "cost_estimate": 5 });
+    assert_eq!(seen.name(), "tool.pay");
+    assert_eq!(seen.get_payload(), &got);
+    assert_eq!(got, json!({ "amount": 5, "to": "ana@example.org" }));
+    let context = json!({
+        "tool_name": "pay",
+        "session_id": "run-42",
+        "user_id": "u-7",
+        "vendor_id": "stripe",
+        "cost_estimate": 5,
+    });
     assert_eq!(json!(seen.get_context()), context);
 }
 
@@ -143,17 +151,15 @@ async fn a_failing_hook_blocks_the_call_or_withholds_its_result() {
     let call = || ToolCall::new("t", json!({ "to": "ana@example.org" }));
     for (guard, cause) in [
         (
-            allowing().1.before(|_| Err("no database".into())),
+            allowing_builder().before(|_| Err("no database".into())),
             Cause::NoVerdict,
         ),
         (
-            allowing()
-                .1
-                .before_async(async |_| Err("no database".into())),
+            allowing_builder().before_async(async |_| Err("no database".into())),
             Cause::NoVerdict,
         ),
         (
-            allowing().1.after(|_, _| Err("no database".into())),
+            allowing_builder().after(|_, _| Err("no database".into())),
             Cause::Withheld,
         ),
     ] {
@@ -168,7 +174,7 @@ async fn a_failing_hook_blocks_the_call_or_withholds_its_result() {
     }
     assert_eq!(blocks.get(), 3);
 
-    let guard = allowing().1.redact_results(Redactor::new()).build();
+    let guard = allowing_builder().redact_results(Redactor::new()).build();
     assert_eq!(
         attempt(&guard, call()).await.unwrap(),
         json!({ "to": "[REDACTED:email]" })
@@ -257,21 +263,22 @@ async fn a_turns_calls_are_checked_together_and_answered_in_order() {
     );
     assert_eq!(
         results[2].mcp(),
-        json!({ "content": [{ "type": "text", "text": "broke\nPolicy warning. Careful." }], "isError": true })
+        json!({
+            "content": [{ "type": "text", "text": "broke\nPolicy warning. Careful." }],
+            "isError": true,
+        })
     );
-    assert_eq!(
-        (
-            &results[2].openai_responses()["call_id"],
-            results[3].id.as_str(),
-            results[3].is_error
-        ),
-        (&json!("c"), "d", true)
-    );
+    assert_eq!(results[2].openai_responses()["call_id"], json!("c"));
+    assert_eq!(results[3].id.as_str(), "d");
+    assert!(results[3].is_error);
 }
 
 #[tokio::test]
 async fn declared_tools_and_canaries_are_checked_before_the_policy_and_obey_observe_mode() {
-    let schema = json!({ "name": "pay", "input_schema": { "properties": { "pin": { "type": "integer" } }, "required": ["pin"] } });
+    let schema = json!({
+        "name": "pay",
+        "input_schema": { "properties": { "pin": { "type": "integer" } }, "required": ["pin"] },
+    });
     let policy = ScriptedPolicy::always(Verdict::allow());
     let guard = |gate: Gate| {
         Guard::builder(gate)
@@ -279,10 +286,8 @@ async fn declared_tools_and_canaries_are_checked_before_the_policy_and_obey_obse
             .canary("Zebra-91")
             .build()
     };
-    let (enforcing, observing) = (
-        guard(Gate::new(policy.clone())),
-        guard(Gate::builder(policy.clone()).observe().build()),
-    );
+    let enforcing = guard(Gate::new(policy.clone()));
+    let observing = guard(Gate::builder(policy.clone()).observe().build());
     for (name, arguments, expected) in [
         ("pey", json!({}), "Use one of: pay."),
         ("pay", json!({}), r#""pin" is a required property"#),

@@ -68,25 +68,21 @@ async fn each_outcome_has_its_status_and_reasons_stay_private() {
     ] {
         let (url, runs) = echo(layer).await;
         let response = Client::new().post(url).send().await.unwrap();
+        assert_eq!(response.status().as_u16(), status);
         assert_eq!(
-            (
-                response.status().as_u16(),
-                response
-                    .headers()
-                    .get("retry-after")
-                    .map(|wait| wait.to_str().unwrap())
-            ),
-            (status, retry_after)
+            response
+                .headers()
+                .get("retry-after")
+                .map(|wait| wait.to_str().unwrap()),
+            retry_after
         );
         assert_eq!(
             response.headers()["content-type"],
             "application/problem+json"
         );
         let problem: Value = response.json().await.unwrap();
-        assert_eq!(
-            (json!([problem["trace_id"], problem["reasons"]]), runs.get()),
-            (expected, 0)
-        );
+        assert_eq!(json!([problem["trace_id"], problem["reasons"]]), expected);
+        assert_eq!(runs.get(), 0);
     }
     for layer in [layer(Answer::outage()).fail_open(), layer(deny()).observe()] {
         assert_eq!(
@@ -131,12 +127,13 @@ async fn actions_are_named_by_route_whatever_the_caller_writes() {
         [200, 500, 404, 400]
     );
     let [action] = policy.seen().try_into().unwrap();
+    assert_eq!(action.name(), "GET /api/users/{name}");
     assert_eq!(
-        (action.name(), action.get_payload()),
-        (
-            "GET /api/users/{name}",
-            &json!({ "path": "/api/users/admin", "params": { "name": "admin" } })
-        )
+        action.get_payload(),
+        &json!({
+            "path": "/api/users/admin",
+            "params": { "name": "admin" },
+        })
     );
     assert_eq!(action.get_context()["user_id"], "u-7");
 }
@@ -253,13 +250,8 @@ async fn grpc_callers_get_a_grpc_status() {
         .check(HealthCheckRequest::default())
         .await
         .unwrap_err();
-    assert_eq!(
-        (denied.code(), denied.message()),
-        (
-            tonic::Code::PermissionDenied,
-            "The request is not permitted. Für 100%."
-        )
-    );
+    assert_eq!(denied.code(), tonic::Code::PermissionDenied);
+    assert_eq!(denied.message(), "The request is not permitted. Für 100%.");
     assert_eq!(
         client
             .check(HealthCheckRequest::default())

@@ -5,7 +5,7 @@ use safenode_local::ToolPolicy;
 use safenode_sdk::{Action, Approval, Gate, Verdict};
 use serde_json::{Value, json};
 
-use crate::guard::allowing;
+use crate::guard::allowing_builder;
 
 async fn answer(guard: &Guard, item: &Value, output: Result<&str, &str>) -> ToolResult {
     let output = output.map(String::from).map_err(String::from);
@@ -22,15 +22,33 @@ fn custom(name: &str, input: &str) -> Value {
 }
 
 fn namespaced(namespace: &str, name: &str) -> Value {
-    json!({ "type": "function_call", "call_id": "c", "namespace": namespace, "name": name, "arguments": "{}" })
+    json!({
+        "type": "function_call",
+        "call_id": "c",
+        "namespace": namespace,
+        "name": name,
+        "arguments": "{}",
+    })
 }
 
 #[tokio::test]
 async fn what_each_shape_would_run_is_what_is_judged() {
     let policy = ToolPolicy::from_json(r#"{"deny": ["crm.*", "mcp__billing__*"]}"#).unwrap();
     let guard = Guard::new(Gate::new(policy));
-    let shell = |command: &str| json!({ "type": "shell_call", "call_id": "c", "action": { "commands": ["pwd", command] } });
-    let local_shell = |program: &str| json!({ "type": "local_shell_call", "call_id": "c", "action": { "command": [program, "ls"] } });
+    let shell = |command: &str| {
+        json!({
+            "type": "shell_call",
+            "call_id": "c",
+            "action": { "commands": ["pwd", command] },
+        })
+    };
+    let local_shell = |program: &str| {
+        json!({
+            "type": "local_shell_call",
+            "call_id": "c",
+            "action": { "command": [program, "ls"] },
+        })
+    };
     for (harmless, harmful) in [
         (custom("run_shell", "ls"), custom("run_shell", "sudo ls")),
         (shell("ls"), shell("sudo ls")),
@@ -38,14 +56,10 @@ async fn what_each_shape_would_run_is_what_is_judged() {
         (namespaced("docs", "get"), namespaced("crm", "get")),
         (namespaced("docs", "get"), namespaced("billing", "get")),
     ] {
-        assert!(
-            !answer(&guard, &harmless, Ok("")).await.is_error,
-            "{harmless}"
-        );
-        assert!(
-            answer(&guard, &harmful, Ok("")).await.blocked.is_some(),
-            "{harmful}"
-        );
+        let permitted = answer(&guard, &harmless, Ok("")).await;
+        assert!(!permitted.is_error, "{harmless}");
+        let refused = answer(&guard, &harmful, Ok("")).await;
+        assert!(refused.blocked.is_some(), "{harmful}");
     }
 }
 
@@ -68,8 +82,16 @@ async fn a_shape_that_is_not_understood_is_blocked_in_observe_mode_too() {
 
 #[tokio::test]
 async fn each_call_is_answered_in_the_shape_that_its_api_wants() {
-    let guard = allowing().1.build();
-    let call = |kind: &str, field: &str| json!({ "type": kind, "call_id": "c", "name": "t", field: {}, "execution": "client" });
+    let guard = allowing_builder().build();
+    let call = |kind: &str, field: &str| {
+        json!({
+            "type": kind,
+            "call_id": "c",
+            "name": "t",
+            field: {},
+            "execution": "client",
+        })
+    };
     let exit = |code: u8| json!({ "type": "exit", "exit_code": code });
     for (item, output, expected) in [
         (
@@ -80,12 +102,20 @@ async fn each_call_is_answered_in_the_shape_that_its_api_wants() {
         (
             call("shell_call", "action"),
             Ok("done"),
-            json!({ "type": "shell_call_output", "call_id": "c", "output": [{ "stdout": "done", "stderr": "", "outcome": exit(0) }] }),
+            json!({
+                "type": "shell_call_output",
+                "call_id": "c",
+                "output": [{ "stdout": "done", "stderr": "", "outcome": exit(0) }],
+            }),
         ),
         (
             call("shell_call", "action"),
             Err("no"),
-            json!({ "type": "shell_call_output", "call_id": "c", "output": [{ "stdout": "", "stderr": "no", "outcome": exit(1) }] }),
+            json!({
+                "type": "shell_call_output",
+                "call_id": "c",
+                "output": [{ "stdout": "", "stderr": "no", "outcome": exit(1) }],
+            }),
         ),
         (
             call("local_shell_call", "action"),
@@ -95,22 +125,41 @@ async fn each_call_is_answered_in_the_shape_that_its_api_wants() {
         (
             call("apply_patch_call", "operation"),
             Err("no"),
-            json!({ "type": "apply_patch_call_output", "call_id": "c", "status": "failed", "output": "no" }),
+            json!({
+                "type": "apply_patch_call_output",
+                "call_id": "c",
+                "status": "failed",
+                "output": "no",
+            }),
         ),
         (
             call("computer_call", "action"),
             Ok("data:,"),
-            json!({ "type": "computer_call_output", "call_id": "c", "output": { "type": "computer_screenshot", "image_url": "data:," } }),
+            json!({
+                "type": "computer_call_output",
+                "call_id": "c",
+                "output": { "type": "computer_screenshot", "image_url": "data:," },
+            }),
         ),
         (
             call("tool_search_call", "arguments"),
             Ok(r#"[{"name":"f"}]"#),
-            json!({ "type": "tool_search_output", "call_id": "c", "execution": "client", "tools": [{ "name": "f" }] }),
+            json!({
+                "type": "tool_search_output",
+                "call_id": "c",
+                "execution": "client",
+                "tools": [{ "name": "f" }],
+            }),
         ),
         (
             call("mcp_approval_request", "arguments"),
             Err("no"),
-            json!({ "type": "mcp_approval_response", "approval_request_id": "c", "approve": false, "reason": "no" }),
+            json!({
+                "type": "mcp_approval_response",
+                "approval_request_id": "c",
+                "approve": false,
+                "reason": "no",
+            }),
         ),
     ] {
         assert_eq!(
@@ -125,7 +174,12 @@ async fn a_remote_mcp_call_is_not_approved_with_arguments_that_will_not_be_used(
     let guard = Guard::builder(Gate::new(|_: &Action| Verdict::review("Large.")))
         .approver(async |_| Approval::Edit(json!({ "amount": 1 })))
         .build();
-    let item = json!({ "type": "mcp_approval_request", "id": "c", "name": "pay", "arguments": r#"{"amount": 900}"# });
+    let item = json!({
+        "type": "mcp_approval_request",
+        "id": "c",
+        "name": "pay",
+        "arguments": r#"{"amount": 900}"#,
+    });
     assert_eq!(
         answer(&guard, &item, Ok("")).await.openai_responses()["approve"],
         false
@@ -134,7 +188,13 @@ async fn a_remote_mcp_call_is_not_approved_with_arguments_that_will_not_be_used(
 
 #[test]
 fn an_anthropic_result_repeats_the_toolset_and_an_error_is_never_empty() {
-    let block = json!({ "type": "tool_use", "id": "t", "name": "click", "input": {}, "toolset_name": "browser" });
+    let block = json!({
+        "type": "tool_use",
+        "id": "t",
+        "name": "click",
+        "input": {},
+        "toolset_name": "browser",
+    });
     let result = ToolResult::new(&ToolCall::from_anthropic(&block), Err::<(), _>(""));
     let expected = json!({
         "type": "tool_result",
@@ -171,11 +231,17 @@ async fn declared_tools_know_each_kind_of_definition() {
         json!({ "type": "web_search_preview" }),
         json!({ "type": "browser_toolset_20260801" }),
     ];
-    let guard = allowing()
-        .1
+    let guard = allowing_builder()
         .declared_tools(DeclaredTools::new(&definitions).unwrap())
         .build();
-    let member = |toolset: &str| json!({ "type": "tool_use", "name": "click", "input": {}, "toolset_name": toolset });
+    let member = |toolset: &str| {
+        json!({
+            "type": "tool_use",
+            "name": "click",
+            "input": {},
+            "toolset_name": toolset,
+        })
+    };
     for (item, expected) in [
         (custom("sql", "SELECT 1"), None),
         (namespaced("crm", "list"), None),

@@ -68,13 +68,8 @@ async fn the_service_is_sent_only_what_was_asked_for_and_that_redacted() {
         .collect();
     let hidden = "[REDACTED:password]";
     let context = &sent[0]["context"];
-    assert_eq!(
-        (&sent[0]["action_type"], &sent[0]["payload"]),
-        (
-            &json!("POST 127.0.0.1"),
-            &json!({ "path": "/u/[REDACTED:email]" })
-        )
-    );
+    assert_eq!(sent[0]["action_type"], json!("POST 127.0.0.1"));
+    assert_eq!(sent[0]["payload"], json!({ "path": "/u/[REDACTED:email]" }));
     assert_eq!(
         json!([
             context["method"],
@@ -156,10 +151,8 @@ async fn on_hyper_under_a_full_stack_one_call_is_one_evaluation_and_a_block_send
                 .is::<Blocked>()
         );
     }
-    assert_eq!(
-        (upstream.seen(), policy.seen().len()),
-        (vec!["POST /flaky - { }".to_owned(); 3], 2)
-    );
+    assert_eq!(upstream.seen(), vec!["POST /flaky - { }".to_owned(); 3]);
+    assert_eq!(policy.seen().len(), 2);
 }
 
 #[tokio::test]
@@ -195,10 +188,8 @@ async fn a_tonic_channel_needs_no_closure() {
         .await
         .unwrap_err();
     assert!(has_in_chain::<Blocked>(&status));
-    assert_eq!(
-        (calls.get(), policy.seen()[0].name()),
-        (1, "gRPC grpc.health.v1.Health/Check")
-    );
+    assert_eq!(calls.get(), 1);
+    assert_eq!(policy.seen()[0].name(), "gRPC grpc.health.v1.Health/Check");
 }
 
 #[tokio::test]
@@ -233,10 +224,8 @@ async fn fail_modes_by_host_skipping_observing_and_auditing() {
             expected
         );
     }
-    assert_eq!(
-        (upstream.seen().len(), auditor.flush().await.failed),
-        (7, 2)
-    );
+    assert_eq!(upstream.seen().len(), 7);
+    assert_eq!(auditor.flush().await.failed, 2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -272,7 +261,8 @@ async fn the_inner_service_is_neither_held_nor_called_before_the_verdict() {
 
     let begun = tokio::time::Instant::now();
     join_all([(); 5].map(|()| stack.clone().oneshot("allow"))).await;
-    assert_eq!((started.get(), begun.elapsed().as_secs()), (5, 1));
+    assert_eq!(started.get(), 5);
+    assert_eq!(begun.elapsed().as_secs(), 1);
 }
 
 #[tokio::test]

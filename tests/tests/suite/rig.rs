@@ -12,7 +12,7 @@ use safenode_sdk::{Gate, Verdict};
 use safenode_tests::Counter;
 use serde_json::json;
 
-use crate::guard::allowing;
+use crate::guard::allowing_builder;
 
 /// Plays the turns, and gives all that the model was told, as JSON.
 async fn play(run: impl Into<Run>, mut turns: Vec<MockTurn>) -> String {
@@ -63,8 +63,7 @@ async fn a_blocked_call_is_skipped_with_its_reason_and_a_permitted_one_gets_the_
 
 #[tokio::test]
 async fn the_calls_of_one_turn_are_one_step_and_cannot_wait_for_each_other() {
-    let run = allowing()
-        .1
+    let run = allowing_builder()
         .only_after("subtract", "add")
         .max_steps(2)
         .build()

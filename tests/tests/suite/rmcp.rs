@@ -85,18 +85,15 @@ async fn assert_gated(echo: &Echo, call: impl AsyncFn(CallToolRequestParams) -> 
         CallToolRequestParams::new(name).with_arguments(object(json!({ "to": "ana@example.org" })))
     };
     let (is_error, told) = texts(call(request("drop")).await);
-    assert_eq!(
-        (is_error, told[0].contains("Reason: No."), echo.0.get()),
-        (Some(true), true, 0)
-    );
+    assert_eq!(is_error, Some(true));
+    assert!(told[0].contains("Reason: No."));
+    assert_eq!(echo.0.get(), 0);
     let expected = vec![
         r#"{"to":"[REDACTED:email]"}"#.to_owned(),
         "Policy warning. Careful.".into(),
     ];
-    assert_eq!(
-        (texts(call(request("send")).await), echo.0.get()),
-        ((Some(false), expected), 1)
-    );
+    assert_eq!(texts(call(request("send")).await), (Some(false), expected));
+    assert_eq!(echo.0.get(), 1);
 }
 
 #[tokio::test]
@@ -139,7 +136,8 @@ async fn a_client_is_gated_before_its_call_leaves() {
 
 #[tokio::test(start_paused = true)]
 async fn a_call_cancelled_while_it_waits_never_runs() {
-    let (echo, policy) = (Echo::default(), policy().delay(Duration::from_secs(10)));
+    let echo = Echo::default();
+    let policy = policy().delay(Duration::from_secs(10));
     let client = connect(GuardedServer::new(echo.clone(), guard(policy.clone()))).await;
     let request =
         ClientRequest::CallToolRequest(CallToolRequest::new(CallToolRequestParams::new("send")));
@@ -150,5 +148,6 @@ async fn a_call_cancelled_while_it_waits_never_runs() {
     tokio::time::sleep(Duration::from_secs(1)).await;
     pending.cancel(None).await.unwrap();
     tokio::time::sleep(Duration::from_secs(60)).await;
-    assert_eq!((policy.seen().len(), echo.0.get()), (1, 0));
+    assert_eq!(policy.seen().len(), 1);
+    assert_eq!(echo.0.get(), 0);
 }

@@ -11,7 +11,7 @@ use safenode_tests::Counter;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use crate::guard::allowing;
+use crate::guard::{allowing, allowing_builder};
 use crate::limits::DistantStore;
 
 async fn attempt(run: &Run, name: &str, cost: Value) -> Result<(), Blocked> {
@@ -83,7 +83,7 @@ async fn ceilings_are_for_each_run_and_an_agent_cannot_refund_itself() {
 
 #[tokio::test]
 async fn an_unknown_cost_uses_up_the_budget() {
-    let run = allowing().1.max_cost(10.0).build().start("a");
+    let run = allowing_builder().max_cost(10.0).build().start("a");
     run.spend(f64::NAN);
     assert!(!runs(&run, "t").await);
 }
@@ -116,7 +116,7 @@ async fn one_id_is_one_run_for_every_guard_over_a_gate_until_it_ends() {
 #[tokio::test]
 async fn a_hook_cannot_move_a_call_to_a_fresh_run() {
     let calls = Counter::default();
-    let guard = allowing().1.max_tool_calls(1).before(move |call| {
+    let guard = allowing_builder().max_tool_calls(1).before(move |call| {
         call.set_context("session_id", calls.add());
         Ok(())
     });
@@ -128,8 +128,7 @@ async fn a_hook_cannot_move_a_call_to_a_fresh_run() {
 #[tokio::test(start_paused = true)]
 async fn a_run_ends_after_its_idle_time_and_a_blocked_call_keeps_it_alive() {
     let hour = Duration::from_secs(3600);
-    let guard = allowing()
-        .1
+    let guard = allowing_builder()
         .store(MemoryStore::new().idle_time(hour))
         .max_tool_calls(1)
         .build();
@@ -147,7 +146,7 @@ async fn a_run_ends_after_its_idle_time_and_a_blocked_call_keeps_it_alive() {
 async fn a_full_store_refuses_new_runs_and_forgets_no_live_one() {
     let day = Duration::from_secs(86_400);
     let store = MemoryStore::new().max_bytes(20_000).idle_time(day);
-    let guard = allowing().1.store(store).max_tool_calls(2).build();
+    let guard = allowing_builder().store(store).max_tool_calls(2).build();
     let mut admitted = 0;
     let refusal = loop {
         match attempt(&guard.start(admitted.to_string()), "t", json!(0)).await {
@@ -185,7 +184,9 @@ async fn guards_that_count_nothing_or_are_dropped_leave_nothing_in_the_store() {
 
 #[tokio::test]
 async fn an_ordering_rule_waits_for_success_in_an_earlier_turn_of_the_same_run() {
-    let guard = allowing().1.only_after("pay_*", "lookup_vendor").build();
+    let guard = allowing_builder()
+        .only_after("pay_*", "lookup_vendor")
+        .build();
     let lookup = ToolCall::new("lookup_vendor", json!({}));
     let failed = guard
         .start("a")
@@ -207,7 +208,7 @@ async fn an_ordering_rule_waits_for_success_in_an_earlier_turn_of_the_same_run()
 
 #[tokio::test]
 async fn calls_that_are_admitted_together_are_one_step() {
-    let run = allowing().1.max_steps(1).build().start("a");
+    let run = allowing_builder().max_steps(1).build().start("a");
     let turn = || ["a", "b"].map(|name| ToolCall::new(name, json!({})));
     assert!(run.admit_all(turn()).await.iter().all(Result::is_ok));
     assert!(run.admit_all(turn()).await.iter().all(Result::is_err));
@@ -216,8 +217,7 @@ async fn calls_that_are_admitted_together_are_one_step() {
 #[tokio::test]
 async fn a_spend_and_a_success_reach_a_distant_store_before_the_next_check() {
     let store = DistantStore::default();
-    let guard = allowing()
-        .1
+    let guard = allowing_builder()
         .store(store.clone())
         .context_from("*", "cost_estimate", "/cost");
     let run = guard
@@ -277,7 +277,8 @@ async fn a_runs_context_reaches_its_hooks_its_policy_and_its_tools() {
 #[tokio::test(start_paused = true)]
 async fn a_call_cancelled_at_any_await_never_runs_and_takes_nothing() {
     let second = Duration::from_secs(1);
-    // One second each for the hook, the policy and the approver, then the hook and the policy again.
+    // One second each for the hook, the policy and the approver, then the hook and the policy
+    // again.
     for seconds in 0..5 {
         let policy = ScriptedPolicy::always(Verdict::review("r")).delay(second);
         let guard = Guard::builder(Gate::new(policy))

@@ -58,21 +58,13 @@ async fn it_gives_the_documented_statuses_and_bodies() {
         ),
     ] {
         let (got, _, reply) = post(&server, server.api_key(), body.to_string()).await;
-        assert_eq!(
-            (got, reply.get("errors").is_some()),
-            (status, has_errors),
-            "{reply}"
-        );
+        assert_eq!(got, status, "{reply}");
+        assert_eq!(reply.get("errors").is_some(), has_errors, "{reply}");
     }
     let (_, _, allow) = post(&server, server.api_key(), r#"{"action_type":"x"}"#.into()).await;
-    assert_eq!(
-        (
-            allow["trace_id"].as_str().unwrap().len(),
-            &allow["alternatives"][0]["type"],
-            &allow["risk_score"]
-        ),
-        (36, &json!("general"), &json!(0.0))
-    );
+    assert_eq!(allow["trace_id"].as_str().unwrap().len(), 36);
+    assert_eq!(allow["alternatives"][0]["type"], json!("general"));
+    assert_eq!(allow["risk_score"], json!(0.0));
     assert_eq!(server.evaluations(), 2);
 }
 

@@ -49,10 +49,8 @@ async fn a_caller_can_wait_for_capacity_up_to_a_bound() {
             .wait_for_capacity(Duration::from_millis(bound))
             .build()
             .unwrap();
-        assert_eq!(
-            (ask(&client).await, server.requests.get()),
-            (expected, requests)
-        );
+        assert_eq!(ask(&client).await, expected);
+        assert_eq!(server.requests.get(), requests);
     }
 }
 

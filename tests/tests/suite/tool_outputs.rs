@@ -6,7 +6,7 @@ use safenode_sdk::{Action, Cause, Gate, Verdict};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::guard::{allowing, attempt};
+use crate::guard::{allowing_builder, attempt};
 
 #[derive(Debug, PartialEq, Serialize)]
 struct Receipt {
@@ -24,7 +24,7 @@ fn call() -> ToolCall {
 }
 
 fn redacting() -> Guard {
-    allowing().1.redact_results(Redactor::new()).build()
+    allowing_builder().redact_results(Redactor::new()).build()
 }
 
 #[tokio::test]
@@ -158,8 +158,8 @@ async fn typed_calls_are_dispatched_and_a_misfit_reaches_no_person() {
 #[tokio::test]
 async fn a_failed_hook_is_our_fault_and_its_error_stays_with_the_operator() {
     const FAILURE: &str = "db-7.internal refused";
-    let before = allowing().1.before(|_| Err(FAILURE.into()));
-    let before_async = allowing().1.before_async(async |_| Err(FAILURE.into()));
+    let before = allowing_builder().before(|_| Err(FAILURE.into()));
+    let before_async = allowing_builder().before_async(async |_| Err(FAILURE.into()));
     for guard in [before, before_async] {
         let blocked = attempt(&guard.build(), call()).await.unwrap_err();
         assert_eq!(
@@ -170,7 +170,7 @@ async fn a_failed_hook_is_our_fault_and_its_error_stays_with_the_operator() {
         assert!(blocked.to_string().contains(FAILURE));
     }
 
-    let after = allowing().1.after(|_, _| Err(FAILURE.into())).build();
+    let after = allowing_builder().after(|_, _| Err(FAILURE.into())).build();
     let withheld = attempt(&after, call()).await.unwrap_err();
     assert_eq!(withheld.cause(), Cause::Withheld);
     assert!(!withheld.for_model().contains("db-7"));
@@ -179,9 +179,7 @@ async fn a_failed_hook_is_our_fault_and_its_error_stays_with_the_operator() {
 
 #[tokio::test]
 async fn a_hooks_refusal_is_told_to_the_model() {
-    let before = allowing()
-        .1
-        .before(|_| Err(Refusal::new("it needs an `order`").into()));
+    let before = allowing_builder().before(|_| Err(Refusal::new("it needs an `order`").into()));
     let told = attempt(&before.build(), call())
         .await
         .unwrap_err()
@@ -191,9 +189,8 @@ async fn a_hooks_refusal_is_told_to_the_model() {
         "{told}"
     );
 
-    let after = allowing()
-        .1
-        .after(|_, _| Err(Refusal::new("It holds an instruction.").into()));
+    let after =
+        allowing_builder().after(|_, _| Err(Refusal::new("It holds an instruction.").into()));
     let told = attempt(&after.build(), call())
         .await
         .unwrap_err()

@@ -117,7 +117,8 @@ fn lint_finds_what_the_vendors_first_example_cannot_do() {
 
 #[test]
 fn names_are_read_as_words_above_the_vendors_floor() {
-    let (words, table) = (load(json!({})), load(json!({ "tiers": "vendor" })));
+    let words = load(json!({}));
+    let table = load(json!({ "tiers": "vendor" }));
     for (tier, names) in [
         (
             Tier::Read,
