@@ -1,6 +1,7 @@
 //! Looks through a call's arguments for dangerous commands and paths, and for people's names.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use safenode_sdk::json;
 use safenode_sdk::redact::Path;
@@ -203,16 +204,29 @@ impl<'a> Inspector<'a> {
             object.get("shell"),
             None | Some(Value::Null | Value::Bool(false))
         );
-        for args in arg_lists {
+        let mut found = BTreeSet::new();
+        for args in &arg_lists {
             let place = Path::Key(path, args.key);
             self.report_if_any_hidden(args.value, &place);
+            for program in programs.iter().filter(|program| program.key != args.key) {
+                let dangers = invocation::dangers(program.value, args.value, uses_shell);
+                found.extend(&dangers);
+                self.report_all(dangers, &place);
+            }
+        }
+        // A tool with both `flags` and `args` passes one after the other, in an unknown order.
+        let [_, .., last] = arg_lists[..] else {
+            return;
+        };
+        let lists = arg_lists.iter().map(|args| args.value);
+        for args in [
+            invocation::concat(lists.clone()),
+            invocation::concat(lists.rev()),
+        ] {
             for program in programs {
-                if program.key != args.key {
-                    self.report_all(
-                        invocation::dangers(program.value, args.value, uses_shell),
-                        &place,
-                    );
-                }
+                let mut dangers = invocation::dangers(program.value, &args, uses_shell);
+                dangers.retain(|danger| found.insert(*danger));
+                self.report_all(dangers, &Path::Key(path, last.key));
             }
         }
     }
@@ -232,6 +246,11 @@ impl<'a> Inspector<'a> {
     fn text(&mut self, text: &str, role: Role, path: &Path<'_>) {
         if self.applies_patches {
             self.patch(text, path);
+        }
+        if matches!(role, Role::Command | Role::Commands)
+            && let Some(items) = invocation::list_in_text(text)
+        {
+            self.list(&items, role, path);
         }
         match (role, self.tool) {
             (Role::Content, _) | (Role::Commands, ToolKind::WritesFiles) => {}

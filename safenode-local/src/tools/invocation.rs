@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use safenode_sdk::json;
 use serde_json::Value;
 
 use super::danger::{self, Danger};
@@ -28,6 +29,31 @@ pub(super) fn words(items: &[Value]) -> Vec<Cow<'_, str>> {
     words
 }
 
+/// The list that `text` holds as JSON. Models send lists so, and MCP servers decode them.
+pub(super) fn list_in_text(text: &str) -> Option<Vec<Value>> {
+    if !text.trim_start().starts_with('[') {
+        return None;
+    }
+    match json::parse(text.as_bytes()) {
+        Ok(Value::Array(items)) => Some(items),
+        _ => None,
+    }
+}
+
+/// One list with the words of each of `lists`, which are lists or texts.
+pub(super) fn concat<'a>(lists: impl Iterator<Item = &'a Value>) -> Value {
+    let mut all = Vec::new();
+    for list in lists {
+        match list {
+            Value::Array(items) => all.extend_from_slice(items),
+            Value::String(text) if let Some(items) = list_in_text(text) => all.extend(items),
+            Value::String(text) => all.extend(text.split_whitespace().map(Value::from)),
+            _ => {}
+        }
+    }
+    Value::Array(all)
+}
+
 pub(super) fn dangers_in_argv(words: &[Cow<'_, str>]) -> BTreeSet<Danger> {
     let argv: Vec<&str> = words.iter().map(Cow::as_ref).collect();
     danger::find(Source::Argv(&argv))
@@ -37,6 +63,9 @@ pub(super) fn dangers_in_argv(words: &[Cow<'_, str>]) -> BTreeSet<Danger> {
 /// tool joins them with spaces and gives the result to a shell.
 pub(super) fn dangers(program: &Value, args: &Value, uses_shell: bool) -> BTreeSet<Danger> {
     let mut dangers = BTreeSet::new();
+    if let Some(items) = args.as_str().and_then(list_in_text) {
+        dangers = self::dangers(program, &Value::Array(items), uses_shell);
+    }
     let mut read_script = |program: &str, args: &str| {
         dangers.extend(danger::find(Source::Script(&format!("{program} {args}"))));
     };

@@ -374,3 +374,20 @@ fn openais_shell_and_custom_tool_calls_are_read() {
         ],
     );
 }
+
+#[test]
+fn a_command_is_put_together_from_all_its_lists_and_from_lists_in_json_text() {
+    let calls = [
+        json!({ "command": "bash", "flags": ["-c"], "args": ["rm -rf x"] }),
+        json!({ "command": "rm", "flags": ["-r"], "args": ["-f", "x"] }),
+        json!({ "command": "rm", "args": r#"["-rf", "x"]"# }),
+        json!({ "command": r#"["rm", "-rf", "x"]"# }),
+    ];
+    for call in calls {
+        let policy = ToolPolicy::builder().build().unwrap();
+        let verdict = policy.evaluate(&Action::new("run").payload(&call)).unwrap();
+        assert_eq!(verdict.rules(), ["recursive_delete"], "{call}");
+    }
+    let harmless = json!({ "command": "ls", "flags": ["-r"], "args": ["-f", "x"] });
+    expect("", [("run", harmless)]);
+}
