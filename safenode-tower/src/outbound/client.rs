@@ -145,7 +145,10 @@ impl<Mode> GatedClient<Mode> {
                 redirects.before_sending(&mut request);
                 within_timeout_of(first_hop.as_mut(), self.client.execute(request))
             });
-            let response = sent.await?;
+            let response = match sent.await {
+                Err(GateError::Blocked(blocked)) => return Ok(redirects.when_blocked(blocked)?),
+                other => other?,
+            };
             match redirects.next(&response) {
                 Some(next) => request = next,
                 None => return Ok(response),

@@ -53,7 +53,9 @@ impl<Mode: BodyMode<Body>> Middleware for Outermost<Mode> {
             });
             let response = match sent.await {
                 Ok(response) => response,
-                Err(GateError::Blocked(blocked)) => return Err(Error::middleware(blocked)),
+                Err(GateError::Blocked(blocked)) => {
+                    return redirects.when_blocked(blocked).map_err(Error::middleware);
+                }
                 Err(GateError::Inner(error)) => return Err(error),
             };
             match redirects.next(&response) {

@@ -1,7 +1,12 @@
 //! Follows redirects above the gate, where each hop can be checked.
 
+use std::sync::Arc;
+
 use reqwest::header::{self, HeaderMap, HeaderName};
-use reqwest::{Client, ClientBuilder, Method, Request, Response, StatusCode, Url};
+use reqwest::{
+    Client, ClientBuilder, Method, Request, Response, ResponseBuilderExt, StatusCode, Url,
+};
+use safenode_sdk::Blocked;
 use tokio::time::Instant;
 
 use super::OutboundLayer;
@@ -99,6 +104,8 @@ pub(super) struct Redirects<'a> {
     sent: Option<Request>,
     /// A streamed body can be sent only once.
     lost_body: bool,
+    /// The redirect with which a server answered a request that it has acted on.
+    acted: Option<Response>,
 }
 
 impl<'a> Redirects<'a> {
@@ -110,6 +117,7 @@ impl<'a> Redirects<'a> {
             deadline: None,
             sent: None,
             lost_body: false,
+            acted: None,
         }
     }
 
@@ -152,6 +160,9 @@ impl<'a> Redirects<'a> {
             return None;
         }
         if becomes_get {
+            if !request.method().is_safe() {
+                self.acted = without_body(response);
+            }
             *request.method_mut() = Method::GET;
             *request.body_mut() = None;
             for name in BODY_HEADERS {
@@ -167,6 +178,26 @@ impl<'a> Redirects<'a> {
         self.hops += 1;
         Some(request)
     }
+
+    /// What the call gives when a hop is blocked. If the server has acted by then, it is that
+    /// server's redirect: an error that says "did not run" would invite a second payment.
+    pub fn when_blocked(self, blocked: Blocked) -> Result<Response, Blocked> {
+        let Some(mut response) = self.acted else {
+            return Err(blocked);
+        };
+        response.extensions_mut().insert(Arc::new(blocked));
+        Ok(response)
+    }
+}
+
+fn without_body(response: &Response) -> Option<Response> {
+    let head = http::Response::builder()
+        .status(response.status())
+        .url(response.url().clone());
+    let mut copy = Response::from(head.body("").ok()?);
+    copy.headers_mut().clone_from(response.headers());
+    copy.extensions_mut().clone_from(response.extensions());
+    Some(copy)
 }
 
 fn location(base: &Url, response: &Response) -> Option<Url> {

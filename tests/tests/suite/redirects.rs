@@ -136,3 +136,23 @@ async fn one_timeout_covers_all_hops() {
     let result = http.get(&url).timeout(TIMEOUT).send().await;
     assert!(result.unwrap_err().is_timeout());
 }
+
+#[tokio::test]
+async fn a_payment_that_was_made_is_not_reported_as_blocked() {
+    let pay = axum::routing::post(async || axum::response::Redirect::to("/receipt"));
+    let url = serve(Router::new().route("/pay", pay)).await + "/pay";
+    let layer = layer().context_from("cost_estimate", "/body/amount");
+
+    let http = layer.clone().reqwest(Client::builder()).unwrap();
+    let direct = http.post(&url).form(&[("amount", "5")]).send().await;
+    let http = layer.reqwest_middleware(Client::builder()).unwrap().build();
+    let request = http.post(&url).header("content-type", "application/json");
+    let through_middleware = request.body(r#"{"amount": 5}"#).send().await;
+
+    for response in [direct.unwrap(), through_middleware.unwrap()] {
+        assert_eq!(response.status(), 303);
+        assert_eq!(response.headers()["location"], "/receipt");
+        let blocked = response.extensions().get::<std::sync::Arc<Blocked>>();
+        assert_eq!(blocked.unwrap().action(), "GET 127.0.0.1");
+    }
+}
