@@ -36,6 +36,13 @@ impl Redactor {
     pub fn builder() -> RedactorBuilder {
         RedactorBuilder::default()
     }
+
+    /// Starts another scanner from this one's settings.
+    pub fn to_builder(&self) -> RedactorBuilder {
+        RedactorBuilder {
+            config: self.config().clone(),
+        }
+    }
 }
 
 impl RedactorBuilder {

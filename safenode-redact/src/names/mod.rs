@@ -87,10 +87,13 @@ fn survives(meaning: Meaning, word: &[u8]) -> bool {
 
 /// The field that `word` stands for, when it comes after `previous`.
 fn field_of_noun(previous: &[u8], word: &[u8]) -> Option<Field> {
+    let pair = WordPair { previous, word };
+    if pair.is(&["saml"], &["response"]) {
+        return Some(Field::Token);
+    }
     if !may_hold_noun(word) {
         return None;
     }
-    let pair = WordPair { previous, word };
     if pair.is_harmless() {
         return None;
     }
@@ -149,6 +152,9 @@ impl<'a> WordPair<'a> {
         self.is(SECRET_KEYS, &["key", "keys"])
             || self.is(SECRET_PATS, &["pat"])
             || self.is(SECRET_TOKEN_LISTS, &["tokens"])
+            || self.is(&["code", "pkce"], &["verifier"])
+            || self.is(&["client", "saml", "jwt"], &["assertion"])
+            || self.is(&["device"], &["code"])
     }
 
     fn names_password(self) -> bool {
@@ -174,6 +180,10 @@ mod tests {
             ("password_admin", Field::Password),
             ("x-api-key", Field::Token),
             ("GITHUB_PAT", Field::Token),
+            ("code_verifier", Field::Token),
+            ("client_assertion", Field::Token),
+            ("device_code", Field::Token),
+            ("SAMLResponse", Field::Token),
             ("token_value_2", Field::Token),
             ("verification_code", Field::Code),
             ("X-Amz-Signature", Field::QueryToken),

@@ -21,8 +21,11 @@ static THIRD_LETTERS: [u32; PAIR_COUNT] = {
     }
 
     let mut table = [0; PAIR_COUNT];
-    // A noun only after certain words, so not in the table of nouns.
+    // Nouns only after certain words, so not in the table of nouns.
     add(&mut table, "phrase");
+    add(&mut table, "verifier");
+    add(&mut table, "assertion");
+    add(&mut table, "saml");
     let mut row = 0;
     while row < NOUNS.len() {
         let (_, nouns) = NOUNS[row];
