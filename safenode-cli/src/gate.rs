@@ -15,6 +15,9 @@ use serde_json::Value;
 use crate::log_options::LogOptions;
 use crate::{terminal, time};
 
+/// The name under which input that could not be read as a call is recorded.
+pub const UNREADABLE: &str = "(unreadable)";
+
 /// The variables that hold the services' credentials.
 pub const KEY_VARIABLES: [&str; 5] = [
     "SAFENODE_API_KEY",
@@ -155,6 +158,12 @@ impl GateArgs {
             gate = gate.recorder(log);
         }
         Ok(gate.build())
+    }
+
+    /// The gate for a command whose standard output is read by a program.
+    pub fn build_for_protocol(&self) -> Result<Gate> {
+        self.log.refuse_standard_output()?;
+        self.build(None)
     }
 
     /// A gate that sends nothing, and gives each request's body as its verdict's evidence.

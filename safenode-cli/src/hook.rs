@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use safenode_sdk::{Action, Blocked, Cause, json};
 use serde_json::json;
 
-use crate::gate::GateArgs;
+use crate::gate::{GateArgs, UNREADABLE};
 use crate::input::{self, LARGEST_ITEM};
 use crate::{FAILURE, signals, terminal, time};
 
@@ -34,8 +34,14 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<u8> {
     block_on_any_failure(args.deadline)?;
-    let gate = args.gate.build(None)?;
-    let action = gate.add_context(read_event()?);
+    let gate = args.gate.build_for_protocol()?;
+    let action = match read_event() {
+        Ok(action) => gate.add_context(action),
+        Err(error) => {
+            let _ = gate.refuse(&Action::new(UNREADABLE), &format!("{error:#}"));
+            return Err(error);
+        }
+    };
     let runtime = crate::runtime()?;
     let result = runtime.block_on(gate.check(&action));
     runtime.shutdown_background();

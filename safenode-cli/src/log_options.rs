@@ -17,6 +17,14 @@ pub struct LogOptions {
 }
 
 impl LogOptions {
+    /// Fails if the log is standard output, where its records would spoil the command's answers.
+    pub fn refuse_standard_output(&self) -> Result<()> {
+        if self.log.as_deref().is_some_and(is_standard_output) {
+            bail!("--log names standard output, which carries the answers; use /dev/stderr");
+        }
+        Ok(())
+    }
+
     /// The log, unless it is standard input or one of the files that the command reads.
     pub fn open<'a>(
         &self,
@@ -47,4 +55,22 @@ impl LogOptions {
             log
         }))
     }
+}
+
+#[cfg(unix)]
+fn is_standard_output(path: &Path) -> bool {
+    use std::io::IsTerminal;
+    use std::os::unix::fs::MetadataExt;
+
+    let (Ok(file), Ok(output)) = (path.metadata(), Handle::stdout()) else {
+        return false;
+    };
+    let is_same = file.dev() == output.dev() && file.ino() == output.ino();
+    is_same && !std::io::stdout().is_terminal()
+}
+
+#[cfg(not(unix))]
+fn is_standard_output(path: &Path) -> bool {
+    let log = Handle::from_path(path).ok();
+    log.is_some() && Handle::stdout().ok() == log
 }

@@ -54,7 +54,7 @@ pub fn run(args: &Args) -> Result<u8> {
         .command
         .split_first()
         .context("give the server's command after --")?;
-    let gate = args.gate.build(None)?;
+    let gate = args.gate.build_for_protocol()?;
     let session = session(args, program, &gate);
 
     let runtime = crate::runtime()?;

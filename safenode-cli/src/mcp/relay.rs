@@ -2,10 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::ChildStdin;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 
 use futures_util::FutureExt;
-use safenode_sdk::{Action, Blocked, Ending, Gate, Permit};
+use safenode_sdk::{Action, Blocked, Ending, Gate, Permit, json};
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
@@ -14,6 +15,7 @@ use super::frame::{self, Frame, INVALID_REQUEST};
 use super::ids::IdFinder;
 use super::output::{self, Running};
 use super::{LONGEST_LINE, lock};
+use crate::gate::UNREADABLE;
 use crate::terminal;
 
 const MOST_WAITING: usize = 1024;
@@ -34,6 +36,8 @@ pub struct Relay {
     server: Mutex<Option<ChildStdin>>,
     waiting: Mutex<Vec<Waiting>>,
     settled: Condvar,
+    /// The memory that unfinished checks hold. A cancelled call's check goes on until its verdict.
+    held_bytes: AtomicUsize,
     pub running: Running,
 }
 
@@ -71,6 +75,7 @@ impl Relay {
             server: Mutex::new(server),
             waiting: Mutex::default(),
             settled: Condvar::new(),
+            held_bytes: AtomicUsize::new(0),
             running: Running::default(),
         })
     }
@@ -88,7 +93,7 @@ impl Relay {
             if line.len() <= LONGEST_LINE {
                 self.handle(serial, &mut line);
             } else {
-                refuse_long_line(&mut input, &mut line);
+                self.refuse_long_line(&mut input, &mut line);
             }
         }
         let all_settled = self
@@ -107,7 +112,7 @@ impl Relay {
             Frame::Refused { code, why } => {
                 let mut ids = IdFinder::default();
                 ids.feed(line);
-                output::refuse(&ids.finish(), code, &why);
+                self.refuse(&ids.finish(), code, &why);
             }
             Frame::Other { cancels } => {
                 lock(&self.waiting).retain(|call| !cancels.contains(&call.id));
@@ -123,8 +128,9 @@ impl Relay {
             } => {
                 let action = self.session.action(&id, name, arguments);
                 let line = std::mem::take(line);
+                let line_len = line.len();
                 if self.hold(Waiting { serial, id, line }) {
-                    self.check(serial, action);
+                    self.check(serial, action, line_len);
                 }
             }
         }
@@ -133,13 +139,13 @@ impl Relay {
     /// Keeps a call until its verdict, or refuses it if there is no room.
     fn hold(&self, call: Waiting) -> bool {
         let mut waiting = lock(&self.waiting);
-        let bytes: usize = waiting.iter().map(|call| call.line.len()).sum();
+        let bytes = self.held_bytes.load(Ordering::Relaxed);
         if waiting.len() < MOST_WAITING && bytes <= MOST_WAITING_BYTES {
             waiting.push(call);
             return true;
         }
         drop(waiting);
-        output::refuse(
+        self.refuse(
             &[call.id],
             INVALID_REQUEST,
             "too many calls are waiting for their verdicts",
@@ -147,7 +153,27 @@ impl Relay {
         false
     }
 
-    fn check(self: &Arc<Self>, serial: u64, action: Action) {
+    /// Answers a line that cannot be checked with an error, and records that.
+    fn refuse(&self, ids: &[Value], code: i32, why: &str) {
+        let unreadable = self
+            .session
+            .action(&Value::from(""), UNREADABLE.into(), Value::Null);
+        let _ = self.gate.refuse(&unreadable, why);
+        output::refuse(ids, code, why);
+    }
+
+    /// Reads on to the line's end, where some clients put the id.
+    fn refuse_long_line(&self, input: &mut impl BufRead, line: &mut Vec<u8>) {
+        let mut ids = IdFinder::default();
+        ids.feed(line);
+        while !line.ends_with(b"\n") && read_line(input, line) {
+            ids.feed(line);
+        }
+        self.refuse(&ids.finish(), INVALID_REQUEST, "the line is over 16 MiB");
+    }
+
+    fn check(self: &Arc<Self>, serial: u64, action: Action, line_len: usize) {
+        let bytes = line_len + json::memory_size(action.get_payload());
         let gate = self.gate.clone();
         let action = gate.add_context(action);
         let mut check = Box::pin(async move { gate.check(&action).await });
@@ -156,8 +182,10 @@ impl Relay {
             return self.settle(serial, verdict);
         }
         let relay = Arc::clone(self);
+        relay.held_bytes.fetch_add(bytes, Ordering::Relaxed);
         tokio::spawn(async move {
             let verdict = check.await;
+            relay.held_bytes.fetch_sub(bytes, Ordering::Relaxed);
             spawn_blocking(move || relay.settle(serial, verdict));
         });
     }
@@ -215,14 +243,4 @@ fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> bool {
     line.clear();
     let mut bounded = input.take(LONGEST_LINE as u64 + 1);
     bounded.read_until(b'\n', line).is_ok_and(|len| len > 0)
-}
-
-/// Reads on to the line's end, where some clients put the id.
-fn refuse_long_line(input: &mut impl BufRead, line: &mut Vec<u8>) {
-    let mut ids = IdFinder::default();
-    ids.feed(line);
-    while !line.ends_with(b"\n") && read_line(input, line) {
-        ids.feed(line);
-    }
-    output::refuse(&ids.finish(), INVALID_REQUEST, "the line is over 16 MiB");
 }

@@ -66,7 +66,8 @@ impl Scratch {
         finish(shell.spawn().unwrap(), input.as_ref())
     }
 
-    /// `arguments` are split at spaces. Every service's URL is one that refuses connections, unless they say otherwise.
+    /// `arguments` are split at spaces. Every service's URL is one that refuses connections,
+    /// unless they say otherwise.
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_safenode"));
         for service in ["SAFENODE", "SECTOR8", "CHECKPOINT", "DECISIONNODE"] {

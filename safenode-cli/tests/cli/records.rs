@@ -175,3 +175,35 @@ mod running {
         assert!(line.to_string().contains("could not be recorded"), "{line}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_log_cannot_be_the_output_that_a_host_reads() {
+    let scratch = Scratch::new("{}");
+    for command in ["hook", "mcp"] {
+        let server = if command == "mcp" { " -- cat" } else { "" };
+        let ran = scratch.run(
+            &format!("{command} --policy policy --log /dev/stdout{server}"),
+            "",
+        );
+        assert_eq!(ran.status, 2);
+        assert!(ran.err.contains("standard output"), "{}", ran.err);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_call_that_cannot_be_read_leaves_a_record() {
+    let scratch = Scratch::new("{}");
+    let event = r#"{"tool_name": "pay", "tool_input": {"a": 1, "a": 2}}"#;
+    scratch.run("hook --policy policy --log log", event);
+    let call = r#"{"id": 1, "method": "tools/call", "params": {"name": "pay", "arguments": []}}"#;
+    scratch.run("mcp --policy policy --log log -- cat", call);
+
+    let records = scratch.run("log log --json", "").json();
+    assert_eq!(
+        column(&records, "action"),
+        json!(["(unreadable)", "(unreadable)"])
+    );
+    assert_eq!(column(&records, "permitted"), json!([false, false]));
+}
