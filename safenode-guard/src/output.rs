@@ -294,5 +294,6 @@ fn rebuild<T: 'static>(original: &T, value: Value) -> Result<T, HookError> {
 
 fn cannot_rebuild<T>() -> HookError {
     let name = std::any::type_name::<T>();
-    format!("it changed a result that cannot be rebuilt as `{name}`; return a `String`, a `Value` or a `Json`").into()
+    let why = format!("it changed a result that cannot be rebuilt as `{name}`");
+    format!("{why}; return a `String`, a `Value` or a `Json`").into()
 }

@@ -135,7 +135,12 @@ impl ToolResult {
             }
             CallKind::ApplyPatch => {
                 let status = if self.is_error { "failed" } else { "completed" };
-                json!({ "type": "apply_patch_call_output", "call_id": id, "status": status, "output": content })
+                json!({
+                    "type": "apply_patch_call_output",
+                    "call_id": id,
+                    "status": status,
+                    "output": content,
+                })
             }
             CallKind::Computer => {
                 let url = if self.is_error {
@@ -148,10 +153,19 @@ impl ToolResult {
             }
             CallKind::ToolSearch => {
                 let tools = self.output_list().unwrap_or_default();
-                json!({ "type": "tool_search_output", "call_id": id, "execution": "client", "tools": tools })
+                json!({
+                    "type": "tool_search_output",
+                    "call_id": id,
+                    "execution": "client",
+                    "tools": tools,
+                })
             }
             CallKind::McpApproval => {
-                let mut item = json!({ "type": "mcp_approval_response", "approval_request_id": id, "approve": !self.is_error });
+                let mut item = json!({
+                    "type": "mcp_approval_response",
+                    "approval_request_id": id,
+                    "approve": !self.is_error,
+                });
                 if self.is_error {
                     set(&mut item, "reason", content);
                 }
@@ -194,7 +208,13 @@ impl ToolResult {
     }
 
     fn shell_output(&self) -> Vec<Value> {
-        let exited = |stdout: &str, stderr: &str, code: u8| json!({ "stdout": stdout, "stderr": stderr, "outcome": { "type": "exit", "exit_code": code } });
+        let exited = |stdout: &str, stderr: &str, code: u8| {
+            json!({
+                "stdout": stdout,
+                "stderr": stderr,
+                "outcome": { "type": "exit", "exit_code": code },
+            })
+        };
         let mut outputs = self.output_list().unwrap_or_default();
         let is_well_formed =
             !outputs.is_empty() && outputs.iter().all(|output| output.get("outcome").is_some());

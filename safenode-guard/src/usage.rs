@@ -134,11 +134,17 @@ impl Meter {
 }
 
 impl Drop for Meter {
-    /// Nobody can name a private run again. A store that cannot forget it at once does so after its
+    /// Nobody can name a private run again. If the store cannot be told, the run goes after its
     /// idle time.
     fn drop(&mut self) {
-        if let Home::Private(key) = &self.home {
-            let _ = self.gate.end_run(key).now_or_never();
+        let Home::Private(key) = &self.home else {
+            return;
+        };
+        let has_ended = self.gate.end_run(key).now_or_never().is_some();
+        if !has_ended && let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            let gate = self.gate.clone();
+            let key = key.clone();
+            runtime.spawn(async move { gate.end_run(&key).await });
         }
     }
 }

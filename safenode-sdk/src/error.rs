@@ -55,7 +55,8 @@ pub enum Error {
     Auth(Detail),
     /// No trusted TLS connection could be made.
     #[error(
-        "no trusted connection to the policy service ({0}); check the base URL, or add its certificate authority"
+        "no trusted connection to the policy service ({0}); check the base URL, or add its \
+         certificate authority"
     )]
     Certificate(Detail),
     /// The service found fault with the request's fields.
@@ -66,12 +67,14 @@ pub enum Error {
     PayloadTooLarge(Detail),
     /// A redirect, which is never followed, or a status that the service does not document.
     #[error(
-        "the policy service gave an unexpected status ({0}); check the base URL and any proxy in between"
+        "the policy service gave an unexpected status ({0}); check the base URL and any proxy \
+         in between"
     )]
     UnexpectedStatus(Detail),
     /// An answer that holds no readable verdict.
     #[error(
-        "the policy service's answer is unreadable ({0}); check the base URL and any proxy in between"
+        "the policy service's answer is unreadable ({0}); check the base URL and any proxy in \
+         between"
     )]
     InvalidResponse(Detail),
     /// The action itself cannot be checked.
@@ -80,7 +83,8 @@ pub enum Error {
     /// No answer came in time, but nothing shows that the service is down: it was answering other
     /// calls, the call waited in this client's own queue, or this process stalled.
     #[error(
-        "the policy check ran out of time, though the service may be up ({0}); make fewer calls at once, or raise the timeout"
+        "the policy check ran out of time, though the service may be up ({0}); make fewer calls \
+         at once, or raise the timeout"
     )]
     Overloaded(Detail),
     /// This process ran out of something, such as file descriptors, threads or memory.
@@ -89,7 +93,8 @@ pub enum Error {
     /// A proxy refused to carry the request, or the exchange failed in a way that says nothing
     /// about the service.
     #[error(
-        "the request did not get through to the policy service ({0}); check the network and any proxy in between"
+        "the request did not get through to the policy service ({0}); check the network and any \
+         proxy in between"
     )]
     Network(Detail),
     /// A policy of your own failed, as when its database does not answer.

@@ -65,6 +65,46 @@ pub fn number(value: &Value) -> Option<f64> {
     number.is_finite().then_some(number)
 }
 
+/// Whether `key` differs from `wanted` only in letter case, spaces, `_` and `-`. A tool may take
+/// one for the other: Go's decoder, for one, takes `Amount` for `amount`.
+pub fn is_other_spelling(key: &str, wanted: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.chars()
+            .filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-'))
+            // Through upper case, so that `ſ` and `s` are one letter.
+            .flat_map(char::to_uppercase)
+            .flat_map(char::to_lowercase)
+    }
+    // The first letter settles most pairs, far more quickly.
+    if let Some(first) = key.bytes().next().filter(u8::is_ascii_alphabetic)
+        && let Some(wanted_first) = wanted.bytes().next().filter(u8::is_ascii_alphabetic)
+        && !first.eq_ignore_ascii_case(&wanted_first)
+    {
+        return false;
+    }
+    key != wanted && letters(key).eq(letters(wanted))
+}
+
+/// Roughly how many bytes of memory `value` takes, which can be 60 times the length of its text.
+pub fn memory_size(value: &Value) -> usize {
+    /// Even an object with one member has room for several.
+    const OBJECT_BYTES: usize = 600;
+
+    let mut bytes = size_of::<Value>();
+    match value {
+        Value::String(text) => bytes += text.len(),
+        Value::Array(items) => bytes += items.iter().map(memory_size).sum::<usize>(),
+        Value::Object(object) => {
+            bytes += OBJECT_BYTES;
+            for (key, member) in object {
+                bytes += size_of::<String>() + key.len() + memory_size(member);
+            }
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+    bytes
+}
+
 /// Whether `value` has at most `levels` of arrays and objects. Never recurses further than that.
 pub(crate) fn fits_depth(value: &Value, levels: usize) -> bool {
     let fits = |child: &Value| {

@@ -24,6 +24,7 @@ const ENVELOPE_FIELDS: &[&str] = &[
     "execution",
     "pending_safety_checks",
     "cache_control",
+    "extra_content",
     "_meta",
 ];
 
@@ -61,7 +62,12 @@ pub enum CallKind {
 /// use safenode_sdk::ModelCall;
 /// use serde_json::json;
 ///
-/// let item = json!({ "type": "custom_tool_call", "call_id": "c1", "name": "sql", "input": "DROP TABLE a" });
+/// let item = json!({
+///     "type": "custom_tool_call",
+///     "call_id": "c1",
+///     "name": "sql",
+///     "input": "DROP TABLE a",
+/// });
 /// let call = ModelCall::read(item);
 /// assert_eq!(call.arguments, Ok(json!({ "input": "DROP TABLE a" })));
 /// ```
@@ -142,10 +148,9 @@ impl ModelCall {
         unwrap_chat_call(&mut fields)?;
         self.read_names(&fields)?;
         let arguments = self.take_arguments(&mut fields);
-        if fields
-            .get("status")
-            .is_some_and(|status| status == "incomplete")
-        {
+        let status = fields.get("status").and_then(Value::as_str);
+        let is_streaming = status == Some("in_progress") && self.may_be_partial(&arguments);
+        if is_streaming || status == Some("incomplete") {
             return Err("the model's output was cut off before the call was complete".into());
         }
         self.unknown_field = fields.into_iter().find_map(|(field, value)| {
@@ -159,6 +164,16 @@ impl ModelCall {
             )),
             _ if self.name.is_empty() => Err("it has no `action_type`, nor a tool's `name`".into()),
             (arguments, _) => Self::read_arguments(arguments.unwrap_or_default()),
+        }
+    }
+
+    /// Whether these could be only the start of what the model is writing. JSON text that is cut
+    /// off does not parse, and a built-in tool's call is `in_progress` until the client has run it.
+    fn may_be_partial(&self, arguments: &Result<Option<Value>, String>) -> bool {
+        match (self.kind, arguments) {
+            (CallKind::Custom, _) | (CallKind::Function, Ok(None)) => true,
+            (CallKind::Function, Ok(Some(Value::String(text)))) => text.trim().is_empty(),
+            _ => false,
         }
     }
 
@@ -367,7 +382,7 @@ mod tests {
                 json!({ "a": 1 }),
             ),
             (
-                r#"{"type": "tool_use", "id": "c", "name": "f", "input": {"a": 1}, "caller": {}}"#,
+                r#"{"type": "tool_use", "id": "c", "name": "f", "input": {"a": 1}, "extra_content": {}}"#,
                 "f",
                 json!({ "a": 1 }),
             ),
@@ -424,6 +439,14 @@ mod tests {
             ),
             (
                 r#"{"name": "f", "arguments": "{}", "status": "incomplete"}"#,
+                "cut off",
+            ),
+            (
+                r#"{"name": "f", "arguments": "", "status": "in_progress"}"#,
+                "cut off",
+            ),
+            (
+                r#"{"type": "custom", "name": "f", "input": "DEL", "status": "in_progress"}"#,
                 "cut off",
             ),
             (r#"{"name": "f", "namespace": ["a"]}"#, "`namespace`"),

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::{Arc, Mutex as SyncMutex, PoisonError};
 
 use safenode_sdk::json;
+use safenode_sdk::redact::Kind;
 use safenode_sdk::redact::printable;
-use safenode_sdk::redact::{Kind, Redactor};
 use safenode_sdk::{Approval, Approver, Review};
 use tokio::sync::{Mutex, oneshot};
 
@@ -124,7 +124,7 @@ impl Console {
 
 /// What the person is shown. They must judge the personal data, so only credentials are taken out.
 fn describe(review: &Review) -> Option<String> {
-    let mut redactor = Redactor::builder();
+    let mut redactor = review.redactor().to_builder();
     for kind in [
         Kind::Email,
         Kind::Phone,

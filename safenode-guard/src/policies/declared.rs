@@ -88,7 +88,10 @@ impl Declarations {
             }
             // Anthropic also gives this type to a tool with a schema.
             ("custom", Some(name)) if tool.get("input_schema").is_none() => {
-                let free_text = json!({ "required": ["input"], "properties": { "input": { "type": "string" } } });
+                let free_text = json!({
+                    "required": ["input"],
+                    "properties": { "input": { "type": "string" } },
+                });
                 self.add(namespace, name, &free_text)
             }
             (_, Some(name)) => {

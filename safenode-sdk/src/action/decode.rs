@@ -36,7 +36,10 @@ impl Action {
     /// use safenode_sdk::Action;
     /// use serde_json::json;
     ///
-    /// let action = Action::from_json(json!({ "name": "mcp__github__delete_file", "arguments": {} }));
+    /// let action = Action::from_json(json!({
+    ///     "name": "mcp__github__delete_file",
+    ///     "arguments": {},
+    /// }));
     /// assert_eq!(action.name(), "delete_file");
     /// assert_eq!(action.get_context()["server_name"], "github");
     /// ```
@@ -219,10 +222,23 @@ mod tests {
         let arguments = json!({ "path": "a" });
         for form in [
             json!({ "name": "mcp__gh__delete_file", "arguments": arguments }),
-            json!({ "name": "delete_file", "input": arguments, "context": { "server_name": "gh" } }),
+            json!({
+                "name": "delete_file",
+                "input": arguments,
+                "context": { "server_name": "gh" },
+            }),
             json!({ "tool_name": "mcp__gh__delete_file", "tool_input": arguments, "novel": 1 }),
-            json!({ "type": "function_call", "name": "delete_file", "namespace": "mcp__gh__", "arguments": "{\"path\": \"a\"}" }),
-            json!({ "action_type": "mcp_tool_call", "payload": arguments, "context": { "tool_name": "delete_file", "server_name": "gh" } }),
+            json!({
+                "type": "function_call",
+                "name": "delete_file",
+                "namespace": "mcp__gh__",
+                "arguments": "{\"path\": \"a\"}",
+            }),
+            json!({
+                "action_type": "mcp_tool_call",
+                "payload": arguments,
+                "context": { "tool_name": "delete_file", "server_name": "gh" },
+            }),
             json!({ "action_type": "mcp__gh__delete_file", "payload": arguments }),
         ] {
             let action = Action::from_json(form.clone());
@@ -240,7 +256,11 @@ mod tests {
     #[test]
     fn an_event_that_names_its_server_is_split_there() {
         let event = |server: &str| {
-            let event = json!({ "tool_name": "mcp__my__gh__get_x", "tool_input": {}, "mcp_server": { "name": server } });
+            let event = json!({
+                "tool_name": "mcp__my__gh__get_x",
+                "tool_input": {},
+                "mcp_server": { "name": server },
+            });
             Action::from_json(event).name().to_owned()
         };
         assert_eq!(event("my__gh"), "get_x");

@@ -68,6 +68,11 @@ pub struct Review {
 }
 
 impl Review {
+    /// The scanner of the gate that asks, with its owner's rules.
+    pub fn redactor(&self) -> &Redactor {
+        &self.action.redactor
+    }
+
     pub(super) fn new(action: &Action, so_far: &Outcome) -> Self {
         Self {
             action: action.clone(),

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
 use super::Gate;
 use crate::error::throttle_memory;
 use crate::policy::{SharedPolicy, share};
-use crate::{Action, ConfigError, Error, Policy, Verdict};
+use crate::{Action, ConfigError, Error, Policy, Verdict, json};
 
 /// How often one action is offered to a service that keeps throttling, before it counts as failed.
 const THROTTLED_TRIES: usize = 5;
@@ -200,24 +199,9 @@ async fn send_each(gate: Gate, mut waiting: mpsc::UnboundedReceiver<(Action, Tic
 }
 
 fn action_bytes(action: &Action) -> usize {
-    let mut bytes = action.name().len() + value_bytes(action.get_payload());
+    let mut bytes = action.name().len() + json::memory_size(action.get_payload());
     for (key, value) in action.get_context() {
-        bytes += key.len() + value_bytes(value);
-    }
-    bytes
-}
-
-fn value_bytes(value: &Value) -> usize {
-    let mut bytes = size_of::<Value>();
-    match value {
-        Value::String(text) => bytes += text.len(),
-        Value::Array(items) => bytes += items.iter().map(value_bytes).sum::<usize>(),
-        Value::Object(object) => {
-            for (key, member) in object {
-                bytes += size_of::<String>() + key.len() + value_bytes(member);
-            }
-        }
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        bytes += key.len() + json::memory_size(value);
     }
     bytes
 }

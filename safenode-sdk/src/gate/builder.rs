@@ -208,7 +208,7 @@ impl GateBuilder {
     }
 
     fn map(mut self, mapping: Mapping) -> Self {
-        self.0.context.mapped.push(mapping);
+        self.0.context.add(mapping);
         self
     }
 

@@ -323,7 +323,7 @@ impl<'a> Check<'a> {
             && let Some(error) = outcome.error()
         {
             let action = outcome.action();
-            tracing::warn!(action, %error, "running without a verdict, because the gate fails open");
+            tracing::warn!(action, %error, "running without a verdict: the gate fails open");
         }
     }
 }

@@ -40,8 +40,16 @@ impl ContextRules {
             }
         }
         for mapping in &self.mapped {
-            if action.get_tool().matches(&mapping.tools) {
-                mapping.apply(&mut action);
+            if !action.get_tool().matches(&mapping.tools) {
+                continue;
+            }
+            match self.value_for(mapping, &action) {
+                Ok(Some(value)) if !mapping.has_set(&action, value) => {
+                    let value = value.clone();
+                    mapping.set(action.to_mut(), value);
+                }
+                Ok(_) => {}
+                Err(why) => action.to_mut().set_invalid(why),
             }
         }
         // A fixed cost is only a default for an action that has none, mapped ones included.
@@ -51,6 +59,51 @@ impl ContextRules {
             }
         }
         action
+    }
+
+    pub fn add(&mut self, mapping: Mapping) {
+        // Rules read `cost_usd` only where there is no other cost, so that must not mask it.
+        if mapping.key == "cost_usd" {
+            self.mapped.push(Mapping {
+                key: "cost_estimate".into(),
+                ..mapping.clone()
+            });
+        }
+        self.mapped.push(mapping);
+    }
+
+    /// The value that `mapping` should copy, if any. Of several mappings to one key, the order must
+    /// not decide: the largest cost or count is taken, and any other values must agree.
+    fn value_for<'a>(
+        &self,
+        mapping: &Mapping,
+        action: &'a Action,
+    ) -> Result<Option<&'a Value>, String> {
+        let Some(value) = mapping.read(action.get_payload())? else {
+            return Ok(None);
+        };
+        for rival in &self.mapped {
+            let is_rival = rival.key == mapping.key
+                && rival.pointer != mapping.pointer
+                && action.get_tool().matches(&rival.tools);
+            if !is_rival {
+                continue;
+            }
+            let Some(other) = rival.read(action.get_payload())? else {
+                continue;
+            };
+            if is_quantity_key(&mapping.key) {
+                if quantity(other) > quantity(value) {
+                    return Ok(None);
+                }
+            } else if other != value {
+                return Err(format!(
+                    "the policy reads `{}` from both `{}` and `{}`, which differ",
+                    mapping.key, mapping.pointer, rival.pointer
+                ));
+            }
+        }
+        Ok(Some(value))
     }
 
     pub fn pointers<'a>(&'a self, action: &'a Action) -> impl Iterator<Item = &'a str> {
@@ -76,35 +129,39 @@ impl Mapping {
         pointer: impl Into<String>,
         presence: Presence,
     ) -> Self {
+        let mut key = key.into();
+        if is_quantity_key(&key.to_ascii_lowercase()) {
+            key.make_ascii_lowercase();
+        }
         let pointer = pointer.into();
         let unescape = |segment: &str| segment.replace("~1", "/").replace("~0", "~");
         Self {
             tools: Glob::new(pattern),
-            key: key.into(),
+            key,
             segments: pointer.split('/').skip(1).map(unescape).collect(),
             pointer,
             presence,
         }
     }
 
-    fn apply(&self, action: &mut Cow<'_, Action>) {
-        let value = match self.read(action.get_payload()) {
-            Ok(Some(value)) => value,
-            Ok(None) => return,
-            Err(why) => return action.to_mut().set_invalid(why),
-        };
-        if let Some(items) = value.as_array()
-            && self.key == "count"
-        {
-            let count = Value::from(items.len());
-            if action.get_context().get("count") != Some(&count) {
-                action.to_mut().set_context(self.key.clone(), count);
-            }
-        } else if !action.has_copy(&self.key, &self.pointer, value) {
-            let value = value.clone();
-            action
-                .to_mut()
-                .copy_to_context(&self.key, &self.pointer, value);
+    /// The count that `value` stands for, if it is a list that is mapped to `count`.
+    fn list_length(&self, value: &Value) -> Option<Value> {
+        let items = value.as_array().filter(|_| self.key == "count")?;
+        Some(items.len().into())
+    }
+
+    /// Whether [`set`](Self::set) would change nothing.
+    fn has_set(&self, action: &Action, value: &Value) -> bool {
+        match self.list_length(value) {
+            Some(count) => action.get_context().get("count") == Some(&count),
+            None => action.has_copy(&self.key, &self.pointer, value),
+        }
+    }
+
+    fn set(&self, action: &mut Action, value: Value) {
+        match self.list_length(&value) {
+            Some(count) => action.set_context(self.key.clone(), count),
+            None => action.copy_to_context(&self.key, &self.pointer, value),
         }
     }
 
@@ -140,7 +197,10 @@ impl Mapping {
         for segment in &self.segments {
             let child = match (value, segment.parse::<usize>()) {
                 (Value::Object(object), _) => {
-                    if object.keys().any(|key| is_other_spelling(key, segment)) {
+                    if object
+                        .keys()
+                        .any(|key| json::is_other_spelling(key, segment))
+                    {
                         return Err(format!(
                             "the policy reads `{pointer}`, and a field is another spelling of \
                              `{segment}`; spell it exactly so, once"
@@ -152,7 +212,8 @@ impl Mapping {
                 // serde reads a list into a struct, field by field, so this is not "left out".
                 _ => {
                     return Err(format!(
-                        "the policy reads `{pointer}`, and what should hold `{segment}` is not an object"
+                        "the policy reads `{pointer}`, and what should hold `{segment}` is not an \
+                         object"
                     ));
                 }
             };
@@ -165,17 +226,15 @@ impl Mapping {
     }
 }
 
-/// Whether `key` differs from `wanted` only in letter case, spaces, `_` and `-`. Go's decoder, for
-/// one, takes `Amount` for `amount`.
-fn is_other_spelling(key: &str, wanted: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars()
-            .filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-'))
-            // Through upper case, so that `ſ` and `s` are one letter.
-            .flat_map(char::to_uppercase)
-            .flat_map(char::to_lowercase)
+fn is_quantity_key(key: &str) -> bool {
+    is_cost_key(key) || key == "count"
+}
+
+fn quantity(value: &Value) -> Option<f64> {
+    match value {
+        Value::Array(items) => Some(items.len() as f64),
+        other => json::number(other),
     }
-    key != wanted && letters(key).eq(letters(wanted))
 }
 
 #[cfg(test)]
@@ -228,6 +287,37 @@ mod tests {
                 assert!(refusal.contains(why), "{payload}: {refusal}");
             }
         }
+    }
+
+    fn mapped(mappings: [(&str, &str); 2], action: Action) -> Action {
+        let mut rules = ContextRules::default();
+        for (key, pointer) in mappings {
+            rules.add(Mapping::new("*", key, pointer, Presence::Required));
+        }
+        let payload = json!({ "amount": 5000, "fee": 1, "to": "a", "via": "b" });
+        rules
+            .apply(Cow::Owned(action.payload(payload)))
+            .into_owned()
+    }
+
+    #[test]
+    fn a_smaller_cost_never_masks_a_larger_one() {
+        for mappings in [
+            [("cost_estimate", "/amount"), ("cost_estimate", "/fee")],
+            [("cost_estimate", "/fee"), ("cost_estimate", "/amount")],
+            [("Cost_Estimate", "/amount"), ("vendor_id", "/to")],
+            [("cost_usd", "/amount"), ("vendor_id", "/to")],
+        ] {
+            let action = mapped(mappings, Action::new("pay").cost_estimate(0.01));
+            assert_eq!(action.get_context()["cost_estimate"], 5000, "{mappings:?}");
+        }
+    }
+
+    #[test]
+    fn two_values_for_any_other_key_block() {
+        let mappings = [("vendor_id", "/to"), ("vendor_id", "/via")];
+        let error = mapped(mappings, Action::new("pay")).validate().unwrap_err();
+        assert!(error.to_string().contains("`/to` and `/via`, which differ"));
     }
 
     #[test]

@@ -54,7 +54,8 @@ impl Judgement {
                 }
             }
             let answer = match earlier.next() {
-                Some(answer) if link.policy.is_remote(action) => answer,
+                // An outage may be over by now, so only a verdict is kept.
+                Some(Ok(verdict)) if link.policy.is_remote(action) => Ok(verdict),
                 _ if link.policy.reads_history(action) => {
                     Box::pin(judgement.ask_with_history(settings, link, action)).await
                 }
@@ -147,16 +148,21 @@ impl Judgement {
         self.strictest() == Some(Decision::Deny)
     }
 
-    /// What stops the action. The strictest wins: a deny, a blocking error, a review, then a
-    /// warning if those block.
+    fn has_warning(&self) -> bool {
+        let mut verdicts = self.verdicts();
+        verdicts.any(|verdict| verdict.decision() == Decision::Warn)
+    }
+
+    /// What stops the action. The strictest wins: a deny, a blocking error, a warning if those
+    /// block, and then a review, which alone a person can lift.
     pub fn cause(&self, settings: &Settings) -> Option<Cause> {
         let has_blocking_error =
             self.fault.is_some() || self.failures.iter().any(|failure| !failure.is_tolerated);
         match self.strictest() {
             Some(Decision::Deny) => Some(Cause::Denied),
             _ if has_blocking_error => Some(Cause::NoVerdict),
+            _ if settings.block_warnings && self.has_warning() => Some(Cause::Warned),
             Some(Decision::Review) => Some(Cause::NeedsApproval),
-            Some(Decision::Warn) if settings.block_warnings => Some(Cause::Warned),
             _ => None,
         }
     }

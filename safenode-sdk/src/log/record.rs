@@ -173,7 +173,9 @@ impl Record {
             server: tool
                 .server()
                 .map(|server| scanners.id(server, action.origin_of("server_name"))),
-            run: scanners.id_in_context(action, "session_id"),
+            run: action
+                .get_run()
+                .map(|run| scanners.id(&run, action.origin_of("session_id"))),
             user: scanners.id_in_context(action, "user_id"),
             tenant: scanners.id_in_context(action, "org_id"),
             call_id: action.get_call_id().map(|id| scanners.id(id, None)),

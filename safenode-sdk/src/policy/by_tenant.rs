@@ -94,11 +94,6 @@ impl Policy for ByTenant {
         self.policy_for(action)
             .is_some_and(|policy| policy.reads_history(action))
     }
-
-    fn is_remote(&self, action: &Action) -> bool {
-        self.policy_for(action)
-            .is_some_and(|policy| policy.is_remote(action))
-    }
 }
 
 impl fmt::Debug for ByTenant {

@@ -1,6 +1,6 @@
 //! A gate's way to its store: with a deadline, and with a backlog for writes that cannot wait.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
@@ -46,6 +46,8 @@ pub(crate) struct Ledger {
 #[derive(Default)]
 struct Backlog {
     commits: VecDeque<Arc<Commit>>,
+    /// The runs whose counts are too low, because an amount found no room here.
+    undercounted_runs: HashSet<Arc<str>>,
     /// The task that writes them in the background.
     writer: Option<tokio::task::JoinHandle<()>>,
 }
@@ -73,6 +75,7 @@ impl Ledger {
     }
 
     pub async fn end_run(&self, run: &str) -> Result<(), StoreError> {
+        self.backlog().undercounted_runs.remove(run);
         self.backlog().commits.retain(|commit| {
             // Amounts that are given back may belong to limits that outlive the run.
             commit.run.as_deref() != Some(run) || commit.gives_back.is_some()
@@ -89,6 +92,9 @@ impl Ledger {
         let mut backlog = self.backlog();
         if backlog.commits.len() >= LONGEST_BACKLOG {
             tracing::error!("the store is not answering, and a change to a run's history is lost");
+            if commit.gives_back.is_none() && !commit.charges.is_empty() {
+                backlog.undercounted_runs.extend(commit.run);
+            }
             return;
         }
         backlog.commits.push_back(Arc::new(commit));
@@ -115,6 +121,11 @@ impl Ledger {
 
     /// Writes what is waiting for this run.
     async fn catch_up(&self, run: Option<&str>) -> Result<(), StoreError> {
+        if run.is_some_and(|run| self.backlog().undercounted_runs.contains(run)) {
+            return Err(StoreError::new(
+                "it was down for so long that some of this run's spending was lost; end the run",
+            ));
+        }
         while let Some(commit) = self.waiting_for(run) {
             self.write(&commit).await?;
         }
@@ -180,6 +191,9 @@ async fn within_deadline<T>(mut reply: Reply<'_, T>) -> Result<T, StoreError> {
     let first_poll = poll_fn(|context| Poll::Ready(reply.as_mut().poll(context))).await;
     if let Poll::Ready(result) = first_poll {
         return result;
+    }
+    if tokio::runtime::Handle::try_current().is_err() {
+        return Err(StoreError::new("waiting for it needs a tokio runtime"));
     }
     match tokio::time::timeout(DEADLINE, reply).await {
         Ok(result) => result,

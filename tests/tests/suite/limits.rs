@@ -325,3 +325,30 @@ async fn a_policy_that_did_not_ask_for_the_history_cannot_take_it_for_empty() {
     let error = DataFlow.judge(&in_run("mail", "a")).await.unwrap_err();
     assert_eq!(error.name(), "policy");
 }
+
+#[tokio::test]
+async fn a_run_whose_spending_was_lost_in_a_long_outage_is_blocked_until_it_ends() {
+    let store = DistantStore::default();
+    let gate = Gate::builder(budget).store(store.clone()).build();
+    store.set_down(true);
+    for _ in 0..10_000 {
+        gate.add_to_run_soon("other".into(), "cost", 1.into());
+    }
+    gate.add_to_run_soon("mine".into(), "cost", 1.into());
+    store.set_down(false);
+
+    let payment = pay("ana", 1).session_id("mine");
+    let blocked = gate.check(&payment).await.unwrap_err();
+    assert!(blocked.to_string().contains("spending was lost"));
+    gate.end_run("mine").await.unwrap();
+    assert!(gate.check(&payment).await.is_ok());
+}
+
+#[test]
+fn a_guard_over_a_distant_store_can_be_read_and_dropped_outside_a_runtime() {
+    let gate = Gate::builder(budget).store(DistantStore::default()).build();
+    let guard = safenode_guard::Guard::builder(gate).max_cost(5.0).build();
+    let run = guard.start("a");
+    run.spend(2.0);
+    assert_eq!(run.usage().cost, 2.0);
+}

@@ -6,7 +6,10 @@ use safenode_guard::approver;
 use safenode_guard::{Guard, ToolCall};
 use safenode_local::ToolPolicy;
 use safenode_sdk::testing::ScriptedPolicy;
-use safenode_sdk::{Action, Approval, Approver, Cause, Gate, Replaceable, Review, Tier, Verdict};
+use safenode_sdk::{
+    Action, Approval, Approver, ByTenant, Cause, Detail, Error, Gate, Replaceable, Review, Tier,
+    Verdict,
+};
 use safenode_tests::Counter;
 use serde_json::json;
 
@@ -189,4 +192,46 @@ async fn a_review_serialises_with_its_action_and_its_rules() {
         "trace_id": null,
     });
     assert_eq!(shown, expected);
+}
+
+#[tokio::test]
+async fn an_approved_call_is_judged_by_the_service_that_replaced_its_tenants_policy() {
+    let tenants = ByTenant::new();
+    tenants.insert("acme", |_: &Action| Verdict::review("Large."));
+    let (approver, mut reviews) = approver::channel(1);
+    let gate = Gate::builder(tenants.clone()).approver(approver).build();
+    let person = async {
+        let pending = reviews.recv().await.unwrap();
+        tenants.insert("acme", ScriptedPolicy::always(Verdict::deny("No.")));
+        pending.approve();
+    };
+    let action = Action::new("pay").tenant("acme");
+    let (result, ()) = tokio::join!(gate.check(&action), person);
+    assert_eq!(result.unwrap_err().cause(), Cause::Denied);
+}
+
+#[tokio::test]
+async fn a_service_that_was_down_before_an_approval_is_asked_after_it() {
+    let outage = Error::Unavailable(Detail::new("refused"));
+    let service = ScriptedPolicy::always(Verdict::deny("No.")).once(outage);
+    let gate = Gate::builder(|_: &Action| Verdict::review("Large."))
+        .then(service)
+        .fail_open()
+        .approver(Person::new([Approval::Approve]))
+        .build();
+    let blocked = gate.check(&Action::new("pay")).await.unwrap_err();
+    assert_eq!(blocked.cause(), Cause::Denied);
+}
+
+#[tokio::test]
+async fn an_approval_does_not_lift_a_warning_that_blocks() {
+    let person = Person::new([Approval::Approve]);
+    let gate = Gate::builder(|_: &Action| Verdict::warn("Odd."))
+        .then(|_: &Action| Verdict::review("Large."))
+        .block_warnings()
+        .approver(person.clone())
+        .build();
+    let blocked = gate.check(&Action::new("pay")).await.unwrap_err();
+    assert_eq!(blocked.cause(), Cause::Warned);
+    assert!(person.seen().is_empty());
 }
