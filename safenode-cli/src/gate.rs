@@ -9,7 +9,7 @@ use safenode_local::PolicyFile;
 use safenode_sdk::{
     Action, Client, ClientBuilder, Error, Gate, GateBuilder, PayloadMode, Policy, Service, Verdict,
 };
-use safenode_sdk::{checkpoint, decisionnode, json, sector8};
+use safenode_sdk::{authzen, checkpoint, decisionnode, json, opa, sector8};
 use serde_json::Value;
 
 use crate::log_options::LogOptions;
@@ -19,12 +19,14 @@ use crate::{terminal, time};
 pub const UNREADABLE: &str = "(unreadable)";
 
 /// The variables that hold the services' credentials.
-pub const KEY_VARIABLES: [&str; 5] = [
+pub const KEY_VARIABLES: [&str; 7] = [
     "SAFENODE_API_KEY",
     "SECTOR8_API_KEY",
     "SECTOR8_CLIENT_ID",
     "CHECKPOINT_API_KEY",
     "DECISIONNODE_API_KEY",
+    "OPA_API_KEY",
+    "AUTHZEN_API_KEY",
 ];
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -33,6 +35,8 @@ enum ServiceName {
     Sector8,
     Checkpoint,
     Decisionnode,
+    Opa,
+    Authzen,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -69,8 +73,8 @@ pub struct GateArgs {
     /// The deadline for each call to the service, such as 2s or 500ms
     #[arg(long, value_parser = time::duration)]
     timeout: Option<Duration>,
-    /// How much of each payload the service is sent [default: redacted; required for sector8 and
-    /// checkpoint]
+    /// How much of each payload the service is sent [default: redacted; required for sector8,
+    /// checkpoint, opa and authzen]
     #[arg(long, ignore_case = true)]
     payload_mode: Option<Mode>,
     /// Permit every action while the service is down
@@ -213,6 +217,8 @@ impl GateArgs {
             }
             ServiceName::Sector8 => self.client(sector8::Client::builder(chosen()?), purpose),
             ServiceName::Checkpoint => self.client(checkpoint::Client::builder(chosen()?), purpose),
+            ServiceName::Opa => self.client(opa::Client::builder(chosen()?), purpose),
+            ServiceName::Authzen => self.client(authzen::Client::builder(chosen()?), purpose),
             ServiceName::Decisionnode => self.client(
                 decisionnode::Client::builder().payload_mode(or_redacted),
                 purpose,

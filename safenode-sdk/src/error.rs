@@ -97,7 +97,8 @@ pub enum Error {
          proxy in between"
     )]
     Network(Detail),
-    /// A policy of your own failed, as when its database does not answer.
+    /// A policy of your own failed, as when its database does not answer, or an engine such as OPA
+    /// could not evaluate a rule.
     #[error("a policy failed ({0})")]
     Policy(Detail),
     /// One of the guard's hooks failed. The caller's action may be fine.

@@ -46,10 +46,14 @@ pub use verdict::{Decision, Tier, Verdict, Violation};
 /// The HTTP library, for [`ClientBuilder::http`].
 #[cfg(feature = "client")]
 pub use reqwest;
+#[cfg(feature = "authzen")]
+pub use service::authzen;
 #[cfg(feature = "checkpoint")]
 pub use service::checkpoint;
 #[cfg(feature = "decisionnode")]
 pub use service::decisionnode;
+#[cfg(feature = "opa")]
+pub use service::opa;
 #[cfg(feature = "client")]
 pub use service::safenode::{Alternative, Client, Evaluation, SafeNode};
 #[cfg(feature = "sector8")]

@@ -70,7 +70,14 @@ impl Scratch {
     /// unless they say otherwise.
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_safenode"));
-        for service in ["SAFENODE", "SECTOR8", "CHECKPOINT", "DECISIONNODE"] {
+        for service in [
+            "SAFENODE",
+            "SECTOR8",
+            "CHECKPOINT",
+            "DECISIONNODE",
+            "OPA",
+            "AUTHZEN",
+        ] {
             command
                 .env(format!("{service}_API_KEY"), KEY)
                 .env(format!("{service}_BASE_URL"), "http://127.0.0.1:1");

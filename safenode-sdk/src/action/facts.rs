@@ -12,7 +12,7 @@ use crate::{Detail, Error};
 impl Action {
     /// Says which tool the action calls, where that is not its type. The first call sets the
     /// context key `tool_name`; a further call adds another spelling of the same tool, which only
-    /// policies in this process see.
+    /// policies in this process, OPA and AuthZEN engines see.
     pub fn tool(mut self, name: impl Into<String>) -> Self {
         let name = name.into();
         if self.tool_names.is_empty() {
@@ -134,7 +134,11 @@ impl Action {
 
     /// A context value that can be an id: a number, or text that is not blank.
     pub(crate) fn id_in_context(&self, key: &str) -> Option<Cow<'_, str>> {
-        match self.context.get(key)? {
+        Self::as_id(self.context.get(key)?)
+    }
+
+    pub(crate) fn as_id(value: &Value) -> Option<Cow<'_, str>> {
+        match value {
             Value::String(text) if !text.trim().is_empty() => Some(text.into()),
             Value::Number(number) => Some(number.to_string().into()),
             _ => None,

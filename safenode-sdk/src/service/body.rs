@@ -124,6 +124,23 @@ impl<'a> Body<'a> {
         })
     }
 
+    /// What [`context`](Self::context) would write.
+    #[cfg(any(feature = "authzen", feature = "opa"))]
+    pub fn context_as_sent(
+        &self,
+        context: &Map<String, Value>,
+        action: &Action,
+    ) -> Result<Map<String, Value>, Error> {
+        let mut scratch = Self {
+            out: Vec::new(),
+            ..*self
+        };
+        scratch.context(context, action)?;
+        let mut sent = crate::json::parse(&scratch.out)
+            .map_err(|error| Error::InvalidAction(Detail::new(error)))?;
+        Ok(sent.as_object_mut().map(std::mem::take).unwrap_or_default())
+    }
+
     /// One object with the members of the context, and then those that `more` writes.
     pub fn context_with(
         &mut self,

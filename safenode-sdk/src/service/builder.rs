@@ -241,7 +241,8 @@ impl<S: Service> ClientBuilder<S> {
     ///
     /// # Errors
     ///
-    /// If the key is missing, or a setting cannot work. The error names the setting.
+    /// If a key that the service needs is missing, or a setting cannot work. The error names the
+    /// setting.
     pub fn build(self) -> Result<ServiceClient<S>, ConfigError> {
         let privacy = self.privacy()?;
         let key = self.key()?;
@@ -261,7 +262,8 @@ impl<S: Service> ClientBuilder<S> {
                 S::ENV_PREFIX
             ))
         })?;
-        let url = url::endpoint(base, S::PATH, self.plain_http)?;
+        let mut url = url::endpoint(base, S::PATH, self.plain_http)?;
+        url.set_query(S::QUERY);
         let headers = self.headers(&key)?;
         let make_builder = http::settings(&url, self.adjust);
         let pools = Pools::new(make_builder, self.pool, self.retry.timeout)?;
@@ -270,6 +272,7 @@ impl<S: Service> ClientBuilder<S> {
             headers,
             key,
             interpret: S::interpret,
+            checks_after_hang_up: S::IS_ENGINE,
         };
         let transport = Arc::new(Transport::new(endpoint, pools, self.retry, self.health));
         Ok(ServiceClient {
@@ -299,7 +302,7 @@ impl<S: Service> ClientBuilder<S> {
         let key = self.key.as_ref().map_or("", |key| {
             key.expose_secret().trim_start_matches('\u{feff}').trim()
         });
-        if key.is_empty() {
+        if key.is_empty() && !S::IS_ENGINE {
             return Err(ConfigError::new(format_args!(
                 "no API key; set {}_API_KEY",
                 S::ENV_PREFIX

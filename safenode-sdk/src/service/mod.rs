@@ -1,13 +1,19 @@
 //! The clients for policy services. Each supplies its request, its reply parsing and its error
 //! mapping.
 
+#[cfg(feature = "authzen")]
+pub mod authzen;
 mod body;
 mod builder;
 #[cfg(feature = "checkpoint")]
 pub mod checkpoint;
 #[cfg(feature = "decisionnode")]
 pub mod decisionnode;
+#[cfg(any(feature = "authzen", feature = "opa"))]
+mod engine;
 mod http;
+#[cfg(feature = "opa")]
+pub mod opa;
 mod privacy;
 pub(crate) mod safenode;
 #[cfg(feature = "sector8")]
@@ -55,10 +61,17 @@ pub(crate) trait Wire: Send + Sync + 'static {
     const PREFERRED_URL_VARIABLE: Option<&'static str> = None;
     const BASE_URL: Option<&'static str>;
     const PATH: &'static str;
+    const QUERY: Option<&'static str> = None;
     const TIMEOUT: Duration;
+    /// Whether this is an engine that its users run themselves. An engine needs no key, and one
+    /// request can make a rule crash and close that connection while the engine stays up.
+    const IS_ENGINE: bool = false;
 
     /// The headers of every request, given the key.
     fn headers(&self, key: &str) -> Result<Vec<(&'static str, String)>, ConfigError> {
+        if key.is_empty() {
+            return Ok(Vec::new());
+        }
         Ok(vec![bearer(key)])
     }
 

@@ -12,8 +12,8 @@ use crate::scrub;
 use crate::transport::{MAX_LIST_ITEMS, RateLimit, Reply, texts_in, unreadable};
 use crate::{Action, ConfigError, Decision, Error, Quota, Verdict};
 
-const MODE_KEY: &str = "safenode_payload_mode";
-const COUNTS_KEY: &str = "safenode_redactions";
+pub(super) const MODE_KEY: &str = "safenode_payload_mode";
+pub(super) const COUNTS_KEY: &str = "safenode_redactions";
 /// Server rules act on these, so a caller's context cannot set them.
 const REPORT_KEYS: [&str; 2] = [MODE_KEY, COUNTS_KEY];
 

@@ -136,6 +136,9 @@ impl Exchange {
                     let why = format!("the service hung up on its {len} bytes: {detail}");
                     return Err(Error::PayloadTooLarge(Detail::new(why)).into());
                 }
+                Err(fault @ Fault::HungUp(_)) if self.transport.endpoint.checks_after_hang_up => {
+                    return Err(Box::pin(self.explain_hang_up(fault)).await);
+                }
                 Err(fault) => return Err(fault.into()),
             };
             if self.is_abandoned.load(Ordering::Relaxed) {
@@ -144,6 +147,31 @@ impl Exchange {
         }
         let why = "the service turned the request away on several connections";
         Err(Error::Overloaded(Detail::new(why)).into())
+    }
+
+    /// When a rule crashes on an argument, OPA closes that connection and goes on serving. An agent
+    /// chooses the arguments, so that must not pass for an outage.
+    async fn explain_hang_up(&self, fault: Fault) -> Failure {
+        let pools = &self.transport.pools;
+        let http = match pools.http(&self.pool, Connection::New, self.call.timeout) {
+            Ok(http) => http,
+            Err(error) => return error.into(),
+        };
+        let endpoint = &self.transport.endpoint;
+        let mut request = Request::new(Method::HEAD, endpoint.url.clone());
+        *request.headers_mut() = endpoint.headers.clone();
+        let (result, _) = connector::execute(&http, request).await;
+        match result.map_err(fault::classify) {
+            Ok(response) if matches!(response.status().as_u16(), 502..=504) => fault.into(),
+            Ok(_) => {
+                let why = "the engine is up, but hung up on this request; see its log";
+                Failure {
+                    error: Error::Policy(Detail::new(why)),
+                    signal: HealthSignal::Up,
+                }
+            }
+            Err(second_fault) => second_fault.into(),
+        }
     }
 
     fn request(&self) -> Request {

@@ -63,6 +63,8 @@ pub(crate) struct Endpoint {
     pub headers: HeaderMap,
     pub key: SecretString,
     pub interpret: Interpret,
+    /// Whether a hang-up is an outage only if the service then fails a request with no body too.
+    pub checks_after_hang_up: bool,
 }
 
 pub(crate) struct Transport {

@@ -1,10 +1,10 @@
-//! The failure table, against all four clients and under both fail modes.
+//! The failure table, against every client and under both fail modes.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use safenode_sdk::{Action, Client, ClientBuilder, Error, Gate, Outcome, PayloadMode, Service};
-use safenode_sdk::{checkpoint, decisionnode, sector8};
+use safenode_sdk::{authzen, checkpoint, decisionnode, opa, sector8};
 use safenode_tests::key;
 use safenode_tests::raw::{RawServer, Step, head, reply};
 
@@ -179,7 +179,7 @@ fn table(allow: &str) -> Vec<Row> {
             )
         }));
     }
-    let twice = allow.replacen('{', r#"{"decision":"deny","answers":{},"#, 1);
+    let twice = allow.replacen('{', r#"{"decision":"deny","answers":{},"result":false,"#, 1);
     for body in [
         "",
         "{}",
@@ -200,9 +200,45 @@ fn table(allow: &str) -> Vec<Row> {
     rows
 }
 
+/// An engine's 500 is its own error, and after a hang-up it is asked whether it is up.
+fn engine_table(allow: &str) -> Vec<Row> {
+    let mut rows = table(allow);
+    for (name, _, error, requests) in &mut rows {
+        if name == "500" {
+            *error = Some("policy");
+            *requests = 1;
+        } else if name == "reset" {
+            *requests = 2;
+        }
+    }
+    rows.push((
+        "500 with a stalled body".into(),
+        vec![Step::Stall(head(500, "", 99))],
+        Some("policy"),
+        1,
+    ));
+    rows.push((
+        "reset while it is up".into(),
+        vec![Step::Reset, reply(405, "", "")],
+        Some("policy"),
+        2,
+    ));
+    rows.push((
+        "reset, then a proxy's 503".into(),
+        vec![Step::Reset, reply(503, "", "")],
+        Some("unavailable"),
+        2,
+    ));
+    rows
+}
+
 async fn conforms<S: Service>(builder: impl Fn() -> ClientBuilder<S>, allow: &str) {
+    follows(builder, table(allow)).await;
+}
+
+async fn follows<S: Service>(builder: impl Fn() -> ClientBuilder<S>, table: Vec<Row>) {
     let mut checks = Vec::new();
-    let rows = table(allow)
+    let rows = table
         .into_iter()
         .flat_map(|row| [(row.clone(), false), (row, true)]);
     // Every client is built before any call starts, since building can stall the thread.
@@ -277,4 +313,16 @@ async fn decisionnode_follows_the_failure_table() {
         r#"{"answers":{"verdict":{"type":"choice","choice":"allow","confidence":0.9}}}"#,
     )
     .await;
+}
+
+#[tokio::test]
+async fn opa_follows_the_failure_table() {
+    let table = engine_table(r#"{"result":true}"#);
+    follows(|| opa::Client::builder(PayloadMode::Full), table).await;
+}
+
+#[tokio::test]
+async fn authzen_follows_the_failure_table() {
+    let table = engine_table(r#"{"decision":true}"#);
+    follows(|| authzen::Client::builder(PayloadMode::Full), table).await;
 }
