@@ -1,4 +1,4 @@
-//! Answers `POST /api/v1/evaluate`.
+//! Answers a request for an evaluation: the key, the limits, the policy and the log.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -65,18 +65,35 @@ fn new_trace_id() -> String {
 pub(super) async fn not_found() -> Refusal {
     Refusal::new(
         StatusCode::NOT_FOUND,
-        "The only route is POST /api/v1/evaluate.",
+        "The routes are POST /api/v1/evaluate, POST /access/v1/evaluation and \
+         GET /.well-known/authzen-configuration.",
     )
 }
 
+/// How one route's requests are read, and its replies written.
+#[derive(Clone, Copy)]
+pub(super) struct Api {
+    pub read: fn(&[u8]) -> Result<Action, Refusal>,
+    pub write: fn(&Outcome) -> Result<Response, Refusal>,
+}
+
 pub(super) async fn evaluate(State(shared): State<Arc<Shared>>, request: Request) -> Response {
+    let api = Api {
+        read: request::action,
+        write: evaluation,
+    };
+    respond(&shared, api, request).await
+}
+
+pub(super) async fn respond(shared: &Arc<Shared>, api: Api, request: Request) -> Response {
     let mut headers = HeaderMap::new();
-    let answer = answer(&shared, request, &mut headers).await;
+    let answer = answer(shared, api, request, &mut headers).await;
     (headers, answer).into_response()
 }
 
 async fn answer(
     shared: &Arc<Shared>,
+    api: Api,
     request: Request,
     headers: &mut HeaderMap,
 ) -> Result<Response, Refusal> {
@@ -109,25 +126,25 @@ async fn answer(
     }
     throttle(shared, headers)?;
     if bytes.len() <= SMALL_BODY {
-        return judge(shared, &bytes).await;
+        return judge(shared, api, &bytes).await;
     }
     let owned = Arc::clone(shared);
     let work = async move {
         let _memory = memory;
-        judge(&owned, &bytes).await
+        judge(&owned, api, &bytes).await
     };
     let answer = shared.workload.run_aside(work).await;
     answer.unwrap_or_else(|| Err(busy(headers)))
 }
 
-async fn judge(shared: &Shared, body: &[u8]) -> Result<Response, Refusal> {
-    let action = request::action(body)?;
+async fn judge(shared: &Shared, api: Api, body: &[u8]) -> Result<Response, Refusal> {
+    let action = (api.read)(body)?;
     lock(&shared.limits)
         .count_evaluation()
         .map_err(Refusal::cap_reached)?;
     match shared.gate.check(&action).await {
-        Ok(permit) => evaluation(&permit),
-        Err(blocked) => evaluation(&blocked),
+        Ok(permit) => (api.write)(&permit),
+        Err(blocked) => (api.write)(&blocked),
     }
 }
 

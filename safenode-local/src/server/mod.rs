@@ -1,4 +1,5 @@
-//! A local stand-in for the SafeNode service, for development and tests.
+//! A local stand-in for the SafeNode service, for development and tests. It also answers OpenID
+//! AuthZEN's evaluation endpoint.
 //!
 //! ```
 //! use safenode_local::PolicyFile;
@@ -17,6 +18,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod authzen;
 mod connections;
 mod handler;
 mod limits;
@@ -152,6 +154,7 @@ impl ServerBuilder {
         });
         let app = Router::new()
             .route("/api/v1/evaluate", post(handler::evaluate))
+            .merge(authzen::routes())
             .fallback(handler::not_found)
             .with_state(Arc::clone(&shared));
         Ok(Server {

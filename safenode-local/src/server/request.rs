@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::reply::Refusal;
 
 pub(super) fn action(body: &[u8]) -> Result<Action, Refusal> {
-    let mut request = parse(body)?;
+    let mut request = parse(body, 1)?;
     validate_name(&request)?;
     if !matches!(
         request.get("agent_id"),
@@ -32,8 +32,9 @@ pub(super) fn action(body: &[u8]) -> Result<Action, Refusal> {
     }
 }
 
-fn parse(body: &[u8]) -> Result<Map<String, Value>, Refusal> {
-    match json::parse_wrapped(body, 1) {
+/// `levels` is how deep in the request the payload starts.
+pub(super) fn parse(body: &[u8], levels: usize) -> Result<Map<String, Value>, Refusal> {
+    match json::parse_wrapped(body, levels) {
         Ok(Value::Object(request)) => Ok(request),
         Ok(_) => Err(Refusal::invalid("body", "The body must be a JSON object.")),
         Err(error) => {
@@ -58,7 +59,7 @@ fn validate_name(request: &Map<String, Value>) -> Result<(), Refusal> {
 }
 
 /// Takes the payload or the context out of the request.
-fn take_part(
+pub(super) fn take_part(
     request: &mut Map<String, Value>,
     field: &str,
     body_len: usize,

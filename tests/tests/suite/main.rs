@@ -14,6 +14,7 @@ mod client;
 mod conformance;
 mod connections;
 mod decision_log;
+mod engines;
 mod gate;
 mod guard;
 mod inbound;

@@ -18,7 +18,7 @@ fn patterns(pattern: &str) -> Value {
     hard("sensitive_data", json!({ "patterns": [pattern] }))
 }
 
-fn load(policy: &Value) -> PolicyFile {
+pub fn load(policy: &Value) -> PolicyFile {
     PolicyFile::from_json(policy.to_string()).unwrap()
 }
 
@@ -161,7 +161,7 @@ async fn a_full_payload_is_scanned_and_the_reply_names_the_hard_rule() {
     assert_eq!(answer.raw()["matched_policies"], json!([]));
 }
 
-fn policies() -> Vec<Value> {
+pub fn policies() -> Vec<Value> {
     let named = |field| json!({ "patterns": ["rival", "^41"], "field_names": [field] });
     vec![
         patterns(r"(?i)@RIVAL\.com\b"),
@@ -282,7 +282,7 @@ fn random_object(rng: &mut fastrand::Rng, depth: u8) -> Value {
     object
 }
 
-fn random_action(rng: &mut fastrand::Rng) -> Action {
+pub fn random_action(rng: &mut fastrand::Rng) -> Action {
     let names = ["send", "Bash", "exec", "read_file", "mail ana@rival.com"];
     let mut action = call(rng.choice(names).unwrap(), random_object(rng, 2));
     for key in [
