@@ -129,6 +129,7 @@ mod manual {
         integrations: "../../docs/integrations.md",
         rules: "../../docs/rules.md",
         services: "../../docs/services.md",
+        engines: "../../docs/engines.md",
         released: "../fixtures/released-snippets.md"
     }
 }
