@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use crate::redact::{Redactor, RuleError, TooDeep};
+use crate::redact::{Redactor, RuleError, TooDeep, printable};
 use crate::scrub;
 
 /// A limit may be raised at any time, so none is believed for longer than this.
@@ -329,6 +329,16 @@ impl ConfigError {
     /// Keeps `message` without any secret that it quotes.
     pub fn new(message: impl fmt::Display) -> Self {
         Self(scrub(&message.to_string()))
+    }
+
+    /// Adds lines that show the mistake in its file, without any secret that they hold.
+    #[must_use]
+    pub fn with_excerpt(mut self, excerpt: &str) -> Self {
+        for line in Redactor::new().redact_text(excerpt).value.lines() {
+            self.0.push('\n');
+            self.0.push_str(&printable(line));
+        }
+        self
     }
 }
 

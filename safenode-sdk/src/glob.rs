@@ -106,6 +106,18 @@ impl Glob {
         self.prefix == self.pattern.len()
     }
 
+    /// The longest text that every match holds, in some letter case. It is empty for `*`.
+    pub fn required_text(&self) -> String {
+        let runs = self.parts.split(|part| !matches!(part, Part::Literal(_)));
+        let mut text = String::new();
+        for part in runs.max_by_key(|run| run.len()).unwrap_or_default() {
+            if let Part::Literal(c) = part {
+                text.push(*c);
+            }
+        }
+        text
+    }
+
     /// Orders patterns from general to specific: an exact name is highest, then more literal
     /// characters.
     pub fn specificity(&self) -> impl Ord + Copy + use<> {

@@ -21,9 +21,11 @@ mod service;
 pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod tool_list;
 #[cfg(feature = "client")]
 mod transport;
 mod verdict;
+mod wait;
 
 pub use action::{Action, Caller, Tool};
 pub use digest::PolicyDigest;
@@ -41,6 +43,7 @@ pub use policy::{ByTenant, Policy, Replaceable};
 pub use response::Problem;
 #[doc(inline)]
 pub use safenode_redact as redact;
+pub use tool_list::{ToolDefinition, ToolList};
 pub use verdict::{Decision, Tier, Verdict, Violation};
 
 /// The HTTP library, for [`ClientBuilder::http`].

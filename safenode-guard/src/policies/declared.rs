@@ -5,27 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use jsonschema::Validator;
-use safenode_sdk::{Action, ConfigError, Error, Policy, Verdict};
-use serde_json::{Value, json};
+use safenode_sdk::{Action, ConfigError, Error, Policy, ToolList, Verdict};
+use serde_json::Value;
 
 use super::{SOURCE, denial};
 
 /// How many of a call's faults the model is told at once.
 const MOST_FAULTS: usize = 8;
-
-const SCHEMA_FIELDS: [&str; 3] = ["parameters", "input_schema", "inputSchema"];
-
-/// The types of the tools that OpenAI runs itself, some of which end in a version. The client never
-/// gets a call of one.
-const HOSTED_TYPES: &[&str] = &[
-    "clock",
-    "code_interpreter",
-    "file_search",
-    "image_generation",
-    "programmatic_tool_calling",
-    "video_read",
-    "web_search",
-];
 
 /// The tools that a model may call, each with the JSON Schema of its arguments.
 ///
@@ -41,7 +27,6 @@ const HOSTED_TYPES: &[&str] = &[
 #[derive(Clone)]
 pub struct DeclaredTools(Arc<Declarations>);
 
-#[derive(Default)]
 struct Declarations {
     /// By namespace, which is empty for none, and then by name.
     tools: BTreeMap<String, BTreeMap<String, Validator>>,
@@ -58,90 +43,28 @@ impl DeclaredTools {
     /// For a definition that is not understood, a tool that is defined twice, or a schema that is
     /// invalid. A `$ref` to another document is refused, never fetched.
     pub fn new<'a>(definitions: impl IntoIterator<Item = &'a Value>) -> Result<Self, ConfigError> {
-        let mut declarations = Declarations::default();
-        for (index, definition) in definitions.into_iter().enumerate() {
-            declarations
-                .read(definition, "")
-                .map_err(|why| ConfigError::new(format_args!("tool definition {index}: {why}")))?;
+        let list = ToolList::read(definitions)?;
+        let mut declarations = Declarations {
+            tools: BTreeMap::new(),
+            open_namespaces: list.open_namespaces.into_iter().collect(),
+        };
+        for tool in list.tools {
+            // Any crate in a build can switch on jsonschema's features that fetch files and URLs.
+            let validator = jsonschema::options().offline().build(&tool.schema);
+            let validator = validator.map_err(|error| {
+                ConfigError::new(format_args!(
+                    "the schema of `{}` is invalid: {error}",
+                    tool.name
+                ))
+            })?;
+            let tools = declarations.tools.entry(tool.namespace).or_default();
+            tools.insert(tool.name, validator);
         }
         Ok(Self(Arc::new(declarations)))
     }
 }
 
 impl Declarations {
-    fn read(&mut self, definition: &Value, namespace: &str) -> Result<(), String> {
-        // Chat Completions nests a definition under `function` or `custom`.
-        let nested = definition.get("function").or(definition.get("custom"));
-        let tool = nested.unwrap_or(definition);
-        let tool_type = text(definition, "type").unwrap_or_default();
-        let anything = Value::Bool(true);
-
-        match (tool_type, text(tool, "name")) {
-            ("namespace", Some(name)) if namespace.is_empty() => {
-                let members = tool.get("tools").and_then(Value::as_array);
-                for member in
-                    members.ok_or_else(|| format!("the namespace `{name}` has no `tools`"))?
-                {
-                    self.read(member, name)?;
-                }
-                Ok(())
-            }
-            // Anthropic also gives this type to a tool with a schema.
-            ("custom", Some(name)) if tool.get("input_schema").is_none() => {
-                let free_text = json!({
-                    "required": ["input"],
-                    "properties": { "input": { "type": "string" } },
-                });
-                self.add(namespace, name, &free_text)
-            }
-            (_, Some(name)) => {
-                self.add(namespace, name, schema_of(tool, name)?.unwrap_or(&anything))
-            }
-            ("shell" | "local_shell" | "apply_patch" | "tool_search", None) => self.add(
-                namespace,
-                tool_type,
-                schema_of(tool, tool_type)?.unwrap_or(&anything),
-            ),
-            ("computer" | "computer_use_preview", None) => {
-                self.add(namespace, "computer", &anything)
-            }
-            ("mcp", None) if let Some(server) = text(tool, "server_label") => self.open(server),
-            // Anthropic makes the calls of such a server itself.
-            ("mcp_toolset", None) => Ok(()),
-            (_, None) if let Some((family, _version)) = tool_type.split_once("_toolset_") => {
-                self.open(family)
-            }
-            (_, None)
-                if HOSTED_TYPES
-                    .iter()
-                    .any(|hosted| tool_type.starts_with(hosted)) =>
-            {
-                Ok(())
-            }
-            (_, None) => Err("it has no `name`, and is no built-in tool that is known".into()),
-        }
-    }
-
-    fn open(&mut self, namespace: &str) -> Result<(), String> {
-        if !self.open_namespaces.insert(namespace.to_owned()) {
-            return Err(format!("`{namespace}` is defined twice"));
-        }
-        Ok(())
-    }
-
-    fn add(&mut self, namespace: &str, name: &str, schema: &Value) -> Result<(), String> {
-        // Any crate in a build can switch on jsonschema's features that fetch files and URLs.
-        let validator = jsonschema::options()
-            .offline()
-            .build(schema)
-            .map_err(|error| format!("the schema of `{name}` is invalid: {error}"))?;
-        let tools = self.tools.entry(namespace.to_owned()).or_default();
-        if tools.insert(name.to_owned(), validator).is_some() {
-            return Err(format!("the tool `{name}` is defined twice"));
-        }
-        Ok(())
-    }
-
     fn names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for (namespace, tools) in &self.tools {
@@ -150,28 +73,6 @@ impl Declarations {
         }
         names
     }
-}
-
-fn text<'a>(object: &'a Value, field: &str) -> Option<&'a str> {
-    object.get(field)?.as_str()
-}
-
-fn schema_of<'a>(tool: &'a Value, name: &str) -> Result<Option<&'a Value>, String> {
-    for field in SCHEMA_FIELDS {
-        if let Some(schema) = tool.get(field).filter(|schema| !schema.is_null()) {
-            return Ok(Some(schema));
-        }
-    }
-    // A schema under another name would be passed over, and any arguments would do.
-    for (field, value) in tool.as_object().into_iter().flatten() {
-        let is_schema = value.get("properties").is_some() || value.get("required").is_some();
-        if is_schema && !field.starts_with("output") {
-            return Err(format!(
-                "`{name}` has a schema under `{field}`; put it under `parameters`"
-            ));
-        }
-    }
-    Ok(None)
 }
 
 impl Policy for DeclaredTools {

@@ -157,6 +157,19 @@ impl<'a> Tool<'a> {
             .find(|pattern| self.matches_namespaced(pattern))
     }
 
+    /// Shows `visit` every text with which [`matches`](Self::matches) or
+    /// [`is_admitted_by`](Self::is_admitted_by) may compare a pattern, for an index of patterns.
+    pub fn for_each_spelling(&self, mut visit: impl FnMut(&str)) {
+        for spelling in self.plain_spellings() {
+            visit(spelling);
+        }
+        if let Some(server) = self.server {
+            visit(&self.qualified_name());
+            visit(&[HOST_PREFIX, server, SEPARATOR, self.name].concat());
+            visit(&[server, ".", self.name].concat());
+        }
+    }
+
     /// Whether a pattern that permits, such as an allow or a fail-open pattern, names this tool.
     ///
     /// It is compared with the tool's own name, or with the qualified one if it is written as one.

@@ -13,6 +13,7 @@ use super::permit::Followup;
 use super::settings::Settings;
 use super::{Approval, Blocked, Cause, Edit, Ending, Event, Outcome, Permit, Review, listener};
 use crate::store::{Commit, Committed, StoreError};
+use crate::wait::within;
 use crate::{Action, Decision, Detail, Error, Id, Verdict};
 
 /// How often one check asks a person, if each approval is followed by a review for a new reason.
@@ -168,7 +169,7 @@ impl<'a> Check<'a> {
         let mut so_far = self.outcome.clone();
         so_far.fill(self.settings, self.judgement.clone());
         let review = Review::new(&self.action, &so_far);
-        let answer = tokio::time::timeout(
+        let answer = within(
             self.settings.approval_timeout,
             approver.review_boxed(review),
         );

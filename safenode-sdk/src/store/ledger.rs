@@ -1,13 +1,13 @@
 //! A gate's way to its store: with a deadline, and with a backlog for writes that cannot wait.
 
 use std::collections::{HashSet, VecDeque};
-use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::{Commit, Committed, Query, Snapshot, Store, StoreError};
 use crate::policy::BoxFuture;
+use crate::wait::within;
 
 const DEADLINE: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -186,18 +186,10 @@ fn now<T>(mut future: BoxFuture<'_, T>) -> Option<T> {
     }
 }
 
-async fn within_deadline<T>(mut reply: Reply<'_, T>) -> Result<T, StoreError> {
-    // A store that answers at once needs no timer, and so no tokio runtime.
-    let first_poll = poll_fn(|context| Poll::Ready(reply.as_mut().poll(context))).await;
-    if let Poll::Ready(result) = first_poll {
-        return result;
-    }
-    if tokio::runtime::Handle::try_current().is_err() {
-        return Err(StoreError::new("waiting for it needs a tokio runtime"));
-    }
-    match tokio::time::timeout(DEADLINE, reply).await {
-        Ok(result) => result,
-        Err(_) => Err(StoreError::new(format_args!(
+async fn within_deadline<T>(reply: Reply<'_, T>) -> Result<T, StoreError> {
+    match within(DEADLINE, reply).await {
+        Some(result) => result,
+        None => Err(StoreError::new(format_args!(
             "it did not answer within {DEADLINE:?}"
         ))),
     }
