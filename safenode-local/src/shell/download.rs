@@ -18,7 +18,7 @@ const DOWNLOADERS: &[&str] = &[
 
 /// Whether the command's output may hold a download.
 pub(super) fn downloads(command: &Command) -> bool {
-    if let Some(program) = skip_wrappers(&command.words, |_| {}).first()
+    if let Some(program) = skip_wrappers(&command.words, |_, _| {}).first()
         && DOWNLOADERS.contains(&program_name(&program.text).as_str())
     {
         return true;

@@ -27,7 +27,7 @@ pub(crate) enum Source<'a> {
 }
 
 impl Source<'_> {
-    fn len(self) -> usize {
+    pub fn len(self) -> usize {
         match self {
             Self::Script(text) | Self::Code(text) => text.len(),
             Self::Argv(argv) => argv.iter().map(|word| word.len() + 1).sum(),
@@ -39,8 +39,8 @@ impl Source<'_> {
 pub(crate) enum Step<'a> {
     /// A simple command as it is written, with its wrappers and redirections.
     Written(&'a Command),
-    /// The name of a program that only starts another, such as `sudo` or `xargs`.
-    Wrapper(&'a str),
+    /// A program that only starts another, such as `sudo` or `xargs`, with all the words after it.
+    Wrapper { program: &'a str, args: &'a [Word] },
     /// The program that really runs, by its name in lower case and without its folder.
     Run { program: &'a str, args: &'a [Word] },
     /// Code that comes straight from a download is run.

@@ -9,13 +9,15 @@ pub(crate) struct Word {
     pub text: String,
     /// The commands in its `$(…)`, `<(…)` and backticks.
     pub substitutions: Vec<Command>,
+    /// Whether the shell makes several words of it, as of `{a,b}` or `{1..3}`.
+    pub has_braces: bool,
 }
 
 impl Word {
     pub fn literal(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
-            substitutions: Vec::new(),
+            ..Self::default()
         }
     }
 

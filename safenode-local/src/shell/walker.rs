@@ -131,9 +131,9 @@ impl<'a> Walker<'a> {
     /// Reports the program behind the words' wrappers, and then whatever that program runs.
     pub fn run(&mut self, words: &[Word], stdin: &mut Stdin) {
         let mut is_joined = false;
-        let words = skip_wrappers(words, |wrapper| {
-            is_joined |= joins_arguments(wrapper);
-            self.report(Step::Wrapper(wrapper));
+        let words = skip_wrappers(words, |program, args| {
+            is_joined |= joins_arguments(program);
+            self.report(Step::Wrapper { program, args });
         });
         let Some((first, args)) = words.split_first() else {
             // `ssh host` with no command runs its input.

@@ -20,7 +20,10 @@ impl Parser<'_> {
         if !self.count_part() {
             return word;
         }
+        let mut is_in_braces = false;
         while let Some(c) = self.chars.next_if(|c| !WORD_ENDS.contains(*c)) {
+            is_in_braces |= c == '{';
+            word.has_braces |= is_in_braces && (c == ',' || (c == '.' && self.next_is('.')));
             match c {
                 '\\' => self.unquoted_escape(&mut word.text),
                 '\'' => self.read_until('\'', &mut word.text, None),

@@ -209,24 +209,31 @@ fn is_assignment(word: &Word) -> bool {
             .all(|c| c.is_ascii_alphanumeric() || "_+[]".contains(c))
 }
 
-/// The words from the real program on. `on_wrapper` is told each wrapper's name.
-pub(super) fn skip_wrappers(mut words: &[Word], mut on_wrapper: impl FnMut(&str)) -> &[Word] {
+/// The words from the real program on. `on_wrapper` is told each wrapper's name, and the words
+/// after it.
+pub(super) fn skip_wrappers<'a>(
+    mut words: &'a [Word],
+    mut on_wrapper: impl FnMut(&str, &'a [Word]),
+) -> &'a [Word] {
     while let Some((first, rest)) = words.split_first() {
-        let second = rest.first().map_or("", |word| word.text.as_str());
-        let is_docker_compose = first.text == "docker" && second == "compose";
-        if first.is_keyword() || is_assignment(first) || is_docker_compose {
+        if first.is_keyword() || is_assignment(first) {
             words = rest;
             continue;
         }
         let program = program_name(&first.text);
-        let Some((wrapper, args)) = Wrapper::find(&program, rest) else {
+        let second = rest.first().map_or("", |word| word.text.as_str());
+        let found = match (program.as_str(), rest) {
+            ("docker", [_, after @ ..]) if second == "compose" => Wrapper::find(second, after),
+            _ => Wrapper::find(&program, rest),
+        };
+        let Some((wrapper, args)) = found else {
             break;
         };
         // `command -v sudo` only asks where it is.
         if program == "command" && second.eq_ignore_ascii_case("-v") {
             return &[];
         }
-        on_wrapper(&program);
+        on_wrapper(&program, rest);
         words = wrapper.skip_arguments(args);
     }
     words

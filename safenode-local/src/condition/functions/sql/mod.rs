@@ -1,0 +1,147 @@
+//! What SQL text would do, in PostgreSQL, MySQL and SQLite.
+//!
+//! The three disagree about where a string or a comment ends, so text that only reads in one can
+//! drop a table in another. Unless the rule names its dialect, every reading counts.
+
+mod effects;
+
+use sqlparser::dialect::{self, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+
+pub(super) use self::effects::Effects;
+use crate::condition::fault::Problem;
+
+/// A chain such as `1 + 1 + …` makes a tree as deep as it is long, which is dropped recursively.
+const MAX_TOKENS: usize = 10_000;
+const MAX_OPERATORS: usize = 2_000;
+/// The parser tries some brackets in two ways, so its time can double with each level.
+const MAX_NESTING: usize = 24;
+
+const NOT_SQL: Problem = Problem::Is("not SQL that can be read");
+
+#[derive(Clone, Copy)]
+pub(super) enum Dialect {
+    Postgres,
+    MySql,
+    Sqlite,
+}
+
+impl Dialect {
+    const ALL: [Self; 3] = [Self::Postgres, Self::MySql, Self::Sqlite];
+
+    pub fn named(name: &str) -> Result<Self, Problem> {
+        match name.to_ascii_lowercase().as_str() {
+            "postgres" | "postgresql" => Ok(Self::Postgres),
+            "mysql" => Ok(Self::MySql),
+            "sqlite" => Ok(Self::Sqlite),
+            _ => Err(Problem::Is("in a dialect that is not known")),
+        }
+    }
+
+    fn grammar(self) -> &'static dyn dialect::Dialect {
+        match self {
+            Self::Postgres => &PostgreSqlDialect {},
+            Self::MySql => &MySqlDialect {},
+            Self::Sqlite => &SQLiteDialect {},
+        }
+    }
+}
+
+/// What one dialect makes of the text.
+struct Reading {
+    /// `None` if it does not parse. A database may still run some of it.
+    effects: Option<Effects>,
+    /// How many of its tokens can start a statement, a write or a table's name.
+    telling_tokens: usize,
+}
+
+pub(super) fn read(text: &str, dialect: Option<Dialect>) -> Result<Effects, Problem> {
+    if text.contains('\0') {
+        return Err(NOT_SQL);
+    }
+    // MySQL and MariaDB run these, or not, by the server's version.
+    if text.contains("/*!") || text.contains("/*M!") {
+        return Err(Problem::Is("SQL with a comment that MySQL runs"));
+    }
+    let dialects = dialect
+        .as_ref()
+        .map_or(&Dialect::ALL[..], std::slice::from_ref);
+    let mut all: Option<Effects> = None;
+    let mut most_understood = 0;
+    let mut most_not_understood = 0;
+    for dialect in dialects {
+        let reading = read_as(text, *dialect)?;
+        match reading.effects {
+            Some(effects) => {
+                all.get_or_insert_default().add(effects);
+                most_understood = most_understood.max(reading.telling_tokens);
+            }
+            None => most_not_understood = most_not_understood.max(reading.telling_tokens),
+        }
+    }
+    let all = all.ok_or(NOT_SQL)?;
+    if most_not_understood > most_understood {
+        return Err(Problem::Is(
+            "SQL whose quotes or comments end elsewhere in another database",
+        ));
+    }
+    Ok(all)
+}
+
+fn read_as(text: &str, dialect: Dialect) -> Result<Reading, Problem> {
+    let grammar = dialect.grammar();
+    let mut tokens = Vec::new();
+    let tokenized = Tokenizer::new(grammar, text).tokenize_with_location_into_buf(&mut tokens);
+    check_tokens(&tokens)?;
+    let telling = tokens.iter().filter(|token| is_telling(&token.token));
+    let mut reading = Reading {
+        effects: None,
+        telling_tokens: telling.count(),
+    };
+    if tokenized.is_ok() {
+        let mut parser = Parser::new(grammar)
+            .with_recursion_limit(MAX_NESTING)
+            .with_tokens_with_locations(tokens);
+        // The parser stops without complaint at an `END`.
+        if let Ok(statements) = parser.parse_statements()
+            && parser.peek_token_ref().token == Token::EOF
+            && !statements.is_empty()
+        {
+            reading.effects = Some(Effects::of(&statements));
+        }
+    }
+    Ok(reading)
+}
+
+fn check_tokens(tokens: &[TokenWithSpan]) -> Result<(), Problem> {
+    let mut count = 0;
+    let mut operators = 0;
+    for token in tokens {
+        match &token.token {
+            Token::Whitespace(_) => continue,
+            Token::Word(word) if word.keyword == Keyword::NoKeyword => {}
+            Token::Number(..) | Token::SingleQuotedString(_) | Token::Comma | Token::Period => {}
+            Token::LParen | Token::RParen => {}
+            _ => operators += 1,
+        }
+        count += 1;
+    }
+    if count > MAX_TOKENS || operators > MAX_OPERATORS {
+        return Err(Problem::Is("SQL that is too long to read"));
+    }
+    Ok(())
+}
+
+fn is_telling(token: &Token) -> bool {
+    use Keyword::{DELETE, FROM, INSERT, INTO, JOIN, MERGE, SELECT, TABLE, UPDATE};
+    match token {
+        Token::SemiColon | Token::Comma | Token::LParen => true,
+        Token::Word(word) => matches!(
+            word.keyword,
+            DELETE | FROM | INSERT | INTO | JOIN | MERGE | SELECT | TABLE | UPDATE
+        ),
+        _ => false,
+    }
+}
