@@ -1,4 +1,4 @@
-//! A policy file in either format.
+//! A policy file in any of the three formats.
 
 use std::fmt;
 use std::fs::File;
@@ -9,10 +9,11 @@ use safenode_sdk::redact::printable;
 use safenode_sdk::{Action, ConfigError, Error, Policy, PolicyDigest, Verdict};
 
 use crate::node::{self, LARGEST_POLICY};
-use crate::{RulePolicy, ToolPolicy, rules};
+use crate::report::Report;
+use crate::{RulePolicy, TomlPolicy, ToolPolicy, rules};
 
-/// A policy in either format. A file with any of SafeNode's top-level fields is a SafeNode policy.
-/// Any other, `{}` included, is a tool policy.
+/// A policy in any format. A file whose name ends in `.toml` is a [`TomlPolicy`]. Any other is JSON:
+/// a SafeNode policy if it has one of SafeNode's top-level fields, and otherwise a tool policy.
 ///
 /// ```
 /// use safenode_local::PolicyFile;
@@ -23,7 +24,10 @@ use crate::{RulePolicy, ToolPolicy, rules};
 /// # Ok::<(), safenode_sdk::ConfigError>(())
 /// ```
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum PolicyFile {
+    /// Our own format, with rules on arguments.
+    Toml(TomlPolicy),
     /// SafeNode's rules.
     Rules(RulePolicy),
     /// in/guard/out's tool policy.
@@ -35,17 +39,24 @@ impl PolicyFile {
     ///
     /// # Errors
     ///
-    /// If the file cannot be read, or [`from_json`](Self::from_json) refuses its text.
+    /// If the file cannot be read, or its text is refused.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let path = path.as_ref();
-        let in_file = |error: &dyn fmt::Display| {
-            ConfigError::new(format_args!("{}: {error}", path.display()))
-        };
-        let bytes = read_bounded(path).map_err(|error| in_file(&error))?;
-        Self::from_json(bytes).map_err(|error| in_file(&error))
+        Self::from_file(path, &read(path)?)
     }
 
-    /// Reads a policy's text.
+    pub(crate) fn from_file(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
+        let extension = path.extension().unwrap_or_default();
+        if extension.eq_ignore_ascii_case("toml") {
+            return TomlPolicy::from_file(&path.to_string_lossy(), bytes).map(Self::Toml);
+        }
+        Self::from_json(bytes).map_err(|error| match TomlPolicy::from_toml(bytes) {
+            Ok(_) => in_file(path, "this is TOML, so its name must end in .toml"),
+            Err(_) => in_file(path, error),
+        })
+    }
+
+    /// Reads the text of a policy in one of the JSON formats.
     ///
     /// # Errors
     ///
@@ -66,8 +77,38 @@ impl PolicyFile {
         match self {
             Self::Rules(policy) => policy.lint(),
             Self::Tools(policy) => policy.lint(),
+            Self::Toml(policy) => policy.lint(),
         }
     }
+
+    /// The verdict on `action`, without a gate.
+    ///
+    /// # Errors
+    ///
+    /// If the action is [invalid](Action::validate).
+    pub fn evaluate(&self, action: &Action) -> Result<Verdict, Error> {
+        self.evaluate_reported(action, Report::default())
+    }
+
+    pub(crate) fn evaluate_reported(
+        &self,
+        action: &Action,
+        report: Report,
+    ) -> Result<Verdict, Error> {
+        match self {
+            Self::Rules(policy) => policy.evaluate_reported(action, report),
+            Self::Tools(policy) => policy.evaluate_reported(action, &report),
+            Self::Toml(policy) => policy.evaluate_reported(action, &report),
+        }
+    }
+}
+
+pub(crate) fn in_file(path: &Path, why: impl fmt::Display) -> ConfigError {
+    ConfigError::new(format_args!("{}: {why}", path.display()))
+}
+
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, ConfigError> {
+    read_bounded(path).map_err(|error| in_file(path, error))
 }
 
 /// Reads one byte more than a policy may have, which is enough to refuse a larger file.
@@ -90,12 +131,19 @@ impl From<ToolPolicy> for PolicyFile {
     }
 }
 
+impl From<TomlPolicy> for PolicyFile {
+    fn from(policy: TomlPolicy) -> Self {
+        Self::Toml(policy)
+    }
+}
+
 impl Policy for PolicyFile {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
-        match self {
-            Self::Rules(policy) => policy.evaluate(action),
-            Self::Tools(policy) => policy.evaluate(action),
-        }
+        self.evaluate(action)
+    }
+
+    fn reads_history(&self, action: &Action) -> bool {
+        matches!(self, Self::Toml(policy) if policy.reads_history(action))
     }
 }
 

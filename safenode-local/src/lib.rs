@@ -1,16 +1,22 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod condition;
 mod file;
 mod hidden;
+mod live;
 mod node;
 mod report;
 mod rules;
 #[cfg(feature = "server")]
 pub mod server;
 mod shell;
+mod source;
+mod toml_policy;
 mod tools;
 
 pub use file::{Lint, PolicyFile};
+pub use live::LivePolicy;
 pub use rules::RulePolicy;
+pub use toml_policy::{Rule, TestReport, TestResult, TomlPolicy, TomlPolicyBuilder};
 pub use tools::{ToolPolicy, ToolPolicyBuilder};

@@ -1,9 +1,13 @@
-//! Reads a policy's JSON so that every refusal names the word, its place and the likely fix.
+//! Reads a policy's values so that every refusal names the word, its place and the likely fix.
 
+use std::borrow::Cow;
 use std::fmt::Display;
+use std::ops::Range;
 
 use safenode_sdk::{ConfigError, Glob, json};
 use serde_json::Value;
+
+use crate::source::Mark;
 
 /// The largest policy that is read.
 pub(crate) const LARGEST_POLICY: usize = 4 << 20;
@@ -12,8 +16,8 @@ const MAX_QUOTED_CHARS: usize = 80;
 /// How like a known word an unknown one must be, from 0 to 1, to be taken for a misspelling of it.
 const MIN_LIKENESS: f64 = 0.801;
 
-/// Parses a policy as people save it: UTF-8 or, with a byte order mark, UTF-16.
-pub(crate) fn parse(bytes: &[u8]) -> Result<Value, ConfigError> {
+/// A policy's text as people save it: UTF-8 or, with a byte order mark, UTF-16.
+pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ConfigError> {
     if bytes.len() > LARGEST_POLICY {
         return Err(ConfigError::new("the policy is over 4 MiB"));
     }
@@ -23,7 +27,12 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, ConfigError> {
             "the policy is not UTF-8 text; save it as UTF-8",
         ));
     }
-    json::parse(text.as_bytes())
+    Ok(text)
+}
+
+/// Parses a policy in JSON.
+pub(crate) fn parse(bytes: &[u8]) -> Result<Value, ConfigError> {
+    json::parse(decode(bytes)?.as_bytes())
         .map_err(|error| ConfigError::new(format_args!("the policy is not valid JSON: {error}")))
 }
 
@@ -32,6 +41,10 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Value, ConfigError> {
 pub(crate) struct Node<'a> {
     pub value: &'a Value,
     pub place: String,
+    /// Where it is in a TOML file.
+    mark: Option<Mark<'a>>,
+    /// What it is part of, such as a rule, and that thing's id.
+    owner: Option<(&'static str, &'a str)>,
 }
 
 impl<'a> Node<'a> {
@@ -39,14 +52,50 @@ impl<'a> Node<'a> {
         Self {
             value,
             place: String::new(),
+            mark: None,
+            owner: None,
+        }
+    }
+
+    /// The top of a TOML file, whose errors show their line.
+    pub fn marked(value: &'a Value, mark: Mark<'a>) -> Self {
+        Self {
+            mark: Some(mark),
+            ..Self::root(value)
+        }
+    }
+
+    /// Makes errors in this table name it, as in "in the rule `cap`".
+    pub fn owned_by(&self, what: &'static str, id: &'a str) -> Self {
+        Self {
+            owner: Some((what, id)),
+            ..self.clone()
         }
     }
 
     /// An error that names this place.
     pub fn refuse(&self, why: impl Display) -> ConfigError {
-        match self.place.as_str() {
-            "" => ConfigError::new(format_args!("at the policy's top level, {why}")),
-            place => ConfigError::new(format_args!("at `{place}`, {why}")),
+        self.refuse_at(self.mark, why)
+    }
+
+    /// [`refuse`](Self::refuse) for a mistake in these bytes of this text.
+    pub fn refuse_part(&self, part: Option<Range<usize>>, why: impl Display) -> ConfigError {
+        let (Some(mark), Some(part)) = (self.mark, part) else {
+            return self.refuse(why);
+        };
+        let text = self.value.as_str().unwrap_or_default();
+        self.refuse_at(Some(mark.part(text, part)), why)
+    }
+
+    fn refuse_at(&self, mark: Option<Mark<'_>>, why: impl Display) -> ConfigError {
+        let message = match (self.owner, self.place.as_str()) {
+            (Some((what, id)), _) => format!("in the {what} `{id}`, {why}"),
+            (None, "") => format!("at the policy's top level, {why}"),
+            (None, place) => format!("at `{place}`, {why}"),
+        };
+        match mark {
+            Some(mark) => mark.error(message),
+            None => ConfigError::new(message),
         }
     }
 
@@ -55,6 +104,8 @@ impl<'a> Node<'a> {
         Self {
             value,
             place: format!("{}{dot}{key}", self.place),
+            mark: self.mark.map(|mark| mark.member(key)),
+            owner: self.owner,
         }
     }
 
@@ -70,6 +121,7 @@ impl<'a> Node<'a> {
             }
             // PHP writes an empty object as `[]`.
             Value::Array(items) if items.is_empty() && !is_root => Ok(Vec::new()),
+            _ if self.mark.is_some() => Err(self.refuse("expected a table")),
             _ => Err(self.refuse("expected an object in { }")),
         }
     }
@@ -77,7 +129,8 @@ impl<'a> Node<'a> {
     pub fn refuse_unknown_fields(&self, known: &[&str]) -> Result<(), ConfigError> {
         for (key, _) in self.entries()? {
             if !known.contains(&key) {
-                return Err(self.refuse(unknown("field", key, known)));
+                let mark = self.mark.map(|mark| mark.key(key));
+                return Err(self.refuse_at(mark, unknown("field", key, known)));
             }
         }
         Ok(())
@@ -108,15 +161,24 @@ impl<'a> Node<'a> {
     /// Reads each item of a list.
     pub fn items<T>(
         &self,
-        read: impl Fn(&Self) -> Result<T, ConfigError>,
+        mut read: impl FnMut(&Self) -> Result<T, ConfigError>,
     ) -> Result<Vec<T>, ConfigError> {
         let Value::Array(values) = self.value else {
+            if self.value.is_object() && self.mark.is_some() {
+                let place = &self.place;
+                return Err(self.refuse(format_args!("expected a list; write [[{place}]]")));
+            }
             return Err(self.refuse("expected a list in [ ]"));
         };
         let mut items = Vec::with_capacity(values.len());
         for (index, value) in values.iter().enumerate() {
-            let place = format!("{}[{index}]", self.place);
-            items.push(read(&Self { value, place })?);
+            let item = Self {
+                value,
+                place: format!("{}[{index}]", self.place),
+                mark: self.mark.map(|mark| mark.item(index)),
+                owner: self.owner,
+            };
+            items.push(read(&item)?);
         }
         Ok(items)
     }
@@ -125,7 +187,7 @@ impl<'a> Node<'a> {
     pub fn list<T>(
         &self,
         key: &str,
-        read: impl Fn(&Self) -> Result<T, ConfigError>,
+        read: impl FnMut(&Self) -> Result<T, ConfigError>,
     ) -> Result<Vec<T>, ConfigError> {
         match self.get(key) {
             Some(list) => list.items(read),
@@ -198,7 +260,7 @@ impl<'a> Node<'a> {
     }
 }
 
-fn unknown(what: &str, given: &str, known: &[&str]) -> String {
+pub(crate) fn unknown(what: &str, given: &str, known: &[&str]) -> String {
     let given: String = given.chars().take(MAX_QUOTED_CHARS).collect();
     match most_alike(&given, known) {
         Some(meant) => format!("the {what} `{given}` is unknown; did you mean `{meant}`?"),
@@ -209,7 +271,7 @@ fn unknown(what: &str, given: &str, known: &[&str]) -> String {
     }
 }
 
-fn most_alike<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
+pub(crate) fn most_alike<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
     let given = given.to_lowercase();
     let mut best = None;
     let mut best_likeness = MIN_LIKENESS;

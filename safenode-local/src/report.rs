@@ -94,6 +94,11 @@ impl Report {
         self.visibility != Visibility::Clear && hidden::holes(text).next().is_some()
     }
 
+    /// Whether `key` has a placeholder, and may have been `name` before that.
+    pub fn may_have_been(&self, key: &str, name: &str) -> bool {
+        self.hides(key) && hidden::may_have_been(hidden::without_key_number(key), name)
+    }
+
     /// How many placeholders of this shape the client put in `text`.
     pub fn holes_of(&self, shape: Shape, text: &str) -> usize {
         if self.visibility == Visibility::Clear {

@@ -10,6 +10,7 @@ mod rule_types;
 mod score;
 mod sensitive;
 
+pub(crate) use self::patterns::Pattern;
 use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;

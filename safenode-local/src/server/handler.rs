@@ -18,7 +18,7 @@ use super::limits::Limits;
 use super::reply::{self, Refusal};
 use super::workload::{SMALL_BODY, Workload};
 use super::{Fault, request};
-use crate::PolicyFile;
+use crate::LivePolicy;
 use crate::report::Report;
 
 /// Room for a payload and a context at their limits, even with every character escaped.
@@ -43,16 +43,17 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// A policy that reads the client's redaction report, as the hosted service does.
-pub(super) struct Hosted(pub PolicyFile);
+pub(super) struct Hosted(pub LivePolicy);
 
 impl Policy for Hosted {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
         let report = Report::from_client(action);
-        let verdict = match &self.0 {
-            PolicyFile::Rules(policy) => policy.evaluate_reported(action, report)?,
-            PolicyFile::Tools(policy) => policy.evaluate_reported(action, &report)?,
-        };
+        let verdict = self.0.current().evaluate_reported(action, report)?;
         Ok(verdict.with_trace_id(new_trace_id()))
+    }
+
+    fn reads_history(&self, action: &Action) -> bool {
+        self.0.reads_history(action)
     }
 }
 

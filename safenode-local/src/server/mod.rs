@@ -40,7 +40,7 @@ use tokio::task::JoinHandle;
 use self::handler::{Hosted, Shared, lock};
 use self::limits::{Limits, MonthlyCap, RateLimit};
 use self::workload::Workload;
-use crate::PolicyFile;
+use crate::LivePolicy;
 
 const DEFAULT_READ_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -172,8 +172,8 @@ fn random_key() -> io::Result<SecretString> {
 }
 
 impl Server {
-    /// Starts a server for `policy`, in either format.
-    pub fn builder(policy: impl Into<PolicyFile>) -> ServerBuilder {
+    /// Starts a server for `policy`, in any format. A [`LivePolicy`] follows its file.
+    pub fn builder(policy: impl Into<LivePolicy>) -> ServerBuilder {
         ServerBuilder {
             gate: Gate::builder(Hosted(policy.into())),
             address: (Ipv4Addr::LOCALHOST, 0).into(),

@@ -22,7 +22,7 @@ use super::ToolPolicy;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ToolPolicyBuilder {
-    fields: Map<String, Value>,
+    pub(crate) fields: Map<String, Value>,
 }
 
 fn texts(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = Value> {

@@ -52,14 +52,18 @@ fn why_it_never_runs(rules: &ToolRules, allowed: &Glob) -> Option<String> {
 
 fn check_globs(field: &str, globs: &[Glob], lints: &mut Vec<Lint>) {
     for (index, glob) in globs.iter().enumerate() {
-        let pattern = glob.as_str();
-        if pattern.contains([',', '|', '^', '$']) || pattern.contains("_.*") {
-            let message = format!(
-                "`{pattern}` looks like a list or a regular expression, and is read as one glob"
-            );
+        if let Some(message) = misread_glob(glob) {
             lints.push(Lint::new(format!("{field}[{index}]"), message));
         }
     }
+}
+
+pub(crate) fn misread_glob(glob: &Glob) -> Option<String> {
+    let pattern = glob.as_str();
+    let is_misread = pattern.contains([',', '|', '^', '$']) || pattern.contains("_.*");
+    is_misread.then(|| {
+        format!("`{pattern}` looks like a list or a regular expression, and is read as one glob")
+    })
 }
 
 fn check_approval_tiers(rules: &ToolRules, lints: &mut Vec<Lint>) {

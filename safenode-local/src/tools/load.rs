@@ -6,6 +6,7 @@ use safenode_sdk::{ConfigError, Decision, Glob, Tier};
 use super::egress::{DETECTED, Egress, IP_ADDRESS, Permission, UNDETECTED};
 use super::pins::Pins;
 use super::rules::ToolRules;
+use super::tier::TierSource;
 use crate::node::Node;
 
 const FIELDS: &[&str] = &[
@@ -21,7 +22,7 @@ const FIELDS: &[&str] = &[
 ];
 
 /// Reads the settings in `table`, which may be a whole file or a part of one.
-pub(crate) fn rules(table: &Node<'_>) -> Result<ToolRules, ConfigError> {
+pub(crate) fn rules(table: &Node<'_>, default_tiers: TierSource) -> Result<ToolRules, ConfigError> {
     table.refuse_unknown_fields(FIELDS)?;
     let allow = table.list("allow", Node::glob)?;
     let is_allowlist = is_allowlist(table, &allow)?;
@@ -29,7 +30,9 @@ pub(crate) fn rules(table: &Node<'_>) -> Result<ToolRules, ConfigError> {
     let on_danger = table.optional("destructive", |node| {
         node.one_of("value", &[Decision::Deny, Decision::Review], Decision::name)
     })?;
-    let tier_source = table.optional("tiers", |node| node.word("value", &["vendor", "words"]))?;
+    let tier_source = table.optional("tiers", |node| {
+        node.one_of("value", &TierSource::ALL, TierSource::name)
+    })?;
     Ok(ToolRules {
         is_allowlist,
         allow,
@@ -37,7 +40,7 @@ pub(crate) fn rules(table: &Node<'_>) -> Result<ToolRules, ConfigError> {
         ceiling: table.optional("authorized_tier", tier)?,
         pins: table.optional("risk_tiers", pins)?.unwrap_or_default(),
         approval_tiers: table.list("approval_tiers", tier)?,
-        vendor_tiers_only: tier_source == Some("vendor"),
+        tier_source: tier_source.unwrap_or(default_tiers),
         on_danger: on_danger.unwrap_or(Decision::Deny),
         scanner: scanner(egress.as_ref()),
         egress,
@@ -49,11 +52,11 @@ fn is_allowlist(table: &Node<'_>, allow: &[Glob]) -> Result<bool, ConfigError> {
     match mode {
         Some("allowlist") if allow.is_empty() => Err(table.refuse(
             "the allowlist has nothing in `allow`, which the vendor reads as allowing everything; \
-             list the tools, or write \"deny\": [\"*\"]",
+             list the tools, or put \"*\" in `deny`",
         )),
         None if !allow.is_empty() => Err(table.refuse(
             "`allow` does nothing without a `mode`, so every tool would run; \
-             add \"mode\": \"allowlist\"",
+             set `mode` to \"allowlist\"",
         )),
         _ => Ok(mode == Some("allowlist")),
     }

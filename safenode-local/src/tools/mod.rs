@@ -12,6 +12,7 @@ mod pins;
 mod role;
 mod rules;
 mod tier;
+mod verbs;
 mod violations;
 
 use std::sync::Arc;
@@ -21,7 +22,10 @@ use safenode_sdk::{Action, ConfigError, Error, Policy, PolicyDigest, Tier, Tool,
 use serde_json::Value;
 
 pub use self::builder::ToolPolicyBuilder;
-use self::rules::ToolRules;
+pub(crate) use self::lint::{check as lint_rules, misread_glob};
+pub(crate) use self::load::rules as load_rules;
+pub(crate) use self::rules::ToolRules;
+pub(crate) use self::tier::TierSource;
 use crate::Lint;
 use crate::node::{self, Node};
 use crate::report::Report;
@@ -72,7 +76,7 @@ impl ToolPolicy {
     }
 
     pub(crate) fn from_value(value: &Value, digest: PolicyDigest) -> Result<Self, ConfigError> {
-        let rules = load::rules(&Node::root(value))?;
+        let rules = load::rules(&Node::root(value), TierSource::Words)?;
         Ok(Self {
             current: Arc::new(ArcSwap::from_pointee(Loaded { rules, digest })),
         })

@@ -8,7 +8,7 @@ use super::arguments::{Finding, Inspector};
 use super::danger::Danger;
 use super::egress::{self, Egress};
 use super::pins::Pins;
-use super::tier::{self, Evidence, Placement};
+use super::tier::{Evidence, Placement, TierSource};
 use super::violations::Violations;
 use crate::hidden::Shape;
 use crate::report::{HOW_TO_REVEAL, Report};
@@ -25,8 +25,7 @@ pub(crate) struct ToolRules {
     pub(super) ceiling: Option<Tier>,
     pub(super) pins: Pins,
     pub(super) approval_tiers: Vec<Tier>,
-    /// Whether tiers come from the vendor's table alone.
-    pub(super) vendor_tiers_only: bool,
+    pub(super) tier_source: TierSource,
     /// The decision on a dangerous command or path.
     pub(super) on_danger: Decision,
     pub(super) egress: Option<Egress>,
@@ -62,14 +61,15 @@ impl ToolRules {
         Ok(verdict)
     }
 
+    /// The patterns of `allow` and `deny`, each with its list's name.
+    pub fn patterns(&self) -> impl Iterator<Item = (&'static str, &Glob)> {
+        let allow = self.allow.iter().map(|pattern| ("allow", pattern));
+        allow.chain(self.deny.iter().map(|pattern| ("deny", pattern)))
+    }
+
     /// The tool's own name decides its tier, unless a pin does.
     pub(super) fn place<'a>(&self, tool: Tool<'a>) -> Placement<'a> {
-        let by_name = if self.vendor_tiers_only {
-            tier::by_table(tool.name())
-        } else {
-            tier::by_words(tool.name())
-        };
-        self.pins.apply(tool, by_name)
+        self.pins.apply(tool, self.tier_source.place(tool.name()))
     }
 
     /// Why the tool may not run, if its tier is above the ceiling.

@@ -6,9 +6,10 @@ use aho_corasick::AhoCorasick;
 use safenode_sdk::Tier;
 
 use super::name::words;
+use super::verbs;
 
 /// The vendor's substrings. They are the floor, so a policy is never looser here than hosted.
-const SUBSTRINGS: &[(Tier, &[&str])] = &[
+pub(super) const SUBSTRINGS: &[(Tier, &[&str])] = &[
     (
         Tier::Network,
         &[
@@ -50,6 +51,39 @@ const SUBSTRINGS: &[(Tier, &[&str])] = &[
     ),
 ];
 
+/// How a name is read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum TierSource {
+    /// By the vendor's table alone.
+    Vendor,
+    /// By that table, and then as words, which can only raise the tier.
+    Words,
+    /// As words alone, so that `list_invoices` is no payment.
+    Verbs,
+}
+
+impl TierSource {
+    pub(super) const ALL: [Self; 3] = [Self::Vendor, Self::Words, Self::Verbs];
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Vendor => "vendor",
+            Self::Words => "words",
+            Self::Verbs => "verbs",
+        }
+    }
+
+    pub(super) fn place(self, name: &str) -> Placement<'_> {
+        match self {
+            Self::Vendor => by_table(name),
+            Self::Words => by_words(name, by_table(name), sense),
+            Self::Verbs => by_words(name, Placement::by_default(Tier::Read), |word| {
+                verbs::sense(word, name, sense(word))
+            }),
+        }
+    }
+}
+
 /// A tier, and what put the tool there.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Placement<'a> {
@@ -68,12 +102,14 @@ pub(super) enum Evidence<'a> {
 
 /// What a word in a tool's name says about the tool.
 #[derive(Clone, Copy, PartialEq)]
-enum Sense {
+pub(super) enum Sense {
     /// A verb that acts, wherever it stands.
     Acts(Tier),
     /// A verb that is also a noun: it acts in `commit_files`, and not in `get_commit`.
     MayAct(Tier),
     Reads,
+    /// A verb that reads from the outside world.
+    Fetches,
     /// A noun that suggests reading, if no verb says otherwise.
     Fact,
     /// A word that joins two clauses.
@@ -183,7 +219,7 @@ impl Table {
 }
 
 /// The vendor's table alone: the most dangerous substring wins, and no match is `read`.
-pub(super) fn by_table(name: &str) -> Placement<'_> {
+fn by_table(name: &str) -> Placement<'_> {
     static TABLE: LazyLock<Option<Table>> = LazyLock::new(Table::build);
     let Some(table) = &*TABLE else {
         return Placement::by_default(Tier::Payment);
@@ -200,9 +236,13 @@ pub(super) fn by_table(name: &str) -> Placement<'_> {
     best
 }
 
-/// The table's tier, raised by reading the name as words.
-pub(super) fn by_words(name: &str) -> Placement<'_> {
-    let mut best = by_table(name);
+/// The `floor`, raised by what `sense` says of each word in the name.
+fn by_words<'a>(
+    name: &'a str,
+    floor: Placement<'a>,
+    sense: impl Fn(&str) -> Option<Sense>,
+) -> Placement<'a> {
+    let mut best = floor;
     let mut clause_reads = false;
     let mut may_only_read = false;
     // In `commit_get` the verb comes last, so a word that may act waits to see what follows.
@@ -224,7 +264,10 @@ pub(super) fn by_words(name: &str) -> Placement<'_> {
                     pending = Some(Placement::by_word(tier, word.written));
                 }
             }
-            Some(Sense::Reads) => {
+            Some(Sense::Reads | Sense::Fetches) => {
+                if sense == Some(Sense::Fetches) {
+                    best.raise_to(Placement::by_word(Tier::Network, word.written));
+                }
                 clause_reads = true;
                 may_only_read = true;
                 if matches!(&*word.lower, "get" | "describe" | "lookup" | "retrieve") {
@@ -242,7 +285,7 @@ pub(super) fn by_words(name: &str) -> Placement<'_> {
                 }
                 clause_reads = false;
                 // `get_cost_and_usage` joins two nouns, and `find_and_frobnicate` two verbs.
-                if previous_sense == Some(Sense::Reads) {
+                if matches!(previous_sense, Some(Sense::Reads | Sense::Fetches)) {
                     may_only_read = false;
                 }
             }

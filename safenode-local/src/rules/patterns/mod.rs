@@ -26,7 +26,7 @@ const MAX_UNROLLED_LEN: usize = 400_000;
 pub(super) struct TooLarge(pub usize);
 
 #[derive(Debug)]
-pub(super) struct Pattern {
+pub(crate) struct Pattern {
     source: String,
     widened_syntax: Hir,
     /// These two hold `None` if compiling failed.
@@ -58,7 +58,7 @@ impl Pattern {
     }
 
     /// `None` if the pattern is too large to compile.
-    fn is_match(&self, text: &str) -> Option<bool> {
+    pub fn is_match(&self, text: &str) -> Option<bool> {
         if !self.fits_in(text) {
             return Some(false);
         }

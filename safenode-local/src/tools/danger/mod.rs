@@ -104,7 +104,7 @@ impl Checker {
                     self.dangers.insert(Danger::Traversal);
                 }
             }
-            Step::Wrapper(program) => self.check_elevator(program),
+            Step::Wrapper { program, .. } => self.check_elevator(program),
             Step::Run { program, args } => {
                 self.check_elevator(program);
                 if delete::is_recursive_and_forced(program, args) {

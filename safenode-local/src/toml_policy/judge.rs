@@ -1,0 +1,145 @@
+//! Puts one verdict together from `[tools]`, the rules and the default. The strictest wins.
+
+use std::cmp::Reverse;
+
+use safenode_sdk::{Action, Decision, Error, Verdict};
+use serde_json::{Value, json};
+
+use super::load::DEFAULT_ID;
+use super::{LoadedRule, TomlPolicy};
+use crate::condition::{Fault, Scope};
+use crate::report::Report;
+
+/// A rule whose condition is true, or cannot be evaluated.
+struct Fired<'a> {
+    rule: &'a LoadedRule,
+    fault: Option<Fault<'a>>,
+}
+
+impl Fired<'_> {
+    fn decision(&self) -> Option<Decision> {
+        match self.fault {
+            Some(_) => Some(Decision::Deny),
+            None => self.rule.effect.then,
+        }
+    }
+
+    fn reason(&self) -> String {
+        let id = &self.rule.id;
+        match (&self.fault, &self.rule.effect.message) {
+            (Some(fault), _) => format!("The rule `{id}` cannot be evaluated. {fault}"),
+            (None, Some(message)) => message.clone(),
+            (None, None) => format!("The call matches the rule `{id}`."),
+        }
+    }
+}
+
+pub(super) fn judge(
+    policy: &TomlPolicy,
+    action: &Action,
+    report: &Report,
+) -> Result<Verdict, Error> {
+    let loaded = &*policy.loaded;
+    let tool = action.get_tool();
+    let mut scope = Scope::new(action, report, policy.now);
+    let mut fired = Vec::new();
+    for rule in loaded.rules_for(tool) {
+        let when = rule.when.as_ref();
+        match when.map_or(Ok(true), |when| when.is_true(&mut scope)) {
+            Ok(false) => {}
+            result => fired.push(Fired {
+                rule,
+                fault: result.err(),
+            }),
+        }
+    }
+    let is_allowed = fired
+        .iter()
+        .any(|fired| fired.decision() == Some(Decision::Allow));
+    let default = if is_allowed {
+        Decision::Allow
+    } else {
+        loaded.default
+    };
+
+    let mut verdict = loaded.tools.judge(action, report)?;
+    if policy.explains {
+        let explanation = explain(policy, action, &fired, &verdict, default);
+        verdict = verdict.with_evidence(json!({ "explanation": explanation }));
+    }
+    verdict = add_rules(verdict, &mut fired, default);
+    let is_awaited = loaded
+        .awaited_successes
+        .iter()
+        .any(|awaited| tool.is_admitted_by(awaited));
+    if is_awaited {
+        verdict = verdict.noting_success();
+    }
+    Ok(verdict
+        .with_source("policy")
+        .with_policy_digest(loaded.digest))
+}
+
+fn add_rules(mut verdict: Verdict, fired: &mut [Fired<'_>], default: Decision) -> Verdict {
+    fired.sort_by_key(|fired| Reverse(fired.decision()));
+    let strictest = fired.first().and_then(Fired::decision);
+    verdict = verdict
+        .at_least(strictest.unwrap_or(Decision::Allow))
+        .at_least(default);
+    // Beside a deny, "a person must approve this" would mislead.
+    let mildest_told = match verdict.decision() {
+        Decision::Deny => Decision::Deny,
+        _ => Decision::Warn,
+    };
+    for fired in fired.iter() {
+        verdict = verdict.with_rule(&fired.rule.id);
+        if fired.decision() >= Some(mildest_told) {
+            verdict = verdict.with_reason(fired.reason());
+        }
+        if let Some(label) = &fired.rule.effect.label {
+            verdict = verdict.with_label(label);
+        }
+    }
+    if default >= mildest_told {
+        verdict = verdict
+            .with_rule(DEFAULT_ID)
+            .with_reason("No rule allows this call.");
+    }
+    verdict
+}
+
+fn explain(
+    policy: &TomlPolicy,
+    action: &Action,
+    fired: &[Fired<'_>],
+    by_tools: &Verdict,
+    default: Decision,
+) -> Vec<Value> {
+    let step = |rule: &str, result: String| json!({ "rule": rule, "result": result });
+    let mut steps = vec![step("[tools]", by_tools.decision().to_string())];
+    for rule in policy.loaded.rules_for(action.get_tool()) {
+        let result = match fired.iter().find(|fired| fired.rule.id == rule.id) {
+            None => "its condition is false".into(),
+            Some(Fired {
+                fault: Some(fault), ..
+            }) => format!("deny, since it cannot be evaluated. {fault}"),
+            Some(_) => describe_effect(rule),
+        };
+        steps.push(step(&rule.id, result));
+    }
+    let result = if default == policy.loaded.default {
+        default.to_string()
+    } else {
+        "lifted by a rule that allows".into()
+    };
+    steps.push(step(DEFAULT_ID, result));
+    steps
+}
+
+fn describe_effect(rule: &LoadedRule) -> String {
+    let mut parts = Vec::from_iter(rule.effect.then.map(|then| then.to_string()));
+    if let Some(label) = &rule.effect.label {
+        parts.push(format!("labels the run `{label}`"));
+    }
+    parts.join(", and ")
+}

@@ -1,0 +1,123 @@
+//! Reads a policy's tables.
+
+use std::collections::HashSet;
+
+use safenode_sdk::redact::Redactor;
+use safenode_sdk::{ConfigError, Decision, Glob, PolicyDigest};
+use serde_json::{Map, Value};
+
+use super::index::Index;
+use super::{Effect, Loaded, LoadedRule, cases};
+use crate::condition::Expression;
+use crate::node::Node;
+use crate::tools::{TierSource, load_rules};
+
+const FIELDS: &[&str] = &["version", "default", "tools", "rule", "test"];
+const RULE_FIELDS: &[&str] = &["id", "tools", "when", "then", "message", "label"];
+
+/// The id under which the policy's `default` is reported.
+pub(super) const DEFAULT_ID: &str = "default";
+const LONGEST_NAME: usize = 100;
+
+pub(super) fn policy(root: &Node<'_>, digest: PolicyDigest) -> Result<Loaded, ConfigError> {
+    // First, so that a newer file is not blamed for its fields.
+    if let Some(version) = root.get("version")
+        && version.value.as_f64() != Some(1.0)
+    {
+        return Err(version.refuse("this release reads only `version = 1`"));
+    }
+    root.refuse_unknown_fields(FIELDS)?;
+    if root.get("version").is_none() {
+        return Err(root.refuse("`version` is missing; start the file with `version = 1`"));
+    }
+
+    let no_tools = Value::Object(Map::new());
+    let tools = root.get("tools").unwrap_or(Node::root(&no_tools));
+    let mut ids = HashSet::new();
+    let rules = root.list("rule", |table| rule(table, &mut ids))?;
+
+    let mut awaited_successes = Vec::new();
+    for expression in rules.iter().flat_map(LoadedRule::expressions) {
+        awaited_successes.extend_from_slice(expression.awaited_successes());
+    }
+    let index = Index::new(rules.iter().map(|rule| rule.tools.as_slice()));
+    Ok(Loaded {
+        default: root
+            .optional("default", decision)?
+            .unwrap_or(Decision::Allow),
+        tools: load_rules(&tools, TierSource::Verbs)?,
+        index: index.map_err(|error| root.refuse(error))?,
+        reads_history: rules.iter().any(LoadedRule::reads_history),
+        awaited_successes,
+        cases: root.list("test", cases::load)?,
+        rules,
+        digest,
+    })
+}
+
+fn rule(table: &Node<'_>, ids: &mut HashSet<String>) -> Result<LoadedRule, ConfigError> {
+    let table = &with_owner(table, "rule");
+    table.refuse_unknown_fields(RULE_FIELDS)?;
+    let id = unique_id(table, ids)?;
+    let effect = Effect {
+        then: table.optional("then", decision)?,
+        message: table.optional("message", Node::name)?,
+        label: table.optional("label", plain_name)?,
+    };
+    if effect.then.is_none() && effect.label.is_none() {
+        return Err(table.refuse("`then` is missing; write allow, warn, review or deny"));
+    }
+    Ok(LoadedRule {
+        id,
+        tools: tools(table)?,
+        when: table.optional("when", expression)?,
+        effect,
+    })
+}
+
+/// The table, whose errors will name its id if it has one.
+fn with_owner<'a>(table: &Node<'a>, what: &'static str) -> Node<'a> {
+    match table.value.get("id").and_then(Value::as_str) {
+        Some(id) => table.owned_by(what, id),
+        None => table.clone(),
+    }
+}
+
+fn unique_id(table: &Node<'_>, ids: &mut HashSet<String>) -> Result<String, ConfigError> {
+    let node = table.require("id")?;
+    let id = plain_name(&node)?;
+    if !ids.insert(id.clone()) {
+        return Err(node.refuse("the id is used twice; give each its own"));
+    }
+    Ok(id)
+}
+
+/// An id or a label. It must read the same in messages and records, which are redacted.
+fn plain_name(node: &Node<'_>) -> Result<String, ConfigError> {
+    let name = node.name()?;
+    if name.len() > LONGEST_NAME || Redactor::new().scrub(&name) != name {
+        return Err(node.refuse("this must be a short name, with no secret or address in it"));
+    }
+    Ok(name)
+}
+
+/// With no `tools`, a rule is for every tool.
+fn tools(table: &Node<'_>) -> Result<Vec<Glob>, ConfigError> {
+    let Some(list) = table.get("tools") else {
+        return Ok(vec![Glob::new("*")]);
+    };
+    let patterns = list.items(Node::glob)?;
+    if patterns.is_empty() {
+        return Err(list.refuse(r#"`tools` is empty; name some, or write ["*"]"#));
+    }
+    Ok(patterns)
+}
+
+pub(super) fn decision(node: &Node<'_>) -> Result<Decision, ConfigError> {
+    node.one_of("decision", Decision::ALL, Decision::name)
+}
+
+fn expression(node: &Node<'_>) -> Result<Expression, ConfigError> {
+    Expression::compile(node.text()?)
+        .map_err(|mistake| node.refuse_part(mistake.place, mistake.message))
+}
