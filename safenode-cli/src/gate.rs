@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
-use safenode_local::PolicyFile;
 use safenode_sdk::{
     Action, Client, ClientBuilder, Error, Gate, GateBuilder, PayloadMode, Policy, Service, Verdict,
 };
@@ -13,6 +12,7 @@ use safenode_sdk::{authzen, checkpoint, decisionnode, json, opa, sector8};
 use serde_json::Value;
 
 use crate::log_options::LogOptions;
+use crate::policies::{self, Loading};
 use crate::{terminal, time};
 
 /// The name under which input that could not be read as a call is recorded.
@@ -145,8 +145,8 @@ enum Purpose {
 
 impl GateArgs {
     /// The gate. `input` is the file that the command reads, if it is not standard input.
-    pub fn build(&self, input: Option<&Path>) -> Result<Gate> {
-        let mut gate = self.with_context(self.chain()?)?;
+    pub fn build(&self, input: Option<&Path>, loading: Loading) -> Result<Gate> {
+        let mut gate = self.with_context(self.chain(loading)?)?;
         gate = gate.fail_open_for(&self.fail_open_for);
         if self.fail_open {
             gate = gate.fail_open();
@@ -165,9 +165,9 @@ impl GateArgs {
     }
 
     /// The gate for a command whose standard output is read by a program.
-    pub fn build_for_protocol(&self) -> Result<Gate> {
+    pub fn build_for_protocol(&self, loading: Loading) -> Result<Gate> {
         self.log.refuse_standard_output()?;
-        self.build(None)
+        self.build(None, loading)
     }
 
     /// A gate that sends nothing, and gives each request's body as its verdict's evidence.
@@ -177,10 +177,10 @@ impl GateArgs {
     }
 
     /// The policy files in the order given, then the service if there is one.
-    fn chain(&self) -> Result<GateBuilder> {
+    fn chain(&self, loading: Loading) -> Result<GateBuilder> {
         let mut files = Vec::new();
         for path in &self.policy {
-            files.push(PolicyFile::load(path)?);
+            files.push(policies::load(path, loading)?);
         }
         let mut gate = if self.service.is_none()
             && let Some(last) = files.pop()

@@ -3,7 +3,7 @@
 //! The host runs the tool after any exit status but 0 and 2, and after a timeout. So every way to
 //! fail ends in 2.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -11,8 +11,8 @@ use safenode_sdk::{Action, Blocked, Cause, json};
 use serde_json::json;
 
 use crate::gate::{GateArgs, UNREADABLE};
-use crate::input::{self, LARGEST_ITEM};
-use crate::{FAILURE, signals, terminal, time};
+use crate::policies::Loading;
+use crate::{FAILURE, input, signals, terminal, time};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum OnReview {
@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<u8> {
     block_on_any_failure(args.deadline)?;
-    let gate = args.gate.build_for_protocol()?;
+    let gate = args.gate.build_for_protocol(Loading::Once)?;
     let action = match read_event() {
         Ok(action) => gate.add_context(action),
         Err(error) => {
@@ -79,13 +79,7 @@ fn give_up(why: &str) -> ! {
 }
 
 fn read_event() -> Result<Action> {
-    let mut bytes = Vec::new();
-    input::open(None)?
-        .take(LARGEST_ITEM as u64 + 1)
-        .read_to_end(&mut bytes)?;
-    if bytes.len() > LARGEST_ITEM {
-        bail!("the hook's input is over 64 MiB");
-    }
+    let bytes = input::read_whole(None)?;
     let event = json::parse_wrapped(&bytes, 1).context("the hook's input cannot be checked")?;
     if event
         .get("hook_event_name")

@@ -19,6 +19,15 @@ pub struct Args {
     /// Allow only the tools that a policy let through in this decision log, with their tiers pinned
     #[arg(long, value_name = "LOG")]
     from: Option<PathBuf>,
+    /// Print a commented TOML policy with tests, instead of JSON
+    #[arg(long, conflicts_with = "from", ignore_case = true)]
+    preset: Option<Preset>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Preset {
+    /// For an agent that answers customers, with refunds, mail and SQL
+    Support,
 }
 
 /// What a log shows of the tools in it.
@@ -36,6 +45,10 @@ struct Seen {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
+    if let Some(Preset::Support) = args.preset {
+        io::stdout().write_all(include_bytes!("presets/support.toml"))?;
+        return Ok(0);
+    }
     let policy = match &args.from {
         Some(log) => from_log(log)?,
         None => ToolPolicy::builder()

@@ -30,6 +30,17 @@ pub fn open(path: Option<&Path>) -> Result<Input> {
     Ok(BufReader::with_capacity(128 << 10, Box::new(decoded)))
 }
 
+/// All of an input that is one item.
+pub fn read_whole(file: Option<&Path>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut bounded = open(file)?.take(LARGEST_ITEM as u64 + 1);
+    bounded.read_to_end(&mut bytes)?;
+    if bytes.len() > LARGEST_ITEM {
+        bail!("the input is over 64 MiB");
+    }
+    Ok(bytes)
+}
+
 /// What to make of an array at the top level.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arrays {

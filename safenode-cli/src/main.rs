@@ -9,10 +9,12 @@ mod lint;
 mod log;
 mod log_options;
 mod mcp;
+mod policies;
 mod redact;
 mod serve;
 mod signals;
 mod terminal;
+mod test;
 mod time;
 
 use std::io::{self, Write};
@@ -41,7 +43,10 @@ enum Command {
     /// Find mistakes in a policy file
     #[command(after_help = "Exit status: 0 clean, 1 findings, 2 the file does not load.")]
     Lint(lint::Args),
-    /// Print a starter tool policy, or one made from a decision log
+    /// Run the tests in policy files
+    #[command(after_help = "Exit status: 0 all passed, 1 a test failed, 2 a file does not load.")]
+    Test(test::Args),
+    /// Print a starter policy, or one made from a decision log
     Init(init::Args),
     /// Show a decision log
     Log(log::Args),
@@ -60,7 +65,9 @@ fn main() -> ExitCode {
     };
     // `safenode log … | head` needs no complaint.
     let io_error = error.downcast_ref::<io::Error>();
-    if io_error.is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+    if let Some(error) = error.chain().next().and_then(|outer| outer.downcast_ref()) {
+        terminal::config_error(error);
+    } else if io_error.is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
         terminal::note(format_args!("{error:#}"));
     }
     FAILURE.into()
@@ -73,6 +80,7 @@ fn run(command: &Command) -> anyhow::Result<u8> {
         Command::Redact(args) => redact::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Lint(args) => lint::run(args),
+        Command::Test(args) => test::run(args),
         Command::Init(args) => init::run(args),
         Command::Log(args) => log::run(args),
         Command::Hook(args) => hook::run(args),

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use safenode_local::PolicyFile;
 use safenode_local::server::Server;
 
 use crate::log_options::LogOptions;
+use crate::policies::{self, Loading};
 use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The policy file, in either format
+    /// The policy file, in any format. An edit to it is taken up within two seconds
     #[arg(long, value_name = "FILE")]
     policy: PathBuf,
     /// Where to listen. Port 0 picks a free one
@@ -46,10 +46,8 @@ fn key_from_environment() -> Option<String> {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let policy = PolicyFile::load(&args.policy)?;
-    for lint in policy.lint() {
-        terminal::note(format_args!("{}: {lint}", args.policy.display()));
-    }
+    let policy = policies::load(&args.policy, Loading::Live)?;
+    policies::print_lints(&args.policy, &policy.current());
     let key = args.api_key.clone().or_else(key_from_environment);
 
     let mut server = Server::builder(policy).listen(args.listen);

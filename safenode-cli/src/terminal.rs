@@ -6,13 +6,18 @@ use std::io::{self, Write};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use safenode_sdk::redact::{Redactor, printable};
-use safenode_sdk::{Cause, Decision};
+use safenode_sdk::{Cause, ConfigError, Decision};
 
 /// Writes one line to standard error, with nothing secret or active in it.
 pub fn note(message: impl Display) {
     let message = message.to_string();
     let redacted = Redactor::new().redact_text(&message).value;
     let _ = writeln!(io::stderr(), "safenode: {}", printable(&redacted));
+}
+
+/// Writes an error to standard error with its excerpt, which is already safe to show.
+pub fn config_error(error: &ConfigError) {
+    let _ = writeln!(io::stderr(), "safenode: {error}");
 }
 
 /// Colours standard output, if that is wanted there.

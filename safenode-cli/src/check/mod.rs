@@ -12,6 +12,7 @@ use serde_json::Value;
 use self::report::Format;
 use crate::gate::GateArgs;
 use crate::input::{self, Arrays, Values};
+use crate::policies::Loading;
 use crate::terminal::{self, Palette};
 
 const BLOCKED_BY_POLICY: u8 = 1;
@@ -34,6 +35,9 @@ pub struct Args {
     /// Print one JSON line for each action
     #[arg(long)]
     json: bool,
+    /// Also say what each of a TOML policy's rules came to
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     gate: GateArgs,
 }
@@ -46,10 +50,15 @@ struct Checker<W> {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
+    let loading = if args.explain {
+        Loading::Explaining
+    } else {
+        Loading::Once
+    };
     let gate = if args.dry_run {
         args.gate.preview()?
     } else {
-        args.gate.build(args.file.as_deref())?
+        args.gate.build(args.file.as_deref(), loading)?
     };
     let format = if args.dry_run {
         Format::RequestBody

@@ -2,8 +2,10 @@
 
 use std::io::{self, Write};
 
+use safenode_sdk::redact::Redactor;
 use safenode_sdk::{Cause, Decision, Error, Outcome, Tier, Violation};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::terminal::{Fate, Palette};
 
@@ -38,6 +40,8 @@ struct Line<'a> {
     message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     would_block: Option<Cause>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    explanation: Vec<&'a Value>,
 }
 
 pub fn write(out: &mut impl Write, format: Format, outcome: &Outcome) -> io::Result<()> {
@@ -51,6 +55,20 @@ pub fn write(out: &mut impl Write, format: Format, outcome: &Outcome) -> io::Res
 
 fn request_body(outcome: &Outcome) -> Option<&str> {
     outcome.verdicts().first()?.evidence().as_str()
+}
+
+/// What each rule came to, if the policies were asked to explain.
+fn explanation(outcome: &Outcome) -> Vec<&Value> {
+    let mut steps = Vec::new();
+    for verdict in outcome.verdicts() {
+        // A service's evidence is its own reply, which is never printed.
+        if verdict.source() == "policy"
+            && let Some(Value::Array(more)) = verdict.evidence().get("explanation")
+        {
+            steps.extend(more);
+        }
+    }
+    steps
 }
 
 fn write_json(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
@@ -69,6 +87,7 @@ fn write_json(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
         suggestions: outcome.suggestions().collect(),
         message: outcome.error().map(Error::to_string),
         would_block: outcome.would_block(),
+        explanation: explanation(outcome),
     };
     serde_json::to_writer(&mut *out, &line)?;
     out.write_all(b"\n")
@@ -98,6 +117,11 @@ fn write_for_people(out: &mut impl Write, palette: Palette, outcome: &Outcome) -
     }
     for line in outcome.reasons().chain(outcome.suggestions()) {
         writeln!(out, "{INDENT}{line}")?;
+    }
+    for step in explanation(outcome) {
+        let text = |field: &str| step.get(field).and_then(Value::as_str).unwrap_or_default();
+        let result = Redactor::new().scrub(text("result"));
+        writeln!(out, "{INDENT}- {}: {result}", text("rule"))?;
     }
     Ok(())
 }

@@ -23,6 +23,7 @@ use tokio::time::{sleep, timeout};
 use self::process::Stop;
 use self::relay::{Relay, Session};
 use crate::gate::GateArgs;
+use crate::policies::Loading;
 use crate::terminal;
 
 const LONGEST_LINE: usize = 16 << 20;
@@ -54,7 +55,7 @@ pub fn run(args: &Args) -> Result<u8> {
         .command
         .split_first()
         .context("give the server's command after --")?;
-    let gate = args.gate.build_for_protocol()?;
+    let gate = args.gate.build_for_protocol(Loading::Live)?;
     let session = session(args, program, &gate);
 
     let runtime = crate::runtime()?;
