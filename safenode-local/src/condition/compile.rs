@@ -53,9 +53,7 @@ pub(super) fn compile(source: &str) -> Result<(Expr, Uses), Mistake> {
     };
     let marks = source.matches(['+', '-', '*', '/', '%', '.', '[', '<', '>', '=', '!']);
     let operators = marks.count() + source.matches("in").count();
-    if source.len() > MAX_SOURCE_BYTES
-        || operators > MAX_OPERATORS
-    {
+    if source.len() > MAX_SOURCE_BYTES || operators > MAX_OPERATORS {
         return Err(compiler.mistake("the expression is too long; split it among several rules"));
     }
     let parser = PrattParser::new()
@@ -101,8 +99,7 @@ fn syntax_mistake(source: &str, errors: &ParseErrors) -> Mistake {
 /// The character at a line and a byte in it, which count from 1, or the last one if that is past the
 /// end.
 fn character_at(source: &str, line: usize, column: usize) -> Option<Range<usize>> {
-    let earlier_lines = source.split_inclusive('
-').take(line.checked_sub(1)?);
+    let earlier_lines = source.split_inclusive('\n').take(line.checked_sub(1)?);
     let offset = earlier_lines.map(str::len).sum::<usize>() + column.checked_sub(1)?;
     let mut characters = source.trim_end().char_indices();
     let (start, character) = characters.rfind(|(start, _)| *start <= offset)?;
