@@ -88,11 +88,10 @@ impl Run {
         edit: Option<Edit>,
     ) -> Result<Permit, Blocked> {
         let gate = &self.shared.gate;
-        let action = match turn {
+        let action = gate.add_context(match turn {
             Ok(number) => self.action(call).in_turn(*number),
             Err(error) => self.action(call).failed(error.clone()),
-        };
-        let action = gate.add_context(action);
+        });
         let permit = match edit {
             Some(edit) => Box::pin(gate.check_edited(&action, edit)).await?,
             None => gate.check(&action).await?,

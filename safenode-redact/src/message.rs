@@ -13,7 +13,8 @@ const MAX_QUOTE_BYTES: usize = 2000;
 /// assert_eq!(safenode_redact::printable("ok\nERROR forged"), r"ok\nERROR forged");
 /// ```
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(needs_escape) {
+    let is_plain_ascii = text.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if is_plain_ascii || !text.contains(needs_escape) {
         return Cow::Borrowed(text);
     }
     let mut escaped = String::with_capacity(text.len());

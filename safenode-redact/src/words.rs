@@ -7,6 +7,7 @@
 ///
 /// assert_eq!(words, ["get", "HTTP", "Status", "v", "2"]);
 /// ```
+#[inline]
 pub fn words(name: &str) -> impl Iterator<Item = &str> {
     let mut position = 0;
     std::iter::from_fn(move || {

@@ -42,8 +42,11 @@ fn is_about_code(name: &str) -> bool {
 }
 
 fn tier_of_start(word: &str) -> Option<Tier> {
+    let first = word.bytes().next();
     for (tier, substrings) in SUBSTRINGS {
-        if substrings.iter().any(|start| word.starts_with(start)) {
+        // Comparing the first letters spares most calls to `memcmp`.
+        let starts = |start: &&str| start.bytes().next() == first && word.starts_with(start);
+        if substrings.iter().any(starts) {
             return Some(*tier);
         }
     }

@@ -176,7 +176,7 @@ impl Action {
 }
 
 fn validate_name(name: &str) -> Result<(), Error> {
-    if name.trim().is_empty() {
+    if tool::trim(name).is_empty() {
         let why = "it has no name; give it one such as `send_email`";
         return Err(Error::InvalidAction(Detail::new(why)));
     }

@@ -57,6 +57,8 @@ pub struct Tool<'a> {
     /// Further names that the owner's code gave the tool.
     aliases: &'a [String],
     action_type: Option<&'a str>,
+    /// Whether `name` is all that patterns are compared with, as it is for most tools.
+    has_one_spelling: bool,
 }
 
 impl<'a> Tool<'a> {
@@ -66,14 +68,15 @@ impl<'a> Tool<'a> {
     }
 
     pub(crate) fn new(given: &'a str, server: Option<&'a str>) -> Self {
-        let given = given.trim();
-        let server = server.map(str::trim).filter(|server| !server.is_empty());
+        let given = trim(given);
+        let server = server.map(trim).filter(|server| !server.is_empty());
         let mut tool = Self {
             name: given,
             server,
             given,
             aliases: &[],
             action_type: None,
+            has_one_spelling: server.is_none() && !may_hold_server(given),
         };
         if let Some(rest) = given.strip_prefix(HOST_PREFIX) {
             match server {
@@ -94,10 +97,11 @@ impl<'a> Tool<'a> {
 
     pub(super) fn also_named(mut self, aliases: &'a [String], action_type: &'a str) -> Self {
         self.aliases = aliases;
-        let action_type = action_type.trim();
+        let action_type = trim(action_type);
         if action_type != self.given && action_type != GATEWAY_ACTION_TYPE {
             self.action_type = Some(action_type);
         }
+        self.has_one_spelling &= aliases.is_empty() && self.action_type.is_none();
         self
     }
 
@@ -138,6 +142,9 @@ impl<'a> Tool<'a> {
     {
         let patterns = patterns.into_iter();
         let find = |spelling: &str| patterns.clone().find(|pattern| pattern.matches(spelling));
+        if self.has_one_spelling {
+            return find(self.name);
+        }
         if let Some(found) = self.plain_spellings().find_map(find) {
             return Some(found);
         }
@@ -160,6 +167,9 @@ impl<'a> Tool<'a> {
     /// Shows `visit` every text with which [`matches`](Self::matches) or
     /// [`is_admitted_by`](Self::is_admitted_by) may compare a pattern, for an index of patterns.
     pub fn for_each_spelling(&self, mut visit: impl FnMut(&str)) {
+        if self.has_one_spelling {
+            return visit(self.name);
+        }
         for spelling in self.plain_spellings() {
             visit(spelling);
         }
@@ -231,6 +241,20 @@ impl std::fmt::Debug for Tool<'_> {
             .field(&crate::scrub(&self.qualified_name()))
             .finish()
     }
+}
+
+/// `str::trim`, but quick for a name with nothing to trim. Every check reads its tool's name often.
+#[inline]
+pub(super) fn trim(name: &str) -> &str {
+    match name.as_bytes() {
+        [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => name,
+        _ => name.trim(),
+    }
+}
+
+/// Whether a host could have made `name` by joining a server's name and a tool's.
+fn may_hold_server(name: &str) -> bool {
+    name.starts_with('_') || name.as_bytes().windows(2).any(|pair| pair == b"__")
 }
 
 /// In a qualified name, hosts turn every unusual character of a server's name into `_`.

@@ -29,7 +29,9 @@ pub(super) struct Check<'a> {
     /// What people have approved so far.
     consent: Option<Box<Consent>>,
     questions: usize,
-    outcome: Outcome,
+    /// The action's name, as it may be shown.
+    name: String,
+    rejection: Option<Box<Rejection>>,
     /// What the store took for the action.
     taken: Option<Box<Commit>>,
     edit: Option<Box<Edit>>,
@@ -37,6 +39,12 @@ pub(super) struct Check<'a> {
     /// Only listeners are told the time, so without any the clock is not read.
     started: Option<Instant>,
     is_reported: bool,
+}
+
+/// An approver's no.
+struct Rejection {
+    message: Option<String>,
+    by: Option<String>,
 }
 
 /// What follows a step.
@@ -50,11 +58,13 @@ enum Next {
 }
 
 impl<'a> Check<'a> {
-    pub fn new(settings: &'a Arc<Settings>, action: Cow<'a, Action>) -> Self {
-        let outcome = Outcome::new(settings.redactor.scrub(action.name()), settings.observe);
+    // A check is large, so its methods borrow it. Copies would take a third of a plain check's time.
+    #[inline]
+    pub fn new(settings: &'a Arc<Settings>, action: &'a Action) -> Self {
+        let name = settings.redactor.scrub(action.name());
         let span = tracing::info_span!(
             "safenode.check",
-            action = outcome.action,
+            action = name,
             permitted = Empty,
             decision = Empty,
             error = Empty,
@@ -62,11 +72,12 @@ impl<'a> Check<'a> {
         );
         Self {
             settings,
-            action: settings.prepare(action),
+            action: Cow::Borrowed(action),
             judgement: Judgement::default(),
             consent: None,
             questions: 0,
-            outcome,
+            name,
+            rejection: None,
             taken: None,
             edit: None,
             span,
@@ -75,12 +86,22 @@ impl<'a> Check<'a> {
         }
     }
 
-    pub async fn decide(mut self, edit: Option<Edit>) -> Result<Permit, Blocked> {
-        self.consent = edit.and_then(|edit| edit.into_consent(&self.action));
-        let span = self.span.clone();
-        let cause = self.find_cause().instrument(span).await;
+    /// Counts an approver's edit as their consent, if the action is exactly what they asked for.
+    pub fn take_edit(&mut self, edit: Edit) {
+        self.settings.prepare(&mut self.action);
+        self.consent = edit.into_consent(&self.action);
+    }
+
+    pub async fn decide(&mut self) -> Result<Permit, Blocked> {
+        self.settings.prepare(&mut self.action);
+        let cause = if self.span.is_disabled() {
+            self.find_cause().await
+        } else {
+            let span = self.span.clone();
+            Box::pin(self.find_cause().instrument(span)).await
+        };
         let notes_success = self.judgement.verdicts().any(Verdict::notes_success);
-        let outcome = self.report(cause);
+        let outcome = self.report(cause, self.settings.observe);
         if !outcome.is_permitted() {
             return Err(Blocked::new(outcome, self.edit.take()));
         }
@@ -93,14 +114,16 @@ impl<'a> Check<'a> {
         Ok(Permit::new(outcome, followup))
     }
 
-    pub fn refuse(mut self, error: Error) -> Blocked {
-        self.judgement.fault = Some(error);
-        self.outcome.observed = false;
-        Blocked::new(self.report(Some(Cause::NoVerdict)), None)
+    pub fn refuse(&mut self, error: Error) -> Blocked {
+        self.settings.prepare(&mut self.action);
+        self.judgement.fail(error);
+        Blocked::new(self.report(Some(Cause::NoVerdict), false), None)
     }
 
     async fn find_cause(&mut self) -> Option<Cause> {
-        self.judge().await;
+        self.judgement
+            .ask(self.settings, &mut self.action, &mut [])
+            .await;
         for _ in 0..MOST_PASSES {
             let next = match self.judgement.cause(self.settings) {
                 None if !self.needs_commit() => return None,
@@ -111,18 +134,20 @@ impl<'a> Check<'a> {
             };
             match next {
                 Next::Done(cause) => return cause,
-                Next::JudgeAgain => Box::pin(self.judge()).await,
+                Next::JudgeAgain => Box::pin(self.judge_again()).await,
                 Next::Reconsider => {}
             }
         }
         let why = "the run's history kept changing while the call was judged";
-        self.judgement.fault = Some(StoreError::new(why).into());
+        self.judgement.fail(StoreError::new(why));
         Some(Cause::NoVerdict)
     }
 
-    async fn judge(&mut self) {
-        let earlier = std::mem::take(&mut self.judgement);
-        self.judgement = Judgement::of(self.settings, &mut self.action, earlier).await;
+    async fn judge_again(&mut self) {
+        let mut earlier = std::mem::take(&mut self.judgement).into_answers();
+        self.judgement
+            .ask(self.settings, &mut self.action, &mut earlier)
+            .await;
     }
 
     async fn review(&mut self) -> Next {
@@ -166,8 +191,11 @@ impl<'a> Check<'a> {
             return None;
         }
         self.questions += 1;
-        let mut so_far = self.outcome.clone();
-        so_far.fill(self.settings, self.judgement.clone());
+        let so_far = Outcome::new(
+            self.settings,
+            self.name.clone(),
+            &mut self.judgement.clone(),
+        );
         let review = Review::new(&self.action, &so_far);
         let answer = within(
             self.settings.approval_timeout,
@@ -190,9 +218,8 @@ impl<'a> Check<'a> {
                 Next::Done(Some(Cause::Edited))
             }
             Answer::Reject(message) => {
-                self.outcome.remark =
-                    (!message.is_empty()).then(|| self.settings.redactor.scrub(&message));
-                self.outcome.rejected_by = name;
+                let message = (!message.is_empty()).then(|| self.settings.redactor.scrub(&message));
+                self.rejection = Some(Box::new(Rejection { message, by: name }));
                 Next::Done(Some(Cause::Rejected))
             }
             Answer::Unanswered => Next::Done(Some(Cause::Unanswered)),
@@ -227,7 +254,7 @@ impl<'a> Check<'a> {
         };
         match refusal {
             Ok(verdict) => self.judgement.over_limit.push(verdict),
-            Err(error) => self.judgement.fault = Some(error.into()),
+            Err(error) => self.judgement.fail(error),
         }
         Next::Reconsider
     }
@@ -251,12 +278,17 @@ impl<'a> Check<'a> {
     }
 
     /// Settles the outcome, and gives it to the recorders, the span and the observers.
-    fn report(&mut self, cause: Option<Cause>) -> Outcome {
+    fn report(&mut self, cause: Option<Cause>, is_observed: bool) -> Outcome {
         self.is_reported = true;
         let _entered = self.span.enter();
-        let mut outcome = std::mem::take(&mut self.outcome);
+        let name = std::mem::take(&mut self.name);
+        let mut outcome = Outcome::new(self.settings, name, &mut self.judgement);
         outcome.cause = cause;
-        outcome.fill(self.settings, std::mem::take(&mut self.judgement));
+        outcome.observed = is_observed;
+        if let Some(rejection) = self.rejection.take() {
+            outcome.remark = rejection.message;
+            outcome.rejected_by = rejection.by;
+        }
         if let Some(consent) = self.consent.take() {
             outcome.approved_by = Some(consent.into_names());
         }
@@ -333,7 +365,7 @@ impl Drop for Check<'_> {
     /// A question that reached a person must leave a record, even if its caller has gone.
     fn drop(&mut self) {
         if self.questions > 0 && !self.is_reported {
-            self.report(Some(Cause::Cancelled));
+            self.report(Some(Cause::Cancelled), false);
         }
     }
 }

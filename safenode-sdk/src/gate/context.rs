@@ -32,7 +32,7 @@ pub(super) enum Presence {
 
 impl ContextRules {
     /// Applying the rules twice changes nothing, and costs no second copy.
-    pub fn apply<'a>(&self, mut action: Cow<'a, Action>) -> Cow<'a, Action> {
+    pub fn apply(&self, action: &mut Cow<'_, Action>) {
         // Fixed values come first, because `server_name` is part of the name that mappings match.
         for (key, value) in &self.fixed {
             if !is_cost_key(key) && action.lacks_context(key) {
@@ -43,8 +43,8 @@ impl ContextRules {
             if !action.get_tool().matches(&mapping.tools) {
                 continue;
             }
-            match self.value_for(mapping, &action) {
-                Ok(Some(value)) if !mapping.has_set(&action, value) => {
+            match self.value_for(mapping, action) {
+                Ok(Some(value)) if !mapping.has_set(action, value) => {
                     let value = value.clone();
                     mapping.set(action.to_mut(), value);
                 }
@@ -58,7 +58,6 @@ impl ContextRules {
                 action.to_mut().set_context(key.clone(), value.clone());
             }
         }
-        action
     }
 
     pub fn add(&mut self, mapping: Mapping) {
@@ -295,9 +294,9 @@ mod tests {
             rules.add(Mapping::new("*", key, pointer, Presence::Required));
         }
         let payload = json!({ "amount": 5000, "fee": 1, "to": "a", "via": "b" });
-        rules
-            .apply(Cow::Owned(action.payload(payload)))
-            .into_owned()
+        let mut action = Cow::Owned(action.payload(payload));
+        rules.apply(&mut action);
+        action.into_owned()
     }
 
     #[test]

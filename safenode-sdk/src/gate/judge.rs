@@ -21,7 +21,7 @@ pub(super) struct Judgement {
     /// How many of `verdicts` have had their limits read.
     limits_read: usize,
     /// An error that is no policy's own: the action's, or the store's.
-    pub fault: Option<Error>,
+    fault: Option<Box<Error>>,
     /// The version of the run's history, if a policy read that.
     pub history_version: Option<u64>,
 }
@@ -36,44 +36,49 @@ struct Failure {
 }
 
 impl Judgement {
-    /// Asks each policy until one denies. A service that has answered in an `earlier` pass is not
-    /// asked again.
-    pub async fn of(settings: &Settings, action: &mut Cow<'_, Action>, earlier: Self) -> Self {
-        let mut judgement = Self::default();
+    /// Asks each policy until one denies. A service is not asked again if `earlier` has its verdict,
+    /// at its place in the chain.
+    pub async fn ask(
+        &mut self,
+        settings: &Settings,
+        action: &mut Cow<'_, Action>,
+        earlier: &mut [Option<Verdict>],
+    ) {
         if let Err(error) = action.validate() {
-            judgement.fault = Some(error);
-            return judgement;
+            return self.fail(error);
         }
-        let mut earlier = earlier.into_answers();
         for (place, link) in settings.chain.iter().enumerate() {
             // A call that cannot fit should cost no quota.
-            if judgement.has_unread_limits() {
-                Box::pin(judgement.read_limits(settings, action)).await;
-                if judgement.fault.is_some() || judgement.is_denied() {
-                    break;
+            if place > 0 && self.has_unread_limits() {
+                Box::pin(self.read_limits(settings, action)).await;
+                if self.fault.is_some() || self.is_denied() {
+                    return;
                 }
             }
-            let answer = match earlier.next() {
-                // An outage may be over by now, so only a verdict is kept.
-                Some(Ok(verdict)) if link.policy.is_remote(action) => Ok(verdict),
+            let answer = match earlier.get_mut(place).and_then(Option::take) {
+                Some(verdict) if link.policy.is_remote(action) => Ok(verdict),
                 _ if link.policy.reads_history(action) => {
-                    Box::pin(judgement.ask_with_history(settings, link, action)).await
+                    Box::pin(self.ask_with_history(settings, link, action)).await
                 }
                 _ => link.policy.judge(action).await,
             };
             match answer.and_then(|verdict| usable(settings, link, action, verdict)) {
-                Ok(verdict) => judgement.verdicts.push(verdict),
-                Err(error) => judgement.failures.push(Failure {
+                Ok(verdict) if verdict.decision() == Decision::Deny => {
+                    return self.verdicts.push(verdict);
+                }
+                Ok(verdict) => self.verdicts.push(verdict),
+                Err(error) => self.failures.push(Failure {
                     place,
                     is_tolerated: settings.tolerates(link, action, &error),
                     error,
                 }),
             }
-            if judgement.is_denied() {
-                break;
-            }
         }
-        judgement
+    }
+
+    /// Blocks the action for an error that is no policy's own.
+    pub fn fail(&mut self, error: impl Into<Error>) {
+        self.fault = Some(Box::new(error.into()));
     }
 
     async fn ask_with_history(
@@ -94,16 +99,14 @@ impl Judgement {
         link.policy.judge(action).await
     }
 
-    /// Each policy's answer, in the chain's order.
-    fn into_answers(self) -> impl Iterator<Item = Answer> {
-        let mut verdicts = self.verdicts.into_iter();
-        let mut failures = self.failures.into_iter().peekable();
-        (0..).map_while(
-            move |place| match failures.next_if(|failure| failure.place == place) {
-                Some(failure) => Some(Err(failure.error)),
-                None => verdicts.next().map(Ok),
-            },
-        )
+    /// Each policy's verdict, in the chain's order. An error is not kept: an outage may be over by
+    /// the next pass.
+    pub fn into_answers(self) -> Vec<Option<Verdict>> {
+        let mut answers: Vec<_> = self.verdicts.into_iter().map(Some).collect();
+        for failure in self.failures {
+            answers.insert(failure.place.min(answers.len()), None);
+        }
+        answers
     }
 
     fn unread_charges(&self) -> impl Iterator<Item = &Charge> {
@@ -123,10 +126,7 @@ impl Judgement {
         self.limits_read = self.verdicts.len();
         let snapshot = match read(settings, action, &charges).await {
             Ok(snapshot) => snapshot,
-            Err(error) => {
-                self.fault = Some(error.into());
-                return;
-            }
+            Err(error) => return self.fail(error),
         };
         for (charge, used) in charges.iter().zip(snapshot.used) {
             if !charge.fits(used) {
@@ -169,30 +169,29 @@ impl Judgement {
 
     /// The error to report: one that blocks before one that is tolerated, and none beside a deny.
     pub fn error(&self) -> Option<&Error> {
-        if self.is_denied() {
+        if (self.fault.is_none() && self.failures.is_empty()) || self.is_denied() {
             return None;
         }
         let blocking = self.failures.iter().find(|failure| !failure.is_tolerated);
         let failure = blocking
             .or(self.failures.last())
             .map(|failure| &failure.error);
-        self.fault.as_ref().or(failure)
+        self.fault.as_deref().or(failure)
     }
 
     /// The verdicts to show, which leaves out the allows of the adapters' own checks.
-    pub fn into_verdicts(self, settings: &Settings) -> Vec<Verdict> {
-        let failed = |place: usize| self.failures.iter().any(|failure| failure.place == place);
-        let mut links = settings
-            .chain
-            .iter()
-            .enumerate()
-            .filter(|(place, _)| !failed(*place));
-        let mut verdicts = self.verdicts;
-        verdicts.retain(|verdict| {
-            let is_precheck = links.next().is_some_and(|(_, link)| link.is_precheck);
-            !is_precheck || verdict.decision() != Decision::Allow
-        });
-        verdicts.extend(self.over_limit);
+    pub fn take_verdicts(&mut self, settings: &Settings) -> Vec<Verdict> {
+        let mut verdicts = std::mem::take(&mut self.verdicts);
+        if settings.chain.iter().any(|link| link.is_precheck) {
+            let failed = |place: usize| self.failures.iter().any(|failure| failure.place == place);
+            let links = settings.chain.iter().enumerate();
+            let mut answered = links.filter(|(place, _)| !failed(*place));
+            verdicts.retain(|verdict| {
+                let is_precheck = answered.next().is_some_and(|(_, link)| link.is_precheck);
+                !is_precheck || verdict.decision() != Decision::Allow
+            });
+        }
+        verdicts.append(&mut self.over_limit);
         verdicts
     }
 }

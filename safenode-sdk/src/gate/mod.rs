@@ -75,9 +75,7 @@ impl Gate {
     ///
     /// [`Blocked`], if the action must not run.
     pub async fn check(&self, action: &Action) -> Result<Permit, Blocked> {
-        Check::new(&self.0, Cow::Borrowed(action))
-            .decide(None)
-            .await
+        Check::new(&self.0, action).decide().await
     }
 
     /// Checks an action again with the payload that an approver gave it. If the payload is exactly
@@ -87,9 +85,9 @@ impl Gate {
     ///
     /// [`Blocked`], if the action must not run.
     pub async fn check_edited(&self, action: &Action, edit: Edit) -> Result<Permit, Blocked> {
-        Check::new(&self.0, Cow::Borrowed(action))
-            .decide(Some(edit))
-            .await
+        let mut check = Check::new(&self.0, action);
+        check.take_edit(edit);
+        check.decide().await
     }
 
     /// Records and blocks an action that has nothing to run with, such as a call whose arguments
@@ -100,18 +98,22 @@ impl Gate {
 
     /// [`refuse`](Self::refuse) for another error than the action's own fault, such as a hook's.
     pub fn refuse_for(&self, action: &Action, error: Error) -> Blocked {
-        Check::new(&self.0, Cow::Borrowed(action)).refuse(error)
+        Check::new(&self.0, action).refuse(error)
     }
 
     /// `action` as the policies will see it, with this gate's fixed and mapped context.
     pub fn with_context<'a>(&self, action: &'a Action) -> Cow<'a, Action> {
-        self.0.prepare(Cow::Borrowed(action))
+        let mut action = Cow::Borrowed(action);
+        self.0.prepare(&mut action);
+        action
     }
 
     /// [`with_context`](Self::with_context) without a copy. A check of the result makes none
     /// either.
     pub fn add_context(&self, action: Action) -> Action {
-        self.0.prepare(Cow::Owned(action)).into_owned()
+        let mut action = Cow::Owned(action);
+        self.0.prepare(&mut action);
+        action.into_owned()
     }
 
     /// The JSON pointers that this gate's mappings read in `action`'s payload. An adapter that

@@ -35,12 +35,12 @@ named_enum! {
 
 /// The facts of one check, which a [`Permit`](crate::Permit) and a [`Blocked`](crate::Blocked) both
 /// dereference to. It holds nothing sensitive.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Outcome {
     pub(super) id: Option<Id>,
     pub(super) action: String,
     pub(super) verdicts: Vec<Verdict>,
-    pub(super) error: Option<Error>,
+    pub(super) error: Option<Box<Error>>,
     /// What stops the action, or would outside observe mode.
     pub(super) cause: Option<Cause>,
     /// The approver's message, or why a result was withheld.
@@ -53,24 +53,29 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn new(action: String, observed: bool) -> Self {
-        Self {
+    /// Takes the verdicts out of `judgement`.
+    #[inline]
+    pub(super) fn new(settings: &Settings, action: String, judgement: &mut Judgement) -> Self {
+        let mut outcome = Self {
+            id: None,
             action,
-            observed,
-            ..Self::default()
-        }
-    }
-
-    pub(super) fn fill(&mut self, settings: &Settings, judgement: Judgement) {
-        self.error = judgement.error().cloned();
-        self.verdicts = judgement.into_verdicts(settings);
-        self.redact(settings);
+            error: judgement.error().cloned().map(Box::new),
+            verdicts: judgement.take_verdicts(settings),
+            cause: None,
+            remark: None,
+            approved_by: None,
+            rejected_by: None,
+            charges: Vec::new(),
+            observed: false,
+        };
+        outcome.redact(settings);
+        outcome
     }
 
     /// Turns a permit that could not be recorded into a block.
     pub(super) fn block_unrecorded(&mut self, settings: &Settings, error: Error) {
         self.cause = Some(Cause::NoVerdict);
-        self.error = Some(error);
+        self.error = Some(Box::new(error));
         self.observed = false;
         self.charges.clear();
         self.redact(settings);
@@ -178,7 +183,7 @@ impl Outcome {
 
     /// Why the action could not be judged, counted or recorded.
     pub fn error(&self) -> Option<&Error> {
-        self.error.as_ref()
+        self.error.as_deref()
     }
 
     /// Whether the action runs without some policy's verdict, because its owner chose to fail open.

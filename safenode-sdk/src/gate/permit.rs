@@ -170,7 +170,7 @@ impl Permit {
     /// [`withhold`](Self::withhold) for a failure of your own, which the agent is not told.
     pub fn withhold_for(self, error: Error) -> Blocked {
         let mut outcome = self.0.outcome.clone();
-        outcome.error = Some(error);
+        outcome.error = Some(Box::new(error));
         self.end_withheld(outcome)
     }
 

@@ -71,13 +71,12 @@ impl Settings {
         }
     }
 
-    /// The action as the policies will see it.
-    pub fn prepare<'a>(&self, action: Cow<'a, Action>) -> Cow<'a, Action> {
-        let mut action = self.context.apply(action);
+    /// Makes the action what the policies will see.
+    pub fn prepare(&self, action: &mut Cow<'_, Action>) {
+        self.context.apply(action);
         if !self.redactor.is_default() {
             action.to_mut().redactor = self.redactor.clone();
         }
-        action
     }
 
     /// Whether the owner chose to run `action` although this link's policy gave `error`.
