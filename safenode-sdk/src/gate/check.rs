@@ -244,8 +244,12 @@ impl<'a> Check<'a> {
                 return Next::Done(None);
             }
             Ok(Committed::HistoryChanged) => return Next::JudgeAgain,
-            Ok(Committed::OverLimit { charge, used }) => match commit.charges.get(charge) {
-                Some(charge) => Ok(charge.refusal(used)),
+            Ok(Committed::OverLimit {
+                charge,
+                used,
+                room_in,
+            }) => match commit.charges.get(charge) {
+                Some(charge) => Ok(charge.refusal(used, room_in)),
                 None => Err(StoreError::new(
                     "it refused an amount that it was not given",
                 )),

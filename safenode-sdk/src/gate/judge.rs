@@ -128,9 +128,9 @@ impl Judgement {
             Ok(snapshot) => snapshot,
             Err(error) => return self.fail(error),
         };
-        for (charge, used) in charges.iter().zip(snapshot.used) {
+        for ((charge, used), room_in) in charges.iter().zip(snapshot.used).zip(snapshot.room_in) {
             if !charge.fits(used) {
-                self.over_limit.push(charge.refusal(used));
+                self.over_limit.push(charge.refusal(used, room_in));
             }
         }
     }

@@ -17,6 +17,16 @@ impl Gate {
         Ok(self.0.ledger.end_run(run).await?)
     }
 
+    /// Waits until the store has the successes and the given-back amounts that were reported with
+    /// [`Permit::finish`](crate::Permit::finish). Call it before the process exits.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if the store does not answer. What it did not take is still waiting.
+    pub async fn flush(&self) -> Result<(), Error> {
+        Ok(self.0.ledger.flush().await?)
+    }
+
     /// Adds to one of a run's counts outside any check, and gives the new total.
     ///
     /// # Errors

@@ -22,7 +22,7 @@ use crate::ConfigError;
 /// # Ok::<(), safenode_sdk::ConfigError>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Amount(Decimal);
+pub struct Amount(pub(super) Decimal);
 
 impl Amount {
     /// Nothing.

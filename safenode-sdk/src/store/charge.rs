@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::time::Duration;
 
-use super::Amount;
+use super::{Amount, Window};
 use crate::{Decision, Verdict};
 
 /// Whose count of a limit a [`Charge`] adds to.
@@ -45,6 +46,7 @@ pub struct Charge {
     scope: Scope,
     amount: Amount,
     max: Option<Amount>,
+    window: Option<Window>,
     when_over: Decision,
     message: Option<Cow<'static, str>>,
 }
@@ -58,6 +60,7 @@ impl Charge {
             scope: Scope::Everyone,
             amount: amount.into(),
             max: None,
+            window: None,
             when_over: Decision::Deny,
             message: None,
         }
@@ -81,13 +84,23 @@ impl Charge {
         self
     }
 
+    /// Counts only the calls within `window`. Without this, a call counts for ever.
+    ///
+    /// The count follows the limit's id, so the calls so far still count after an edit of the
+    /// window or of the most.
+    pub fn within(mut self, window: Window) -> Self {
+        self.window = Some(window);
+        self
+    }
+
     /// Sends an action that does not fit to a person, instead of denying it.
     pub fn or_review(mut self) -> Self {
         self.when_over = Decision::Review;
         self
     }
 
-    /// The reason to give when the action does not fit.
+    /// The reason to give when the action does not fit. What is left, and when there will be room,
+    /// are said after it.
     pub fn message(mut self, message: impl Into<Cow<'static, str>>) -> Self {
         self.message = Some(message.into());
         self
@@ -113,6 +126,11 @@ impl Charge {
         self.max
     }
 
+    /// How far back it counts, unless that is for ever.
+    pub fn window(&self) -> Option<&Window> {
+        self.window.as_ref()
+    }
+
     /// Whether it fits on top of what is `used` already.
     pub fn fits(&self, used: Amount) -> bool {
         self.max.is_none_or(|max| used.plus(self.amount) <= max)
@@ -129,25 +147,44 @@ impl Charge {
         verdict.decision() == self.when_over && verdict.rules().contains(&crate::scrub(&self.limit))
     }
 
-    /// The verdict on an action whose charge does not fit.
-    pub(crate) fn refusal(&self, used: Amount) -> Verdict {
+    /// The verdict on an action whose charge does not fit, from a store's
+    /// [answer](super::Committed::OverLimit). It says what is left, and when there will be room.
+    pub fn refusal(&self, used: Amount, room_in: Option<Duration>) -> Verdict {
         let max = self.max.unwrap_or(Amount::MAX);
-        let reason = match &self.message {
-            Some(message) => message.to_string(),
-            None if self.scope == Scope::Run => format!(
-                "It does not fit this run's ceiling of {max}, which has {} left.",
-                max.minus(used)
-            ),
-            None => format!(
-                "It does not fit the limit of {max}, which has {} left.",
-                max.minus(used)
-            ),
+        let left = max.minus(used);
+        let limit = match (&self.window, &self.scope) {
+            (Some(window), _) => format!("the limit of {max} per {window}"),
+            (None, Scope::Run) => format!("this run's ceiling of {max}"),
+            (None, _) => format!("the limit of {max}"),
         };
+        let mut reason = match &self.message {
+            Some(message) => format!("{message} There is {left} left of {limit}."),
+            None => format!("It does not fit {limit}, which has {left} left."),
+        };
+        match room_in {
+            Some(wait) => reason += &format!(" There will be room in {}.", in_words(wait)),
+            None if self.amount > max => reason += " This call can never fit.",
+            None => reason += " Waiting will not make room.",
+        }
         Verdict::new(self.when_over)
             .with_source("limit")
             .with_rule(&self.limit)
             .with_violation(&self.limit, None)
             .with_reason(reason)
+    }
+}
+
+/// A wait, rounded up so that there is room once it is over.
+fn in_words(wait: Duration) -> String {
+    let seconds = wait.as_millis().div_ceil(1000).max(1);
+    let minutes = seconds.div_ceil(60);
+    let hours = minutes.div_ceil(60);
+    match seconds {
+        1 => "1 second".to_owned(),
+        ..120 => format!("{seconds} seconds"),
+        _ if minutes < 120 => format!("{minutes} minutes"),
+        _ if hours < 72 => format!("{hours} hours"),
+        _ => format!("{} days", hours.div_ceil(24)),
     }
 }
 
@@ -158,6 +195,7 @@ impl fmt::Debug for Charge {
             .field("limit", &self.limit)
             .field("amount", &self.amount)
             .field("max", &self.max)
+            .field("window", &self.window)
             .finish_non_exhaustive()
     }
 }

@@ -63,7 +63,8 @@ impl Ledger {
     pub async fn read(&self, query: &Query<'_>) -> Result<Snapshot, StoreError> {
         self.catch_up(query.run).await?;
         let snapshot = within_deadline(self.store.read_boxed(query)).await?;
-        if snapshot.used.len() != query.charges.len() {
+        let charges = query.charges.len();
+        if snapshot.used.len() != charges || snapshot.room_in.len() != charges {
             return Err(StoreError::new("it did not give a count for each limit"));
         }
         Ok(snapshot)
@@ -117,6 +118,15 @@ impl Ledger {
         commit.charges = taken.charges;
         commit.gives_back = Some(taken.id);
         self.commit_soon(commit);
+    }
+
+    /// Writes all that is waiting now.
+    pub async fn flush(&self) -> Result<(), StoreError> {
+        let waiting = self.backlog().commits.clone();
+        for commit in waiting {
+            self.write(&commit).await?;
+        }
+        Ok(())
     }
 
     /// Writes what is waiting for this run.

@@ -1,23 +1,33 @@
 //! Where a gate keeps counts and each run's history.
 //!
 //! A policy never writes. It puts [`Charge`]s and labels on its verdict, and the gate commits them
-//! in one atomic step, just before it gives the permit. [`MemoryStore`] keeps them in this process.
+//! in one atomic step, just before it gives the permit. [`MemoryStore`] keeps them in this process,
+//! and the crate `safenode-store` keeps them in SQLite or Postgres.
 
 mod amount;
 mod charge;
+pub mod count;
 mod history;
 mod ledger;
 mod memory;
+mod usage;
+mod window;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use self::amount::Amount;
 pub use self::charge::{Charge, Scope};
 pub use self::history::{History, Success};
 pub(crate) use self::ledger::Ledger;
 pub use self::memory::MemoryStore;
+pub use self::usage::LimitUse;
+pub use self::window::{Period, Window};
 use crate::{Detail, Error, Id};
+
+/// How long a run may go without a call before a store ends it, unless the store is told otherwise.
+pub const DEFAULT_IDLE_TIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// Keeps the counts of limits and the history of runs, for one gate or many.
 ///
@@ -33,6 +43,12 @@ pub trait Store: Send + Sync + 'static {
 
     /// Forgets a run's history and its counts, those of observe mode included.
     fn end_run(&self, run: &str) -> impl Future<Output = Result<(), StoreError>> + Send;
+
+    /// Every count that has something used within its window, in no particular order. A store that
+    /// does not implement this gives an error.
+    fn usage(&self) -> impl Future<Output = Result<Vec<LimitUse>, StoreError>> + Send {
+        std::future::ready(Err(StoreError::new("it cannot list its counts")))
+    }
 }
 
 /// What a gate wants to know from a [`Store`].
@@ -54,6 +70,9 @@ pub struct Snapshot {
     pub history: Arc<History>,
     /// How much is used of each charge's count, in the query's order.
     pub used: Vec<Amount>,
+    /// For each charge that does not fit, how long until it will. `None` for one that fits, and for
+    /// one that waiting does not help.
+    pub room_in: Vec<Option<Duration>>,
 }
 
 /// Changes that a [`Store`] makes together or not at all.
@@ -75,7 +94,8 @@ pub struct Commit {
     pub labels: Vec<String>,
     /// A success to add to the run.
     pub success: Option<Success>,
-    /// If set, the charges are those that this earlier commit took, and they are given back.
+    /// If set, the charges are those that this earlier commit took, and they are given back,
+    /// once. Nothing is given back for a commit that the store does not remember.
     pub gives_back: Option<Id>,
 }
 
@@ -93,6 +113,20 @@ impl Commit {
             gives_back: None,
         }
     }
+
+    /// What the charges before the one at `index` add to the same count.
+    pub fn pending_before(&self, index: usize) -> Amount {
+        let mut pending = Amount::ZERO;
+        let Some(charge) = self.charges.get(index) else {
+            return pending;
+        };
+        for earlier in self.charges.iter().take(index) {
+            if earlier.limit() == charge.limit() && earlier.scope() == charge.scope() {
+                pending = pending.plus(earlier.amount());
+            }
+        }
+        pending
+    }
 }
 
 /// What came of a [`Commit`].
@@ -109,6 +143,8 @@ pub enum Committed {
         charge: usize,
         /// How much is used of its count.
         used: Amount,
+        /// How long until it will fit, or `None` if waiting does not help.
+        room_in: Option<Duration>,
     },
     /// The run's history is not the one that was judged, so nothing was changed.
     HistoryChanged,
@@ -146,6 +182,10 @@ impl<S: Store> Store for Arc<S> {
 
     fn end_run(&self, run: &str) -> impl Future<Output = Result<(), StoreError>> + Send {
         S::end_run(self, run)
+    }
+
+    fn usage(&self) -> impl Future<Output = Result<Vec<LimitUse>, StoreError>> + Send {
+        S::usage(self)
     }
 }
 

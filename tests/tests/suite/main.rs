@@ -41,3 +41,4 @@ mod stalls;
 mod tls;
 mod tool_outputs;
 mod tool_policy;
+mod windows;
