@@ -18,5 +18,5 @@ mod tools;
 pub use file::{Lint, PolicyFile};
 pub use live::LivePolicy;
 pub use rules::RulePolicy;
-pub use toml_policy::{Rule, TestReport, TestResult, TomlPolicy, TomlPolicyBuilder};
+pub use toml_policy::{Limit, Rule, TestReport, TestResult, TomlPolicy, TomlPolicyBuilder};
 pub use tools::{ToolPolicy, ToolPolicyBuilder};

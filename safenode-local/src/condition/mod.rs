@@ -15,7 +15,8 @@ mod syntax;
 mod tests;
 mod value;
 
-use rust_decimal::Decimal;
+use safenode_sdk::Glob;
+use safenode_sdk::store::Amount;
 
 pub(crate) use self::compile::Mistake;
 use self::compile::Uses;
@@ -51,7 +52,7 @@ impl Expression {
     }
 
     /// The patterns that it gives to `succeeded`.
-    pub fn awaited_successes(&self) -> &[safenode_sdk::Glob] {
+    pub fn awaited_successes(&self) -> &[Glob] {
         &self.uses.successes
     }
 
@@ -66,12 +67,9 @@ impl Expression {
     }
 
     /// Evaluates an amount, which must not be negative.
-    pub fn amount<'a>(&'a self, scope: &mut Scope<'a>) -> Result<Decimal, Fault<'a>> {
-        let amount = scope.number(&self.root)?;
-        if amount < Decimal::ZERO {
-            return Err(Fault::new(&self.root, Problem::Is("negative")));
-        }
-        Ok(amount)
+    pub fn amount<'a>(&'a self, scope: &mut Scope<'a>) -> Result<Amount, Fault<'a>> {
+        let amount = scope.number(&self.root)?.to_string().parse();
+        amount.map_err(|_| Fault::new(&self.root, Problem::Is("negative")))
     }
 
     /// Evaluates what a limit counts apart by: an id, or a list of ids.

@@ -1,5 +1,6 @@
 //! Answers a request for an evaluation: the key, the limits, the policy and the log.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -9,12 +10,13 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, Limited};
-use safenode_sdk::{Action, Error, Gate, Outcome, Policy, Verdict};
+use safenode_sdk::store::StoreError;
+use safenode_sdk::{Action, Decision, Error, Gate, Outcome, Policy, Verdict};
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
 use super::connections::Activity;
-use super::limits::Limits;
+use super::limits::{Limits, STORE_DEADLINE};
 use super::reply::{self, Refusal};
 use super::workload::{SMALL_BODY, Workload};
 use super::{Fault, request};
@@ -29,7 +31,7 @@ pub(super) struct Shared {
     pub gate: Gate,
     pub key: SecretString,
     pub read_timeout: Duration,
-    pub limits: Mutex<Limits>,
+    pub limits: Limits,
     pub faults: Mutex<VecDeque<Fault>>,
     pub workload: Workload,
 }
@@ -125,7 +127,7 @@ async fn answer(
     {
         return Ok(response);
     }
-    throttle(shared, headers)?;
+    shared.limits.count_request(headers).await?;
     if bytes.len() <= SMALL_BODY {
         return judge(shared, api, &bytes).await;
     }
@@ -140,10 +142,13 @@ async fn answer(
 
 async fn judge(shared: &Shared, api: Api, body: &[u8]) -> Result<Response, Refusal> {
     let action = (api.read)(body)?;
-    lock(&shared.limits)
-        .count_evaluation()
-        .map_err(Refusal::cap_reached)?;
-    match shared.gate.check(&action).await {
+    shared.limits.count_evaluation().await?;
+    let check = tokio::time::timeout(STORE_DEADLINE, shared.gate.check(&action));
+    let result = check.await.unwrap_or_else(|_| {
+        let too_slow = StoreError::new("it did not answer within 1s");
+        Err(shared.gate.refuse_for(&action, too_slow.into()))
+    });
+    match result {
         Ok(permit) => (api.write)(&permit),
         Err(blocked) => (api.write)(&blocked),
     }
@@ -204,26 +209,6 @@ fn is_authorized(headers: &HeaderMap, key: &SecretString) -> bool {
     text("x-api-key").is_some_and(is_key)
 }
 
-/// Counts the request against the rate limit, and writes what is left of that into `headers`.
-fn throttle(shared: &Shared, headers: &mut HeaderMap) -> Result<(), Refusal> {
-    let Some(rate) = lock(&shared.limits).count_request() else {
-        return Ok(());
-    };
-    headers.insert("x-ratelimit-limit", rate.limit.into());
-    headers.insert("x-ratelimit-remaining", rate.remaining.into());
-    let Some(seconds) = rate.retry_after_secs else {
-        return Ok(());
-    };
-    let now = jiff::Timestamp::now().as_second();
-    let reset_at = now.saturating_add_unsigned(seconds);
-    headers.insert(header::RETRY_AFTER, seconds.into());
-    headers.insert("x-ratelimit-reset", reset_at.into());
-    Err(Refusal::new(
-        StatusCode::TOO_MANY_REQUESTS,
-        "Too many requests.",
-    ))
-}
-
 fn next_fault(shared: &Shared, is_reused_connection: bool) -> Option<Fault> {
     let mut faults = lock(&shared.faults);
     // A client sends its request again when a reused connection closes. The fault stays in the
@@ -258,15 +243,34 @@ async fn act_out(fault: Fault) -> Option<Response> {
 
 fn evaluation(outcome: &Outcome) -> Result<Response, Refusal> {
     // Not a 5xx, which a client that fails open would take for an outage.
-    if let Some(Error::Recorder(_)) = outcome.error() {
-        let denial = Verdict::deny("The decision could not be recorded, so it is not given.");
-        return Ok(reply::evaluation(&denial.with_trace_id(new_trace_id())));
+    let why = match (outcome.error(), outcome.decision()) {
+        (None, Some(decision)) => return Ok(reply::evaluation(&merged(outcome, decision))),
+        (Some(Error::Recorder(_)), _) => "The decision could not be recorded, so it is not given.",
+        (Some(Error::Store(_)), _) => "The server's store cannot be used, and the policy needs it.",
+        _ => {
+            let message = "The action cannot be judged.";
+            return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, message));
+        }
+    };
+    Ok(reply::evaluation(
+        &Verdict::deny(why).with_trace_id(new_trace_id()),
+    ))
+}
+
+/// The policy's verdict together with those of the limits that were in the way.
+fn merged(outcome: &Outcome, decision: Decision) -> Cow<'_, Verdict> {
+    if let [only] = outcome.verdicts()
+        && only.trace_id().is_some()
+    {
+        return Cow::Borrowed(only);
     }
-    match outcome.verdicts().first() {
-        Some(verdict) => Ok(reply::evaluation(verdict)),
-        None => Err(Refusal::new(
-            StatusCode::UNPROCESSABLE_ENTITY,
-            "The action cannot be judged.",
-        )),
+    let trace_id = outcome.trace_id().map_or_else(new_trace_id, String::from);
+    let mut verdict = Verdict::new(decision).with_trace_id(trace_id);
+    for rule in outcome.rules() {
+        verdict = verdict.with_rule(rule);
     }
+    for reason in outcome.reasons() {
+        verdict = verdict.with_reason(reason);
+    }
+    Cow::Owned(verdict)
 }

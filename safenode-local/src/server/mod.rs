@@ -33,12 +33,13 @@ use std::{fmt, io};
 
 use axum::Router;
 use axum::routing::post;
+use safenode_sdk::store::Store;
 use safenode_sdk::{Client, ClientBuilder, Gate, GateBuilder, Observer, Recorder, SafeNode};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::task::JoinHandle;
 
 use self::handler::{Hosted, Shared, lock};
-use self::limits::{Limits, MonthlyCap, RateLimit};
+use self::limits::Limits;
 use self::workload::Workload;
 use crate::LivePolicy;
 
@@ -95,15 +96,29 @@ impl ServerBuilder {
         }
     }
 
-    /// Throttles after `limit` requests in each `window`. The hosted service allows 60 a minute.
+    /// Throttles after `limit` requests within any `window`. The hosted service allows 60 a minute.
     pub fn rate_limit(mut self, limit: u64, window: Duration) -> Self {
-        self.limits.rate = Some(RateLimit::new(limit, window));
+        self.limits.set_rate(limit, window);
         self
     }
 
-    /// Refuses after this many evaluations in a calendar month. The count is not stored.
+    /// Refuses after this many evaluations in a calendar month, in UTC.
     pub fn monthly_cap(mut self, cap: u64) -> Self {
-        self.limits.monthly_cap = Some(MonthlyCap::new(cap));
+        self.limits.set_monthly_cap(cap);
+        self
+    }
+
+    /// Keeps the policy's limits and labels in `store`. Without one, a call that needs either is
+    /// denied.
+    pub fn store(mut self, store: impl Store) -> Self {
+        self.gate = self.gate.store(store);
+        self
+    }
+
+    /// Counts the [rate limit](Self::rate_limit) and the [cap](Self::monthly_cap) in `store`, and
+    /// not in this server's memory.
+    pub fn count_requests_in(mut self, store: impl Store) -> Self {
+        self.limits.set_store(store);
         self
     }
 
@@ -148,7 +163,7 @@ impl ServerBuilder {
             gate: self.gate.build(),
             key,
             read_timeout: self.read_timeout,
-            limits: Mutex::new(self.limits),
+            limits: self.limits,
             faults: Mutex::default(),
             workload: Workload::new(),
         });
@@ -175,11 +190,11 @@ impl Server {
     /// Starts a server for `policy`, in any format. A [`LivePolicy`] follows its file.
     pub fn builder(policy: impl Into<LivePolicy>) -> ServerBuilder {
         ServerBuilder {
-            gate: Gate::builder(Hosted(policy.into())),
+            gate: Gate::builder(Hosted(policy.into())).reviews_elsewhere(),
             address: (Ipv4Addr::LOCALHOST, 0).into(),
             key: None,
             read_timeout: DEFAULT_READ_TIMEOUT,
-            limits: Limits::default(),
+            limits: Limits::new(),
         }
     }
 
@@ -207,7 +222,7 @@ impl Server {
 
     /// How many actions have been evaluated.
     pub fn evaluations(&self) -> u64 {
-        lock(&self.shared.limits).evaluations
+        self.shared.limits.evaluations()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Builds a policy in Rust.
 
+use safenode_sdk::store::Amount;
 use safenode_sdk::{ConfigError, Decision, PolicyDigest};
 use serde_json::{Map, Value};
 
@@ -30,6 +31,7 @@ use crate::node::Node;
 pub struct TomlPolicyBuilder {
     fields: Map<String, Value>,
     rules: Vec<Value>,
+    limits: Vec<Value>,
 }
 
 impl TomlPolicyBuilder {
@@ -51,6 +53,12 @@ impl TomlPolicyBuilder {
         self
     }
 
+    /// Adds a limit. The gate then needs a [store](safenode_sdk::GateBuilder::store).
+    pub fn limit(mut self, limit: Limit) -> Self {
+        self.limits.push(limit.0.0.into());
+        self
+    }
+
     /// The finished policy.
     ///
     /// # Errors
@@ -59,6 +67,7 @@ impl TomlPolicyBuilder {
     pub fn build(mut self) -> Result<TomlPolicy, ConfigError> {
         self.fields.insert("version".into(), 1.into());
         self.fields.insert("rule".into(), self.rules.into());
+        self.fields.insert("limit".into(), self.limits.into());
         let tables = Value::Object(self.fields);
         TomlPolicy::from_node(&Node::root(&tables), PolicyDigest::of(tables.to_string()))
     }
@@ -105,6 +114,66 @@ impl Rule {
     fn set(mut self, field: &str, value: impl Into<Value>) -> Self {
         self.0.insert(field.into(), value.into());
         self
+    }
+}
+
+/// One `[[limit]]`, for a [`TomlPolicyBuilder`].
+///
+/// ```
+/// let daily = safenode_local::Limit::new("daily-refunds", 2000)
+///     .tools(["issue_refund"])
+///     .sum("args.amount")
+///     .per("context.user_id")
+///     .window("24h");
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Limit(Rule);
+
+impl Limit {
+    /// At most `max` calls of any tool, by everyone together, for ever.
+    pub fn new(id: impl Into<String>, max: impl Into<Amount>) -> Self {
+        Self(Rule::new(id).set("max", max.into().to_string()))
+    }
+
+    /// Counts only the tools that match these globs.
+    pub fn tools(self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self(self.0.tools(patterns))
+    }
+
+    /// Counts only the calls for which this CEL condition is true.
+    pub fn when(self, condition: impl Into<String>) -> Self {
+        Self(self.0.when(condition))
+    }
+
+    /// Adds up this expression, instead of counting calls.
+    pub fn sum(self, amount: impl Into<String>) -> Self {
+        Self(self.0.set("sum", amount.into()))
+    }
+
+    /// Counts apart for each value of this expression, such as `run`.
+    pub fn per(self, key: impl Into<String>) -> Self {
+        Self(self.0.set("per", key.into()))
+    }
+
+    /// Counts within a sliding window such as `24h`, or within each `day`, `week` or `month`.
+    pub fn window(self, window: impl Into<String>) -> Self {
+        Self(self.0.set("window", window.into()))
+    }
+
+    /// Where a day starts. It is UTC by default.
+    pub fn timezone(self, zone: impl Into<String>) -> Self {
+        Self(self.0.set("timezone", zone.into()))
+    }
+
+    /// Sends a call that does not fit to a person, instead of denying it.
+    pub fn or_review(self) -> Self {
+        Self(self.0.then(Decision::Review))
+    }
+
+    /// What the model is told when a call does not fit.
+    pub fn message(self, message: impl Into<String>) -> Self {
+        Self(self.0.message(message))
     }
 }
 

@@ -99,7 +99,7 @@ fn moment(node: &Node<'_>) -> Result<Timestamp, ConfigError> {
 pub struct TestReport {
     /// Each test, in the file's order.
     pub results: Vec<TestResult>,
-    /// The ids of the rules that fired in no test.
+    /// The ids of the rules that fired in no test, and of the limits that none went over.
     pub unreached_rules: Vec<String>,
 }
 

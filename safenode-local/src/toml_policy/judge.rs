@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use safenode_sdk::store::Charge;
 use safenode_sdk::{Action, Decision, Error, Verdict};
 use serde_json::{Value, json};
 
@@ -27,7 +28,10 @@ impl Fired<'_> {
     fn reason(&self) -> String {
         let id = &self.rule.id;
         match (&self.fault, &self.rule.effect.message) {
-            (Some(fault), _) => format!("The rule `{id}` cannot be evaluated. {fault}"),
+            (Some(fault), _) => format!(
+                "The {} `{id}` cannot be evaluated. {fault}",
+                self.rule.kind()
+            ),
             (None, Some(message)) => message.clone(),
             (None, None) => format!("The call matches the rule `{id}`."),
         }
@@ -42,14 +46,17 @@ pub(super) fn judge(
     let loaded = &*policy.loaded;
     let tool = action.get_tool();
     let mut scope = Scope::new(action, report, policy.now);
+    let mut verdict = loaded.tools.judge(action, report)?;
+    let by_tools = verdict.decision();
     let mut fired = Vec::new();
     for rule in loaded.rules_for(tool) {
-        let when = rule.when.as_ref();
-        match when.map_or(Ok(true), |when| when.is_true(&mut scope)) {
-            Ok(false) => {}
-            result => fired.push(Fired {
+        match apply(rule, &mut scope) {
+            Ok(Applied::No) => {}
+            Ok(Applied::Fires) => fired.push(Fired { rule, fault: None }),
+            Ok(Applied::Counts(charge)) => verdict = verdict.with_charge(charge),
+            Err(fault) => fired.push(Fired {
                 rule,
-                fault: result.err(),
+                fault: Some(fault),
             }),
         }
     }
@@ -62,9 +69,8 @@ pub(super) fn judge(
         loaded.default
     };
 
-    let mut verdict = loaded.tools.judge(action, report)?;
     if policy.explains {
-        let explanation = explain(policy, action, &fired, &verdict, default);
+        let explanation = explain(policy, action, &fired, verdict.charges(), by_tools, default);
         verdict = verdict.with_evidence(json!({ "explanation": explanation }));
     }
     verdict = add_rules(verdict, &mut fired, default);
@@ -78,6 +84,25 @@ pub(super) fn judge(
     Ok(verdict
         .with_source("policy")
         .with_policy_digest(loaded.digest))
+}
+
+/// What a rule or a limit comes to for one call.
+enum Applied {
+    No,
+    Fires,
+    Counts(Charge),
+}
+
+fn apply<'a>(rule: &'a LoadedRule, scope: &mut Scope<'a>) -> Result<Applied, Fault<'a>> {
+    if let Some(when) = &rule.when
+        && !when.is_true(scope)?
+    {
+        return Ok(Applied::No);
+    }
+    match &rule.effect.counter {
+        Some(counter) => counter.charge(&rule.id, scope).map(Applied::Counts),
+        None => Ok(Applied::Fires),
+    }
 }
 
 fn add_rules(mut verdict: Verdict, fired: &mut [Fired<'_>], default: Decision) -> Verdict {
@@ -112,14 +137,18 @@ fn explain(
     policy: &TomlPolicy,
     action: &Action,
     fired: &[Fired<'_>],
-    by_tools: &Verdict,
+    charges: &[Charge],
+    by_tools: Decision,
     default: Decision,
 ) -> Vec<Value> {
     let step = |rule: &str, result: String| json!({ "rule": rule, "result": result });
-    let mut steps = vec![step("[tools]", by_tools.decision().to_string())];
+    let mut steps = vec![step("[tools]", by_tools.to_string())];
     for rule in policy.loaded.rules_for(action.get_tool()) {
         let result = match fired.iter().find(|fired| fired.rule.id == rule.id) {
-            None => "its condition is false".into(),
+            None => match charges.iter().find(|charge| charge.limit() == rule.id) {
+                Some(_) => "counts the call".into(),
+                None => "its condition is false".into(),
+            },
             Some(Fired {
                 fault: Some(fault), ..
             }) => format!("deny, since it cannot be evaluated. {fault}"),

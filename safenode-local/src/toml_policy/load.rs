@@ -7,12 +7,13 @@ use safenode_sdk::{ConfigError, Decision, Glob, PolicyDigest};
 use serde_json::{Map, Value};
 
 use super::index::Index;
+use super::limit::{self, Counter};
 use super::{Effect, Loaded, LoadedRule, cases};
 use crate::condition::Expression;
 use crate::node::Node;
 use crate::tools::{TierSource, load_rules};
 
-const FIELDS: &[&str] = &["version", "default", "tools", "rule", "test"];
+const FIELDS: &[&str] = &["version", "default", "tools", "rule", "limit", "test"];
 const RULE_FIELDS: &[&str] = &["id", "tools", "when", "then", "message", "label"];
 
 /// The id under which the policy's `default` is reported.
@@ -34,7 +35,8 @@ pub(super) fn policy(root: &Node<'_>, digest: PolicyDigest) -> Result<Loaded, Co
     let no_tools = Value::Object(Map::new());
     let tools = root.get("tools").unwrap_or(Node::root(&no_tools));
     let mut ids = HashSet::new();
-    let rules = root.list("rule", |table| rule(table, &mut ids))?;
+    let mut rules = root.list("rule", |table| rule(table, &mut ids))?;
+    rules.extend(root.list("limit", |table| limit(table, &mut ids))?);
 
     let mut awaited_successes = Vec::new();
     for expression in rules.iter().flat_map(LoadedRule::expressions) {
@@ -58,17 +60,36 @@ pub(super) fn policy(root: &Node<'_>, digest: PolicyDigest) -> Result<Loaded, Co
 fn rule(table: &Node<'_>, ids: &mut HashSet<String>) -> Result<LoadedRule, ConfigError> {
     let table = &with_owner(table, "rule");
     table.refuse_unknown_fields(RULE_FIELDS)?;
-    let id = unique_id(table, ids)?;
     let effect = Effect {
         then: table.optional("then", decision)?,
         message: table.optional("message", Node::name)?,
         label: table.optional("label", plain_name)?,
+        counter: None,
     };
     if effect.then.is_none() && effect.label.is_none() {
         return Err(table.refuse("`then` is missing; write allow, warn, review or deny"));
     }
+    with_effect(table, ids, effect)
+}
+
+fn limit(table: &Node<'_>, ids: &mut HashSet<String>) -> Result<LoadedRule, ConfigError> {
+    let table = &with_owner(table, "limit");
+    table.refuse_unknown_fields(limit::FIELDS)?;
+    let effect = Effect {
+        counter: Some(Counter::load(table)?),
+        ..Effect::default()
+    };
+    with_effect(table, ids, effect)
+}
+
+/// Reads the fields that rules and limits share.
+fn with_effect(
+    table: &Node<'_>,
+    ids: &mut HashSet<String>,
+    effect: Effect,
+) -> Result<LoadedRule, ConfigError> {
     Ok(LoadedRule {
-        id,
+        id: unique_id(table, ids)?,
         tools: tools(table)?,
         when: table.optional("when", expression)?,
         effect,
@@ -117,7 +138,7 @@ pub(super) fn decision(node: &Node<'_>) -> Result<Decision, ConfigError> {
     node.one_of("decision", Decision::ALL, Decision::name)
 }
 
-fn expression(node: &Node<'_>) -> Result<Expression, ConfigError> {
+pub(super) fn expression(node: &Node<'_>) -> Result<Expression, ConfigError> {
     Expression::compile(node.text()?)
         .map_err(|mistake| node.refuse_part(mistake.place, mistake.message))
 }

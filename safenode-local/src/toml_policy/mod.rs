@@ -4,6 +4,7 @@ mod builder;
 mod cases;
 mod index;
 mod judge;
+mod limit;
 mod lint;
 mod load;
 
@@ -14,10 +15,11 @@ use safenode_sdk::{
     Action, ConfigError, Decision, Error, Glob, Policy, PolicyDigest, Tool, ToolList, Verdict,
 };
 
-pub use self::builder::{Rule, TomlPolicyBuilder};
+pub use self::builder::{Limit, Rule, TomlPolicyBuilder};
 use self::cases::Case;
 pub use self::cases::{TestReport, TestResult};
 use self::index::Index;
+use self::limit::Counter;
 use crate::Lint;
 use crate::condition::Expression;
 use crate::node::{self, Node};
@@ -73,6 +75,7 @@ struct Loaded {
     digest: PolicyDigest,
 }
 
+/// A `[[rule]]` or a `[[limit]]`.
 #[derive(Debug)]
 struct LoadedRule {
     id: String,
@@ -82,12 +85,13 @@ struct LoadedRule {
 }
 
 /// What a rule does when it matches.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Effect {
-    /// `None` for a rule that only labels.
+    /// `None` for a limit, and for a rule that only labels.
     then: Option<Decision>,
     message: Option<String>,
     label: Option<String>,
+    counter: Option<Counter>,
 }
 
 impl LoadedRule {
@@ -103,7 +107,17 @@ impl LoadedRule {
     }
 
     fn expressions(&self) -> impl Iterator<Item = &Expression> {
-        self.when.iter()
+        let counted = self.effect.counter.iter().flat_map(Counter::expressions);
+        self.when.iter().chain(counted)
+    }
+
+    /// What the file calls it.
+    fn kind(&self) -> &'static str {
+        if self.effect.counter.is_some() {
+            "limit"
+        } else {
+            "rule"
+        }
     }
 
     fn reads_history(&self) -> bool {

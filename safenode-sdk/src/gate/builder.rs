@@ -142,6 +142,14 @@ impl GateBuilder {
         self
     }
 
+    /// For a gate whose caller asks the person itself, and then runs the action with no further
+    /// check, as a coding agent does after its hook. A review is returned without asking the
+    /// approver, but only once its amounts are taken, its labels added and its record written.
+    pub fn reviews_elsewhere(mut self) -> Self {
+        self.0.reviews_elsewhere = true;
+        self
+    }
+
     /// Keeps limits and run history in `store`. Without one, an action for which a policy wants
     /// either is blocked.
     pub fn store(mut self, store: impl Store) -> Self {

@@ -158,8 +158,8 @@ impl<'a> Check<'a> {
                 .await;
             return Next::Reconsider;
         }
-        if self.settings.observe {
-            // The action runs, so it is counted as if it had been approved.
+        if self.settings.observe || self.settings.reviews_elsewhere {
+            // The action may run, so it is counted as if it had been approved.
             return match self.commit().await {
                 Next::Done(None) => Next::Done(Some(Cause::NeedsApproval)),
                 other => other,
@@ -328,7 +328,9 @@ impl<'a> Check<'a> {
             return Ok(());
         };
         tracing::error!(error = %Detail::new(&failure), "a decision was not recorded");
-        if !outcome.is_permitted() {
+        let awaits_review = outcome.cause == Some(Cause::NeedsApproval);
+        let may_run = outcome.is_permitted() || (awaits_review && self.settings.reviews_elsewhere);
+        if !may_run {
             return Ok(());
         }
         // The other recorders now hold a permit that will not be given.

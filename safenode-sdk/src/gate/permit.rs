@@ -98,13 +98,15 @@ impl Followup {
         }))
     }
 
-    fn end(&self, outcome: &Outcome, ending: Ending) {
-        let open = self
-            .open
+    fn close(&self) -> Option<Open> {
+        self.open
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .take();
-        let Some(open) = open else {
+            .take()
+    }
+
+    fn end(&self, outcome: &Outcome, ending: Ending) {
+        let Some(open) = self.close() else {
             return;
         };
         match (ending, open.on_success, open.taken) {
@@ -147,6 +149,16 @@ impl Permit {
     pub fn finish(&self, ending: Ending) {
         if let Some(followup) = &self.0.followup {
             followup.end(&self.0.outcome, ending);
+        }
+    }
+
+    /// In place of [`finish`](Self::finish), for a caller that will not see the tool run. Rules that
+    /// wait for its success take it as succeeded, and the record has no ending.
+    pub fn assume_success(&self) {
+        if let Some(followup) = &self.0.followup
+            && let Some(commit) = followup.close().and_then(|open| open.on_success)
+        {
+            followup.settings.ledger.commit_soon(*commit);
         }
     }
 

@@ -25,6 +25,8 @@ pub(super) struct Settings {
     pub observe: bool,
     pub approver: Option<Arc<dyn AnyApprover>>,
     pub approval_timeout: Duration,
+    /// Whether an action that is blocked for review may yet run, with no further check.
+    pub reviews_elsewhere: bool,
     /// A memory store until the owner gives one. Gates that are derived from one another share it.
     pub ledger: Arc<Ledger>,
     pub has_own_store: bool,
@@ -64,6 +66,7 @@ impl Settings {
             observe: false,
             approver: None,
             approval_timeout: Duration::from_secs(300),
+            reviews_elsewhere: false,
             ledger: Ledger::new(MemoryStore::new()),
             has_own_store: false,
             recorders: Vec::new(),

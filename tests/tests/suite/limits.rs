@@ -57,6 +57,23 @@ impl Store for DistantStore {
     }
 }
 
+/// A store that never answers.
+pub struct Hung;
+
+impl Store for Hung {
+    async fn read(&self, _: &Query<'_>) -> Result<Snapshot, StoreError> {
+        std::future::pending().await
+    }
+
+    async fn commit(&self, _: &Commit) -> Result<Committed, StoreError> {
+        std::future::pending().await
+    }
+
+    async fn end_run(&self, _: &str) -> Result<(), StoreError> {
+        std::future::pending().await
+    }
+}
+
 /// 100 for each user and 3 payments in all. Other actions need no state.
 fn budget(action: &Action) -> Verdict {
     let Some(amount) = action.get_payload()["amount"].as_u64() else {
@@ -225,22 +242,6 @@ async fn a_missing_or_failing_store_blocks_under_fail_open_and_only_calls_that_n
 
 #[tokio::test(start_paused = true)]
 async fn a_store_that_hangs_blocks_at_its_deadline() {
-    struct Hung;
-
-    impl Store for Hung {
-        async fn read(&self, _: &Query<'_>) -> Result<Snapshot, StoreError> {
-            std::future::pending().await
-        }
-
-        async fn commit(&self, _: &Commit) -> Result<Committed, StoreError> {
-            std::future::pending().await
-        }
-
-        async fn end_run(&self, _: &str) -> Result<(), StoreError> {
-            std::future::pending().await
-        }
-    }
-
     let gate = Gate::builder(budget).store(Hung).fail_open().build();
     let blocked = gate.check(&pay("ana", 1)).await.unwrap_err();
     assert!(blocked.to_string().contains("did not answer within 5s"));

@@ -35,7 +35,7 @@ pub(super) fn check(policy: &Loaded, tools: Option<&ToolList>) -> Vec<Lint> {
         if let Some(list) = tools {
             check_against_tools(rule, list, &labels, &mut messages);
         }
-        let place = format!("rule `{}`", rule.id);
+        let place = format!("{} `{}`", rule.kind(), rule.id);
         lints.extend(
             messages
                 .into_iter()

@@ -73,6 +73,17 @@ pub(super) fn check(rule: &LoadedRule, schema: Option<&Value>, labels: &[&str]) 
     if let Some(when) = &rule.when {
         checker.expect(when.root(), &[Kind::Bool]);
     }
+    if let Some(counter) = &rule.effect.counter {
+        if let Some(when) = &rule.when {
+            guards::add(when.root(), true, &mut checker.guards);
+        }
+        if let Some(sum) = &counter.sum {
+            checker.expect(sum.root(), &[Kind::Number]);
+        }
+        if let Some(per) = &counter.per {
+            checker.expect(per.root(), &[Kind::Text, Kind::Number, Kind::List]);
+        }
+    }
     checker.findings
 }
 
