@@ -123,6 +123,7 @@ mod manual {
     pages! {
         readme: "../../README.md",
         gate: "../../docs/gate.md",
+        policy: "../../docs/policy.md",
         redaction: "../../docs/redaction.md",
         guard: "../../docs/guard.md",
         tower: "../../docs/tower.md",

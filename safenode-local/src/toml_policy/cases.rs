@@ -6,7 +6,7 @@ use std::fmt;
 use futures_util::FutureExt;
 use jiff::Timestamp;
 use safenode_sdk::redact::printable;
-use safenode_sdk::store::MemoryStore;
+use safenode_sdk::store::{Charge, MemoryStore};
 use safenode_sdk::{Action, Approval, ConfigError, Decision, Ending, Gate, Outcome, Review, json};
 use serde_json::{Map, Value};
 
@@ -99,7 +99,7 @@ fn moment(node: &Node<'_>) -> Result<Timestamp, ConfigError> {
 pub struct TestReport {
     /// Each test, in the file's order.
     pub results: Vec<TestResult>,
-    /// The ids of the rules that fired in no test, and of the limits that none went over.
+    /// The ids of the rules that fired in no test, and of the limits that counted no call.
     pub unreached_rules: Vec<String>,
 }
 
@@ -156,6 +156,11 @@ pub(super) fn run(policy: &TomlPolicy) -> TestReport {
     }
 }
 
+fn note_reached(outcome: &Outcome, reached: &mut HashSet<String>) {
+    let limits = outcome.charges().iter().map(Charge::limit);
+    reached.extend(outcome.rules().chain(limits).map(String::from));
+}
+
 impl Case {
     /// Makes the calls, notes the rules that fire, and says how the test fails if it does.
     async fn play(&self, policy: &TomlPolicy, reached: &mut HashSet<String>) -> Option<String> {
@@ -171,7 +176,7 @@ impl Case {
                 &gate
             };
             if let Ok(permit) = gate.check(&earlier.action).await {
-                reached.extend(permit.rules().map(String::from));
+                note_reached(&permit, reached);
                 permit.finish(Ending::Succeeded);
             }
         }
@@ -180,7 +185,7 @@ impl Case {
             Ok(permit) => permit,
             Err(blocked) => blocked,
         };
-        reached.extend(outcome.rules().map(String::from));
+        note_reached(outcome, reached);
         self.failure(outcome)
     }
 
