@@ -13,7 +13,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 /// 100 for each user, within `window`.
 fn budget(store: impl Store, window: Duration) -> Gate {
     let policy = move |action: &Action| {
-        let amount = action.get_payload().as_u64().unwrap();
+        let amount = action.get_payload()["amount"].as_u64().unwrap();
         let charge = Charge::new("budget", amount)
             .per(action.get_user().unwrap())
             .at_most(100)
@@ -27,7 +27,7 @@ fn budget(store: impl Store, window: Duration) -> Gate {
 fn pay(user: &str, amount: u64) -> Action {
     Action::new("pay")
         .user_id(user)
-        .payload(serde_json::json!(amount))
+        .payload(serde_json::json!({ "amount": amount }))
 }
 
 async fn refusal(gate: &Gate, amount: u64) -> String {
