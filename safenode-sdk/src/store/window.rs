@@ -98,7 +98,7 @@ impl Window {
     }
 
     /// The time of the earliest call that counts at `now`.
-    pub(super) fn start(&self, now: Micros) -> Micros {
+    pub fn start(&self, now: Micros) -> Micros {
         match self.period_at(now) {
             Some(period) => period.start,
             None => now.saturating_sub(micros(self.length()) - 1),

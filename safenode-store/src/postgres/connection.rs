@@ -1,0 +1,157 @@
+//! One connection, and what it knows of the server's clock.
+
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use safenode_sdk::store::count::{GRACE, Micros, micros};
+use tokio::task::JoinHandle;
+use tokio_postgres::Client;
+use tokio_postgres::types::Type;
+
+use super::fault::Fault;
+use super::{Postgres, schema, usage, wire};
+use crate::durable::{Answer, COMMIT_MEMORY, Job, PRUNED_AT_ONCE, Request};
+
+/// The server stops waiting for a lock this long before a deadline, so that its error is heard.
+const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
+
+pub(super) struct Connection {
+    client: Client,
+    schema: String,
+    clock: ServerClock,
+    _socket: AbortOnDrop,
+}
+
+/// Closes the socket even while a statement is unanswered.
+struct AbortOnDrop(JoinHandle<Result<(), tokio_postgres::Error>>);
+
+impl Drop for AbortOnDrop {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+/// The server's clock, as last heard. The estimate is behind by the time that the answer took.
+pub(super) struct ServerClock {
+    heard_at: Instant,
+    time: Micros,
+}
+
+impl ServerClock {
+    fn showing(time: Micros) -> Self {
+        Self {
+            heard_at: Instant::now(),
+            time,
+        }
+    }
+
+    pub fn at(&self, instant: Instant) -> Micros {
+        self.time + micros(instant.saturating_duration_since(self.heard_at))
+    }
+}
+
+impl Connection {
+    pub async fn open(postgres: &Postgres) -> Result<Self, Fault> {
+        let settings = &postgres.settings;
+        let tls = settings.tls.clone();
+        let connector = tokio::task::spawn_blocking(move || tls.connector()).await;
+        let connector = connector.map_err(|error| error.to_string())??;
+        let (mut client, socket) = settings.config.connect(connector).await?;
+        let socket = AbortOnDrop(tokio::spawn(socket));
+
+        // Each statement must see what was committed while it waited for its locks.
+        let isolation = "set default_transaction_isolation = 'read committed'";
+        client.batch_execute(isolation).await?;
+        let may_be_empty = !postgres.has_seen_tables.load(Ordering::SeqCst);
+        schema::prepare(&mut client, &settings.schema, may_be_empty).await?;
+        postgres.has_seen_tables.store(true, Ordering::SeqCst);
+
+        let clock = read_clock(&client, &settings.schema).await?;
+        Ok(Self {
+            client,
+            schema: settings.schema.clone(),
+            clock: ServerClock::showing(clock),
+            _socket: socket,
+        })
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.client.is_closed()
+    }
+
+    /// Removes some old rows, and says whether there may be more.
+    pub async fn prune(&self) -> Result<bool, Fault> {
+        let sql = format!(
+            r#"select "{0}".prune({1}, {2}, {PRUNED_AT_ONCE})
+               from "{0}".store_version where version = {3}"#,
+            self.schema,
+            micros(COMMIT_MEMORY),
+            micros(GRACE),
+            schema::VERSION,
+        );
+        match self.client.query_typed_opt(&sql, &[]).await? {
+            Some(row) => Ok(row.try_get(0)?),
+            None => Ok(false),
+        }
+    }
+
+    /// Each job's answer, or `None` for one that reached the server outside its time.
+    pub async fn send(
+        &mut self,
+        batch: &[Job],
+        deadline: Instant,
+    ) -> Result<Vec<Option<Answer>>, Fault> {
+        let is_usage = |job: &Job| job.request == Request::Usage;
+        let changes: Vec<&Job> = batch.iter().filter(|job| !is_usage(job)).collect();
+        let mut applied = self.apply(&changes, deadline).await?.into_iter();
+        let mut answers = Vec::new();
+        for job in batch {
+            answers.push(if is_usage(job) {
+                let now = read_clock(&self.client, &self.schema).await?;
+                Some(Answer::Usage(
+                    usage::read(&self.client, &self.schema, now).await?,
+                ))
+            } else {
+                applied
+                    .next()
+                    .ok_or_else(|| Fault::unreadable("a row is missing"))?
+            });
+        }
+        Ok(answers)
+    }
+
+    /// One statement, one transaction and one round trip. It ends once the server has committed.
+    async fn apply(
+        &mut self,
+        jobs: &[&Job],
+        deadline: Instant,
+    ) -> Result<Vec<Option<Answer>>, Fault> {
+        let patience = deadline.saturating_duration_since(Instant::now() + TIME_TO_ANSWER);
+        let sql = format!(
+            r#"select {} from "{}".apply({}, $1::jsonb, {}, {})"#,
+            wire::COLUMNS,
+            self.schema,
+            schema::VERSION,
+            micros(GRACE),
+            // Zero would mean no limit.
+            patience.as_millis().max(1),
+        );
+        let requests = wire::encode(jobs, &self.clock)?;
+        let rows = self
+            .client
+            .query_typed(&sql, &[(&requests, Type::TEXT)])
+            .await?;
+        if let Some(row) = rows.last() {
+            self.clock = ServerClock::showing(row.try_get("moment")?);
+        }
+        jobs.iter()
+            .zip(&rows)
+            .map(|(job, row)| wire::decode(job, row))
+            .collect()
+    }
+}
+
+async fn read_clock(client: &Client, schema: &str) -> Result<Micros, Fault> {
+    let sql = format!(r#"select "{schema}".clock()"#);
+    Ok(client.query_typed_one(&sql, &[]).await?.try_get(0)?)
+}
