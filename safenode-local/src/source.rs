@@ -34,6 +34,18 @@ pub(crate) struct Mark<'a> {
 
 impl<'a> Source<'a> {
     pub fn parse(file: File<'a>) -> Result<Self, ConfigError> {
+        // The parser bounds brackets and the dots in a key, each on their own. Together they can
+        // nest thousands of levels deep, and such a tree is dropped recursively.
+        const STACK_BYTES: usize = 16 << 20;
+
+        stacker::grow(STACK_BYTES, || {
+            let source = Self::parse_at_any_depth(file)?;
+            source.root().refuse_deeper_than(MAX_DEPTH)?;
+            Ok(source)
+        })
+    }
+
+    fn parse_at_any_depth(file: File<'a>) -> Result<Self, ConfigError> {
         let table = DeTable::parse(file.text).map_err(|error| {
             let place = error.span().unwrap_or_default();
             let why = hint(file.text, place.start).unwrap_or(error.message());
@@ -142,13 +154,6 @@ impl<'a> Mark<'a> {
 
     /// The value as JSON, in which a date is text.
     pub fn to_json(self) -> Result<Value, ConfigError> {
-        self.to_json_within(MAX_DEPTH)
-    }
-
-    fn to_json_within(self, levels: usize) -> Result<Value, ConfigError> {
-        let Some(levels) = levels.checked_sub(1) else {
-            return Err(self.error("this is nested too deeply"));
-        };
         let unfit = || self.error("this number is too large, or is no number");
         Ok(match self.value {
             DeValue::String(text) => text.as_ref().into(),
@@ -163,20 +168,30 @@ impl<'a> Mark<'a> {
                 number.ok_or_else(unfit)?.into()
             }
             DeValue::Array(items) => {
-                let items = items
-                    .iter()
-                    .map(|item| self.of(item).to_json_within(levels));
+                let items = items.iter().map(|item| self.of(item).to_json());
                 Value::Array(items.collect::<Result<_, _>>()?)
             }
             DeValue::Table(table) => {
                 let mut object = Map::new();
                 for (key, member) in table {
-                    let member = self.of(member).to_json_within(levels)?;
+                    let member = self.of(member).to_json()?;
                     object.insert(key.get_ref().to_string(), member);
                 }
                 Value::Object(object)
             }
         })
+    }
+
+    fn refuse_deeper_than(self, levels: usize) -> Result<(), ConfigError> {
+        let Some(levels) = levels.checked_sub(1) else {
+            return Err(self.error("this is nested too deeply"));
+        };
+        let items = self.value.as_array().into_iter().flatten();
+        let members = self.value.as_table().into_iter().flat_map(DeTable::values);
+        for inner in items.chain(members) {
+            self.of(inner).refuse_deeper_than(levels)?;
+        }
+        Ok(())
     }
 
     fn of(self, value: &'a Spanned<DeValue<'a>>) -> Self {
@@ -191,6 +206,28 @@ impl<'a> Mark<'a> {
             start: place.start,
             end: place.end,
             ..self
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{File, Source};
+
+    #[test]
+    fn dotted_keys_inside_brackets_are_refused_however_deep_they_go() {
+        let level = format!("{{ {}a = ", "a.".repeat(75));
+        let deep = format!("a = {}1{}", level.repeat(75), "}".repeat(75));
+        for (text, why) in [
+            (deep.clone(), "nested too deeply"),
+            (deep + "\n=", "not valid TOML"),
+        ] {
+            let file = File {
+                name: "policy",
+                text: &text,
+            };
+            let error = Source::parse(file).err().unwrap().to_string();
+            assert!(error.contains(why), "{error}");
         }
     }
 }

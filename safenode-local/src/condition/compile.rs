@@ -8,7 +8,7 @@ use cel::common::ast::{self, CallExpr, ComprehensionExpr, EntryExpr, IdedExpr, L
 use cel::parser::{ParseErrors, PrattParser};
 use safenode_sdk::Glob;
 
-use super::functions::{self, Function};
+use super::functions::{self, Function, re2};
 use super::number;
 use super::syntax::{Expr, Loop, LoopKind, Operator, Variable};
 use super::value::Kind;
@@ -17,8 +17,10 @@ use crate::rules::Pattern;
 
 const MAX_SOURCE_BYTES: usize = 16 << 10;
 const MAX_DEPTH: usize = 32;
-/// A chain such as `1 + 1 + …` nests without brackets, and the parser's tree is dropped recursively.
+/// A chain such as `1 + 1 + …` nests without brackets, and its tree is dropped recursively.
 const MAX_OPERATORS: usize = 1500;
+/// The parser recurses for each link of `a ? b : c ? d : …`, and does not count that as depth.
+const MAX_CHOICES: usize = 200;
 
 const TYPE_NAMES: [(&str, Kind); 6] = [
     ("null_type", Kind::Null),
@@ -51,9 +53,7 @@ pub(super) fn compile(source: &str) -> Result<(Expr, Uses), Mistake> {
         depth: 0,
         uses: Uses::default(),
     };
-    let marks = source.matches(['+', '-', '*', '/', '%', '.', '[', '<', '>', '=', '!']);
-    let operators = marks.count() + source.matches("in").count();
-    if source.len() > MAX_SOURCE_BYTES || operators > MAX_OPERATORS {
+    if is_too_long(source) {
         return Err(compiler.mistake("the expression is too long; split it among several rules"));
     }
     let parser = PrattParser::new()
@@ -64,6 +64,14 @@ pub(super) fn compile(source: &str) -> Result<(Expr, Uses), Mistake> {
         .map_err(|errors| syntax_mistake(source, &errors))?;
     let root = compiler.expr(&tree)?;
     Ok((root, compiler.uses))
+}
+
+fn is_too_long(source: &str) -> bool {
+    let marks = source.matches(['+', '-', '*', '/', '%', '.', '[', '<', '>', '=', '!']);
+    let operators = marks.count() + source.matches("in").count();
+    source.len() > MAX_SOURCE_BYTES
+        || operators > MAX_OPERATORS
+        || source.matches('?').count() > MAX_CHOICES
 }
 
 fn syntax_mistake(source: &str, errors: &ParseErrors) -> Mistake {
@@ -96,8 +104,8 @@ fn syntax_mistake(source: &str, errors: &ParseErrors) -> Mistake {
     Mistake { message, place }
 }
 
-/// The character at a line and a byte in it, which count from 1, or the last one if that is past the
-/// end.
+/// The character at a line and a byte in it, which count from 1, or the last one if that is past
+/// the end.
 fn character_at(source: &str, line: usize, column: usize) -> Option<Range<usize>> {
     let earlier_lines = source.split_inclusive('\n').take(line.checked_sub(1)?);
     let offset = earlier_lines.map(str::len).sum::<usize>() + column.checked_sub(1)?;
@@ -269,7 +277,7 @@ impl Compiler<'_> {
         functions::check_literal(function, count, &last).map_err(|why| refuse(&why))?;
         Ok(match function {
             Function::Matches => {
-                let pattern = Pattern::parse(&last)
+                let pattern = Pattern::parse(&re2::to_rust(&last))
                     .map_err(|why| refuse(&format_args!("the pattern is invalid: {why}")))?;
                 Expr::Matches(Box::new(arguments.swap_remove(0)), Box::new(pattern))
             }

@@ -46,6 +46,7 @@ impl<'a> Scope<'a> {
             (Function::Dyn, _) => Ok(subject),
             (Function::Type, _) => Ok(Value::Type(subject.kind())),
             (Function::Number, _) => convert::to_number(&subject).map(Value::Number),
+            (Function::Bool, _) => convert::to_bool(&subject).map(Value::Bool),
             (Function::Int, _) => convert::to_int(&subject).map(Value::Number),
             (Function::String, _) => convert::to_text(subject),
             (Function::Timestamp, _) => convert::to_time(subject),

@@ -9,6 +9,18 @@ use crate::condition::fault::Problem;
 use crate::condition::number;
 use crate::condition::value::Value;
 
+pub(super) fn to_bool(value: &Value<'_>) -> Result<bool, Problem> {
+    match value {
+        Value::Bool(value) => Ok(*value),
+        Value::Text(text) => match &**text {
+            "true" | "True" | "TRUE" | "t" | "1" => Ok(true),
+            "false" | "False" | "FALSE" | "f" | "0" => Ok(false),
+            _ => Err(Problem::Is("text that says neither true nor false")),
+        },
+        other => Err(other.is_not("true or false")),
+    }
+}
+
 pub(super) fn to_number(value: &Value<'_>) -> Result<Decimal, Problem> {
     match value {
         Value::Number(number) => Ok(*number),

@@ -6,6 +6,7 @@ mod convert;
 mod host;
 mod mail;
 mod path;
+pub(super) mod re2;
 mod sql;
 mod time;
 
@@ -15,6 +16,7 @@ use crate::node::unknown;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Function {
     Addresses,
+    Bool,
     Commands,
     Contains,
     Domain,
@@ -137,6 +139,7 @@ static SIGNATURES: &[Signature] = {
         row("join",           F::Join,         Method, &[LIST, TEXT], 1, Kind::Text),
         row("double",         F::Number,       Plain,  &[NUMERIC],    0, Kind::Number),
         row("int",            F::Int,          Plain,  &[ANY],        0, Kind::Number),
+        row("bool",           F::Bool,         Plain,  &[&[Kind::Bool, Kind::Text]], 0, Kind::Bool),
         row("string",         F::String,       Plain,  &[ANY],        0, Kind::Text),
         row("type",           F::Type,         Plain,  &[ANY],        0, Kind::Type),
         row("timestamp",      F::Timestamp,    Plain,  &[ANY],        0, Kind::Time),

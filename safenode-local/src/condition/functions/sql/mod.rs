@@ -4,20 +4,15 @@
 //! drop a table in another. Unless the rule names its dialect, every reading counts.
 
 mod effects;
+mod limits;
 
 use sqlparser::dialect::{self, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Token, Tokenizer};
 
 pub(super) use self::effects::Effects;
 use crate::condition::fault::Problem;
-
-/// A chain such as `1 + 1 + …` makes a tree as deep as it is long, which is dropped recursively.
-const MAX_TOKENS: usize = 10_000;
-const MAX_OPERATORS: usize = 2_000;
-/// The parser tries some brackets in two ways, so its time can double with each level.
-const MAX_NESTING: usize = 24;
 
 const NOT_SQL: Problem = Problem::Is("not SQL that can be read");
 
@@ -68,6 +63,10 @@ pub(super) fn read(text: &str, dialect: Option<Dialect>) -> Result<Effects, Prob
     let dialects = dialect
         .as_ref()
         .map_or(&Dialect::ALL[..], std::slice::from_ref);
+    stacker::grow(limits::STACK_BYTES, || read_in_each(text, dialects))
+}
+
+fn read_in_each(text: &str, dialects: &[Dialect]) -> Result<Effects, Problem> {
     let mut all: Option<Effects> = None;
     let mut most_understood = 0;
     let mut most_not_understood = 0;
@@ -94,7 +93,7 @@ fn read_as(text: &str, dialect: Dialect) -> Result<Reading, Problem> {
     let grammar = dialect.grammar();
     let mut tokens = Vec::new();
     let tokenized = Tokenizer::new(grammar, text).tokenize_with_location_into_buf(&mut tokens);
-    check_tokens(&tokens)?;
+    limits::check(&tokens)?;
     let telling = tokens.iter().filter(|token| is_telling(&token.token));
     let mut reading = Reading {
         effects: None,
@@ -102,7 +101,7 @@ fn read_as(text: &str, dialect: Dialect) -> Result<Reading, Problem> {
     };
     if tokenized.is_ok() {
         let mut parser = Parser::new(grammar)
-            .with_recursion_limit(MAX_NESTING)
+            .with_recursion_limit(limits::MAX_RECURSION)
             .with_tokens_with_locations(tokens);
         // The parser stops without complaint at an `END`.
         if let Ok(statements) = parser.parse_statements()
@@ -113,25 +112,6 @@ fn read_as(text: &str, dialect: Dialect) -> Result<Reading, Problem> {
         }
     }
     Ok(reading)
-}
-
-fn check_tokens(tokens: &[TokenWithSpan]) -> Result<(), Problem> {
-    let mut count = 0;
-    let mut operators = 0;
-    for token in tokens {
-        match &token.token {
-            Token::Whitespace(_) => continue,
-            Token::Word(word) if word.keyword == Keyword::NoKeyword => {}
-            Token::Number(..) | Token::SingleQuotedString(_) | Token::Comma | Token::Period => {}
-            Token::LParen | Token::RParen => {}
-            _ => operators += 1,
-        }
-        count += 1;
-    }
-    if count > MAX_TOKENS || operators > MAX_OPERATORS {
-        return Err(Problem::Is("SQL that is too long to read"));
-    }
-    Ok(())
 }
 
 fn is_telling(token: &Token) -> bool {
