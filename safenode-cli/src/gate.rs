@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::log_options::LogOptions;
 use crate::policies::{self, Loading};
+use crate::store_options::StoreOptions;
 use crate::{terminal, time};
 
 /// The name under which input that could not be read as a call is recorded.
@@ -100,6 +101,8 @@ pub struct GateArgs {
     #[arg(long)]
     observe: bool,
     #[command(flatten)]
+    store: StoreOptions,
+    #[command(flatten)]
     log: LogOptions,
 }
 
@@ -156,6 +159,9 @@ impl GateArgs {
         }
         if self.observe {
             gate = gate.observe();
+        }
+        if let Some(store) = self.store.named_or_default()? {
+            gate = gate.store(store);
         }
         let read_files = self.policy.iter().map(PathBuf::as_path).chain(input);
         if let Some(log) = self.log.open(read_files)? {
@@ -265,5 +271,14 @@ impl GateArgs {
             gate = gate.context_from(&mapping.tools, &mapping.key, &mapping.pointer);
         }
         Ok(gate)
+    }
+}
+
+/// Waits for the store to take what is still on its way, such as a tool's success.
+pub async fn flush(gate: &Gate) {
+    if let Err(error) = gate.flush().await {
+        terminal::note(format_args!(
+            "a change to a run's history is not stored: {error}"
+        ));
     }
 }

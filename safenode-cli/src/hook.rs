@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use safenode_sdk::{Action, Blocked, Cause, json};
 use serde_json::json;
 
-use crate::gate::{GateArgs, UNREADABLE};
+use crate::gate::{self, GateArgs, UNREADABLE};
 use crate::policies::Loading;
 use crate::{FAILURE, input, signals, terminal, time};
 
@@ -34,7 +34,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<u8> {
     block_on_any_failure(args.deadline)?;
-    let gate = args.gate.build_for_protocol(Loading::Once)?;
+    let mut gate = args.gate.build_for_protocol(Loading::Once)?;
+    if args.on_review == OnReview::Ask {
+        gate = gate.to_builder().reviews_elsewhere().build();
+    }
     let action = match read_event() {
         Ok(action) => gate.add_context(action),
         Err(error) => {
@@ -44,6 +47,7 @@ pub fn run(args: &Args) -> Result<u8> {
     };
     let runtime = crate::runtime()?;
     let result = runtime.block_on(gate.check(&action));
+    runtime.block_on(gate::flush(&gate));
     runtime.shutdown_background();
 
     // A permit prints nothing, since "allow" would skip the user's own permission prompt.

@@ -5,6 +5,7 @@ mod gate;
 mod hook;
 mod init;
 mod input;
+mod limits;
 mod lint;
 mod log;
 mod log_options;
@@ -13,6 +14,7 @@ mod policies;
 mod redact;
 mod serve;
 mod signals;
+mod store_options;
 mod terminal;
 mod test;
 mod time;
@@ -48,6 +50,8 @@ enum Command {
     Test(test::Args),
     /// Print a starter policy, or one made from a decision log
     Init(init::Args),
+    /// Show what each limit has used
+    Limits(limits::Args),
     /// Show a decision log
     Log(log::Args),
     /// Act as Claude Code's PreToolUse hook
@@ -82,6 +86,7 @@ fn run(command: &Command) -> anyhow::Result<u8> {
         Command::Lint(args) => lint::run(args),
         Command::Test(args) => test::run(args),
         Command::Init(args) => init::run(args),
+        Command::Limits(args) => limits::run(args),
         Command::Log(args) => log::run(args),
         Command::Hook(args) => hook::run(args),
         Command::Mcp(args) => mcp::run(args),

@@ -10,6 +10,7 @@ use safenode_local::server::Server;
 
 use crate::log_options::LogOptions;
 use crate::policies::{self, Loading};
+use crate::store_options::StoreOptions;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -29,6 +30,8 @@ pub struct Args {
     /// Refuse after this many evaluations in a month
     #[arg(long, value_name = "N")]
     monthly_cap: Option<u64>,
+    #[command(flatten)]
+    store: StoreOptions,
     #[command(flatten)]
     log: LogOptions,
 }
@@ -59,6 +62,11 @@ pub fn run(args: &Args) -> Result<u8> {
     }
     if let Some(cap) = args.monthly_cap {
         server = server.monthly_cap(cap);
+    }
+    if let Some(store) = args.store.named()? {
+        server = server.store(store.clone()).count_requests_in(store);
+    } else if let Some(store) = args.store.named_or_default()? {
+        server = server.store(store);
     }
     if let Some(log) = args.log.open([args.policy.as_path()])? {
         server = server.recorder(log);

@@ -10,7 +10,7 @@ use safenode_sdk::{Action, Cause, Gate, Outcome, json};
 use serde_json::Value;
 
 use self::report::Format;
-use crate::gate::GateArgs;
+use crate::gate::{self, GateArgs};
 use crate::input::{self, Arrays, Values};
 use crate::policies::Loading;
 use crate::terminal::{self, Palette};
@@ -134,6 +134,10 @@ impl<W: Write> Checker<W> {
     async fn check(&mut self, action: Action) -> Result<()> {
         let action = self.gate.add_context(action);
         let result = self.gate.check(&action).await;
+        if let Ok(permit) = &result {
+            permit.assume_success();
+        }
+        gate::flush(&self.gate).await;
         let outcome: &Outcome = match &result {
             Ok(permit) => permit,
             Err(blocked) => blocked,

@@ -22,7 +22,7 @@ use tokio::time::{sleep, timeout};
 
 use self::process::Stop;
 use self::relay::{Relay, Session};
-use crate::gate::GateArgs;
+use crate::gate::{self, GateArgs};
 use crate::policies::Loading;
 use crate::terminal;
 
@@ -43,6 +43,10 @@ pub struct Args {
     /// The server's name, which patterns such as mcp__NAME__* match [default: the command's name]
     #[arg(long, value_name = "NAME")]
     server_name: Option<String>,
+    /// The run that the calls belong to, whose labels and counts then outlive this process
+    /// [default: a new one]
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
     /// The MCP server's command
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
@@ -63,8 +67,10 @@ pub fn run(args: &Args) -> Result<u8> {
         let stop_request = process::stop_request()?;
         let mut server = process::spawn(program, arguments)
             .with_context(|| format!("cannot start {}", program.display()))?;
-        let relay = Relay::new(gate, session, server.stdin.take());
-        relay_until_exit(relay, server, stop_request).await
+        let relay = Relay::new(gate.clone(), session, server.stdin.take());
+        let status = relay_until_exit(relay, server, stop_request).await;
+        gate::flush(&gate).await;
+        status
     });
     // The thread that reads standard input cannot be interrupted.
     runtime.shutdown_background();
@@ -80,7 +86,7 @@ fn session(args: &Args, program: &OsStr, gate: &Gate) -> Session {
     context.insert("server_name".into(), command_name.into());
     context.insert("session_id".into(), format!("mcp-{}", Id::unique()).into());
 
-    // What --context gives wins over those defaults, and --server-name over that.
+    // What --context gives wins over those defaults, and --server-name and --run over that.
     let given = gate.add_context(Action::new("mcp"));
     for (key, value) in &mut context {
         if let Some(given) = given.get_context().get(key) {
@@ -89,6 +95,9 @@ fn session(args: &Args, program: &OsStr, gate: &Gate) -> Session {
     }
     if let Some(name) = &args.server_name {
         context.insert("server_name".into(), name.as_str().into());
+    }
+    if let Some(run) = &args.run {
+        context.insert("session_id".into(), run.as_str().into());
     }
     Session {
         action_type: args.action_type.clone(),

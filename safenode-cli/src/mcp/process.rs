@@ -5,6 +5,7 @@ use std::io;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use crate::gate::KEY_VARIABLES;
+use crate::store_options::STORE_VARIABLE;
 
 pub fn spawn(program: &OsString, args: &[OsString]) -> io::Result<Child> {
     let mut command = Command::new(program);
@@ -15,6 +16,7 @@ pub fn spawn(program: &OsString, args: &[OsString]) -> io::Result<Child> {
     for variable in KEY_VARIABLES {
         command.env_remove(variable);
     }
+    command.env_remove(STORE_VARIABLE);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command.spawn()

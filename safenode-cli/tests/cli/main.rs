@@ -7,9 +7,11 @@ mod hook;
 mod mcp;
 #[cfg(unix)]
 mod names;
+mod policy_file;
 mod records;
 mod redact;
 mod rollout;
+mod store;
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
@@ -70,6 +72,8 @@ impl Scratch {
     /// unless they say otherwise.
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_safenode"));
+        command.env("XDG_STATE_HOME", self.0.path().join("state"));
+        command.env_remove("SAFENODE_STORE");
         for service in [
             "SAFENODE",
             "SECTOR8",
@@ -83,7 +87,7 @@ impl Scratch {
                 .env(format!("{service}_BASE_URL"), "http://127.0.0.1:1");
         }
         command
-            .args(arguments.split(' '))
+            .args(arguments.split_whitespace())
             .current_dir(&self.0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -1,0 +1,45 @@
+//! The option that says where limits and run history are kept.
+
+use std::env::VarError;
+
+use anyhow::{Context, Result, bail};
+use safenode_store::{AnyStore, SqliteStore};
+
+pub const STORE_VARIABLE: &str = "SAFENODE_STORE";
+
+#[derive(clap::Args)]
+pub struct StoreOptions {
+    /// Where limits and run history are kept: a SQLite file, a postgres:// URL, or memory [default:
+    /// SAFENODE_STORE, or a file in your state folder]
+    #[arg(long, value_name = "STORE")]
+    store: Option<String>,
+}
+
+impl StoreOptions {
+    /// The store that the user named, if they named one. Nothing is opened before its first use.
+    pub fn named(&self) -> Result<Option<AnyStore>> {
+        if let Some(place) = &self.store {
+            return Ok(Some(safenode_store::open(place).context("--store")?));
+        }
+        match std::env::var(STORE_VARIABLE) {
+            // An empty one is refused: taking the default would give this process its own budget.
+            Ok(place) => Ok(Some(
+                safenode_store::open(place.trim()).context(STORE_VARIABLE)?,
+            )),
+            Err(VarError::NotPresent) => Ok(None),
+            Err(VarError::NotUnicode(_)) => bail!("{STORE_VARIABLE} is not UTF-8 text"),
+        }
+    }
+
+    /// The named store, or the default one. There is none for a user with no home folder.
+    pub fn named_or_default(&self) -> Result<Option<AnyStore>> {
+        if let Some(store) = self.named()? {
+            return Ok(Some(store));
+        }
+        let Some(folder) = dirs::state_dir().or_else(dirs::data_local_dir) else {
+            return Ok(None);
+        };
+        let store = SqliteStore::new(folder.join("safenode").join("store.db"))?;
+        Ok(Some(AnyStore::Sqlite(store)))
+    }
+}
