@@ -53,12 +53,10 @@ impl<'a> Scope<'a> {
         let blame = |problem| Fault::new(expr, problem);
         self.spend(1).map_err(blame)?;
         match expr {
-            Expr::Null => Ok(Value::Null),
-            Expr::Bool(value) => Ok(Value::Bool(*value)),
-            Expr::Number(number) => Ok(Value::Number(*number)),
-            Expr::Text(text) => Ok(Value::Text(Text::Borrowed(text))),
-            Expr::Type(kind) => Ok(Value::Type(*kind)),
-            Expr::List(items) => Ok(Value::made_list(self.evaluate_each(items)?)),
+            Expr::Null | Expr::Bool(_) | Expr::Number(_) | Expr::Text(_) | Expr::Type(_) => {
+                Value::constant(expr).ok_or(blame(Problem::Missing))
+            }
+            Expr::List(items) => self.make_list(expr, items),
             Expr::Map(entries) => self.make_map(expr, entries),
             Expr::Variable(variable) => self.variable(*variable).map_err(blame),
             Expr::Item { depth, .. } => {
@@ -143,10 +141,6 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn evaluate_each(&mut self, exprs: &'a [Expr]) -> Result<Vec<Value<'a>>, Fault<'a>> {
-        exprs.iter().map(|expr| self.evaluate(expr)).collect()
-    }
-
     /// The value, or `None` for a field, a key or an index that is not there.
     fn optional(&mut self, expr: &'a Expr) -> Result<Option<Value<'a>>, Fault<'a>> {
         let blame = |problem| Fault::new(expr, problem);
@@ -174,6 +168,19 @@ impl<'a> Scope<'a> {
             },
             _ => self.evaluate(expr).map(Some),
         }
+    }
+
+    fn make_list(&mut self, expr: &'a Expr, items: &'a [Expr]) -> Result<Value<'a>, Fault<'a>> {
+        if items.iter().all(|item| Value::constant(item).is_some()) {
+            self.spend(items.len())
+                .map_err(|problem| Fault::new(expr, problem))?;
+            return Ok(Value::List(List::Constants(items)));
+        }
+        let mut made = Vec::new();
+        for item in items {
+            made.push(self.evaluate(item)?);
+        }
+        Ok(Value::made_list(made))
     }
 
     fn make_map(

@@ -104,6 +104,10 @@ impl<'a> Scope<'a> {
         self.spend(1)?;
         match list {
             List::Json(items) => self.read(items.get(index).ok_or(Problem::Missing)?),
+            List::Constants(items) => {
+                let item = items.get(index).and_then(Value::constant);
+                item.ok_or(Problem::Missing)
+            }
             List::Made(items) => items.get(index).cloned().ok_or(Problem::Missing),
         }
     }
@@ -173,6 +177,7 @@ impl<'a> Scope<'a> {
         object: &'a serde_json::Map<String, Json>,
         name: &str,
     ) -> Result<Option<&'a Json>, Problem> {
+        let may_hide_keys = self.report.visibility != Visibility::Clear;
         let mut found = None;
         for (key, member) in object {
             self.spend(1 + key.len() / BYTES_PER_STEP)?;
@@ -180,7 +185,7 @@ impl<'a> Scope<'a> {
                 found = Some(member);
             } else if json::is_other_spelling(key, name) {
                 return Err(Problem::OtherSpelling);
-            } else if self.report.may_have_been(key, name) {
+            } else if may_hide_keys && self.report.may_have_been(key, name) {
                 return Err(Problem::Hidden);
             }
         }

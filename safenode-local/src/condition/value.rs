@@ -9,6 +9,7 @@ use rust_decimal::Decimal;
 use serde_json::Value as Json;
 
 use super::fault::Problem;
+use super::syntax::Expr;
 
 #[derive(Clone, Debug)]
 pub(super) enum Value<'a> {
@@ -21,7 +22,7 @@ pub(super) enum Value<'a> {
     Time(Timestamp),
     Duration(SignedDuration),
     Type(Kind),
-    /// A word of a command that only the shell will know, such as `$BRANCH`. Reading it is an error.
+    /// A word of a command that only the shell will know, such as `$NAME`. Reading it is an error.
     UnknownWord,
 }
 
@@ -34,6 +35,8 @@ pub(super) enum Text<'a> {
 #[derive(Clone, Debug)]
 pub(super) enum List<'a> {
     Json(&'a [Json]),
+    /// A list in the rule, each of whose items is a [constant](Value::constant).
+    Constants(&'a [Expr]),
     Made(Rc<[Value<'a>]>),
 }
 
@@ -58,6 +61,18 @@ pub(crate) enum Kind {
 }
 
 impl<'a> Value<'a> {
+    /// The value of an expression that is written out, such as `5` or `'EUR'`.
+    pub fn constant(expr: &'a Expr) -> Option<Self> {
+        Some(match expr {
+            Expr::Null => Self::Null,
+            Expr::Bool(value) => Self::Bool(*value),
+            Expr::Number(number) => Self::Number(*number),
+            Expr::Text(text) => Self::Text(Text::Borrowed(text)),
+            Expr::Type(kind) => Self::Type(*kind),
+            _ => return None,
+        })
+    }
+
     pub fn made_text(text: impl Into<Rc<str>>) -> Self {
         Self::Text(Text::Made(text.into()))
     }
@@ -107,6 +122,7 @@ impl List<'_> {
     pub fn len(&self) -> usize {
         match self {
             Self::Json(items) => items.len(),
+            Self::Constants(items) => items.len(),
             Self::Made(items) => items.len(),
         }
     }

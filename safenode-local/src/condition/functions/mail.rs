@@ -7,8 +7,8 @@ use crate::condition::fault::Problem;
 
 const NO_ADDRESS: Problem = Problem::Is("not a list of mail addresses");
 
-/// The marks that may stand before the `@`. It lacks `%` and `!`, by which some servers relay a mail
-/// to another host, and `?`, which an encoded word needs.
+/// The marks that may stand before the `@`. It lacks `%` and `!`, by which some servers relay a
+/// mail to another host, and `?`, which an encoded word needs.
 const LOCAL_PART_MARKS: &str = ".#$&'*+-/=^_`{|}~";
 
 /// Each address in lower case, with its domain in ASCII. There is at least one.

@@ -1,5 +1,5 @@
-//! CEL's patterns are RE2's, in which `\d`, `\s`, `\w` and `\b` know only ASCII. In Rust's they take
-//! the digits, spaces and letters of every script.
+//! CEL's patterns are RE2's, in which `\d`, `\s`, `\w` and `\b` know only ASCII. In Rust's,
+//! they take the digits, spaces and letters of every script.
 
 /// The pattern, as Rust must be given it to mean the same.
 pub(in crate::condition) fn to_rust(pattern: &str) -> String {
