@@ -15,8 +15,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         .count(9)
         .cost_estimate(900.0)
         .vendor("acme");
-    let _verdict = match policy {
-        PolicyFile::Rules(policy) => policy.evaluate(&action).unwrap(),
-        PolicyFile::Tools(policy) => policy.evaluate(&action).unwrap(),
-    };
+    let _verdict = policy.evaluate(&action).unwrap();
 });
