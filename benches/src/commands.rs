@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::inputs::{BINARY, PYTHON, payload_file, payloads};
 use crate::measure::{KIB, median, peak_kib};
-use crate::proxy;
+use crate::{proxy, rules};
 
 /// Python's own JSON Lines round trip, which is the floor for commands that stream.
 const PYTHON_ROUND_TRIP: &str =
@@ -22,6 +22,7 @@ pub fn run() -> Result<()> {
     let policy = write_file(&folder, "policy", &policy.to_string())?;
 
     time_hook(&folder, &policy)?;
+    time_large_policies(&folder)?;
     time_streams(&folder, &policy)?;
     time_log(&folder, &policy)?;
     proxy::run(folder.path(), &policy)
@@ -40,6 +41,77 @@ fn time_hook(folder: &TempDir, policy: &str) -> Result<()> {
     let speedup = import / hook;
     println!("hook: {millis:.2} ms, {speedup:.0}x faster than importing the Python SDK");
     Ok(())
+}
+
+fn time_large_policies(folder: &TempDir) -> Result<()> {
+    const HOOK_RUNS: usize = 21;
+    const LINT_RUNS: usize = 3;
+
+    let event = json!({ "tool_name": "Read", "tool_input": { "file_path": "notes.txt" } });
+    let event = write_file(folder, "event", &event.to_string())?;
+    let toml_rules = |count| {
+        let text = format!("version = 1\n{}", rules::rules_for_other_tools(count));
+        write_file(folder, &format!("rules-{count}.toml"), &text)
+    };
+    let patterns = |count| {
+        let name = format!("patterns-{count}.json");
+        write_file(folder, &name, &safenode_patterns(count))
+    };
+
+    for (title, policy) in [
+        ("no rules", toml_rules(0)?),
+        ("300 TOML rules", toml_rules(300)?),
+        ("300 SafeNode patterns", patterns(300)?),
+    ] {
+        let command = [BINARY, "hook", "--policy", &policy];
+        let millis = median_seconds(HOOK_RUNS, &command, &event)? * 1e3;
+        // A hook ends so soon that the samples of one run can miss its peak.
+        let mut peak_mib = 0.0_f64;
+        for _ in 0..HOOK_RUNS {
+            peak_mib = peak_mib.max(sampled_peak_kib(&command, &event, Duration::ZERO)? / KIB);
+        }
+        println!("hook with {title}: {millis:.2} ms, in {peak_mib:.1} MiB");
+    }
+
+    let globs = |prefix| Vec::from_iter((0..5000).map(|number| format!("{prefix}{number}_*")));
+    let tool_lists = json!({ "mode": "allowlist", "allow": globs("team"), "deny": globs("old") });
+    let tool_lists = write_file(folder, "tools.json", &tool_lists.to_string())?;
+    for (title, policy) in [
+        ("TOML rules", toml_rules(10_000)?),
+        ("SafeNode patterns", patterns(10_000)?),
+        ("tool patterns", tool_lists),
+    ] {
+        let seconds = median_seconds(LINT_RUNS, &[BINARY, "lint", &policy], &event)?;
+        println!("lint on 10,000 {title}: {seconds:.2} s");
+    }
+    Ok(())
+}
+
+/// A SafeNode policy that looks for `count` regular expressions in every payload.
+fn safenode_patterns(count: usize) -> String {
+    let mut rules = Vec::new();
+    for number in 0..count {
+        let pattern = format!(r"/\bproject[ -]?{number}\w{{4,12}}\b/i");
+        rules.push(json!({
+            "id": format!("secret-{number}"),
+            "type": "sensitive_data",
+            "params": { "patterns": [pattern] },
+        }));
+    }
+    json!({ "version": 1, "hard_rules": rules }).to_string()
+}
+
+/// The command's peak memory, as last seen before it ended.
+fn sampled_peak_kib(command: &[&str], input_file: &str, interval: Duration) -> Result<f64> {
+    let mut child = spawn(command, input_file)?;
+    let mut peak = 0.0;
+    while child.try_wait()?.is_none() {
+        if let Some(peak_so_far) = peak_kib(child.id()) {
+            peak = peak_so_far;
+        }
+        std::thread::sleep(interval);
+    }
+    Ok(peak)
 }
 
 fn time_streams(folder: &TempDir, policy: &str) -> Result<()> {
@@ -84,14 +156,7 @@ fn time_log(folder: &TempDir, policy: &str) -> Result<()> {
         command.extend(options);
 
         let start = Instant::now();
-        let mut child = spawn(&command, &log)?;
-        let mut peak = 0.0_f64;
-        while child.try_wait()?.is_none() {
-            if let Some(peak_so_far) = peak_kib(child.id()) {
-                peak = peak.max(peak_so_far);
-            }
-            std::thread::sleep(MEMORY_SAMPLE_INTERVAL);
-        }
+        let peak = sampled_peak_kib(&command, &log, MEMORY_SAMPLE_INTERVAL)?;
         let elapsed = start.elapsed();
         let peak_mib = peak / KIB;
         println!("log {options:?}: a million records in {elapsed:.2?}, in {peak_mib:.1} MiB");

@@ -11,18 +11,20 @@ mod measure;
 mod policies;
 mod proxy;
 mod redaction;
+mod rules;
 mod upstream;
 
 use anyhow::Result;
 
 type Section = fn() -> Result<()>;
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("redaction", redaction::run),
     ("growth", growth::run),
     ("clients", clients::run),
     ("adapters", adapters::run),
     ("policies", policies::run),
+    ("rules", rules::run),
     ("commands", commands::run),
 ];
 
