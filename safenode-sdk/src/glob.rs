@@ -133,6 +133,9 @@ impl Glob {
     /// Whether the whole of `name` matches.
     #[inline]
     pub fn matches(&self, name: &str) -> bool {
+        if self.is_literal() {
+            return self.pattern.eq_ignore_ascii_case(name);
+        }
         // Setting this bit makes a letter lower case. It makes some other bytes equal too, which
         // only lets a name through to the exact walk.
         let may_be_same = |(a, b): (u8, u8)| a | 0x20 == b | 0x20;

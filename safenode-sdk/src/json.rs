@@ -75,10 +75,11 @@ pub fn is_other_spelling(key: &str, wanted: &str) -> bool {
             .flat_map(char::to_uppercase)
             .flat_map(char::to_lowercase)
     }
-    // The first letter settles most pairs, far more quickly.
-    if let Some(first) = key.bytes().next().filter(u8::is_ascii_alphabetic)
-        && let Some(wanted_first) = wanted.bytes().next().filter(u8::is_ascii_alphabetic)
-        && !first.eq_ignore_ascii_case(&wanted_first)
+    // The first pair of bytes that differ settles most names, far more quickly.
+    let mut pairs = key.bytes().zip(wanted.bytes());
+    if let Some((one, other)) = pairs.find(|(one, other)| !one.eq_ignore_ascii_case(other))
+        && one.is_ascii_alphanumeric()
+        && other.is_ascii_alphanumeric()
     {
         return false;
     }
