@@ -101,7 +101,7 @@ pub struct GateArgs {
     #[arg(long)]
     observe: bool,
     #[command(flatten)]
-    store: StoreOptions,
+    pub store: StoreOptions,
     #[command(flatten)]
     log: LogOptions,
 }

@@ -7,7 +7,8 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use safenode_sdk::{Action, Blocked, Cause, json};
+use safenode_sdk::{Action, Blocked, Cause, Gate, json};
+use safenode_store::AnyStore;
 use serde_json::json;
 
 use crate::gate::{self, GateArgs, UNREADABLE};
@@ -34,10 +35,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<u8> {
     block_on_any_failure(args.deadline)?;
-    let mut gate = args.gate.build_for_protocol(Loading::Once)?;
-    if args.on_review == OnReview::Ask {
-        gate = gate.to_builder().reviews_elsewhere().build();
-    }
+    let gate = build_gate(args)?;
     let action = match read_event() {
         Ok(action) => gate.add_context(action),
         Err(error) => {
@@ -65,6 +63,18 @@ pub fn run(args: &Args) -> Result<u8> {
         _ => answer("deny", &blocked.for_model())?,
     }
     Ok(0)
+}
+
+fn build_gate(args: &Args) -> Result<Gate> {
+    let gate = args.gate.build_for_protocol(Loading::Once)?;
+    let mut gate = gate.to_builder().sees_no_endings();
+    if args.on_review == OnReview::Ask {
+        gate = gate.reviews_elsewhere();
+    }
+    if let Some(AnyStore::Memory(_)) = args.gate.store.named()? {
+        terminal::note("each hook is a new process, so the memory store remembers no earlier call");
+    }
+    Ok(gate.build())
 }
 
 fn block_on_any_failure(deadline: Duration) -> Result<()> {

@@ -32,8 +32,7 @@ struct Row {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let store = args.store.named_or_default()?;
-    let store = store.context("there is no state folder; name a store with --store")?;
+    let store = args.store.existing()?;
     let usage = crate::runtime()?.block_on(store.usage());
     let usage = usage.context("the store cannot be read")?;
     let mut rows: Vec<Row> = usage.into_iter().map(Row::from).collect();

@@ -1,6 +1,7 @@
 //! The option that says where limits and run history are kept.
 
 use std::env::VarError;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use safenode_store::{AnyStore, SqliteStore};
@@ -29,6 +30,20 @@ impl StoreOptions {
             Err(VarError::NotPresent) => Ok(None),
             Err(VarError::NotUnicode(_)) => bail!("{STORE_VARIABLE} is not UTF-8 text"),
         }
+    }
+
+    /// The store for a command that only looks at one, where a mistyped path must not make a new
+    /// file.
+    pub fn existing(&self) -> Result<AnyStore> {
+        let store = self.named_or_default()?;
+        let store = store.context("there is no state folder; name a store with --store")?;
+        if let AnyStore::Sqlite(_) = store
+            && let Some(path) = self.store.clone().or(std::env::var(STORE_VARIABLE).ok())
+            && !Path::new(path.trim()).exists()
+        {
+            bail!("there is no store at {path}");
+        }
+        Ok(store)
     }
 
     /// The named store, or the default one. There is none for a user with no home folder.

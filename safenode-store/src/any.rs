@@ -65,6 +65,7 @@ pub fn open(place: &str) -> Result<AnyStore, ConfigError> {
     let signs = [
         "://",
         "postgres:",
+        "sqlite:",
         "postgresql:",
         "host=",
         "dbname=",

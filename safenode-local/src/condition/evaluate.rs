@@ -216,13 +216,7 @@ impl<'a> Scope<'a> {
     ) -> Result<Value<'a>, Fault<'a>> {
         let left_value = self.present(left)?;
         let right_value = self.present(right)?;
-        let result = match (operator, left, &right_value) {
-            // `"force" in args` asks for a field, as `has` does.
-            (Operator::In, Expr::Text(name), Value::Map(map)) => {
-                self.has_member(map, name).map(Value::Bool)
-            }
-            _ => self.apply(operator, &left_value, &right_value),
-        };
+        let result = self.apply(operator, &left_value, &right_value);
         result.map_err(|problem| Fault::new(expr, problem))
     }
 

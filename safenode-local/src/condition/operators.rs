@@ -30,6 +30,7 @@ impl<'a> Scope<'a> {
             Operator::GreaterOrEqual => self.order(left, right)?.is_ge(),
             Operator::In => match right {
                 Value::List(list) => self.position(left, list)?.is_some(),
+                Value::Map(map) if let Value::Text(name) = left => self.has_member(map, name)?,
                 Value::Map(map) => self.entry(map, left)?.is_some(),
                 _ => return Err(mismatch(left, right)),
             },

@@ -89,7 +89,13 @@ impl<'a> Scope<'a> {
     pub(super) fn has_succeeded(&mut self, tool: &Glob) -> Result<bool, Problem> {
         let history = self.history()?;
         self.spend(history.successes().len())?;
-        Ok(history.succeeded_before(tool, self.action.get_turn()))
+        let has_succeeded = history.succeeded_before(tool, self.action.get_turn());
+        if !has_succeeded && !history.has_every_success() {
+            return Err(Problem::Is(
+                "not known here, where no tool's result is seen",
+            ));
+        }
+        Ok(has_succeeded)
     }
 
     /// Where relative paths start, if the action says.
@@ -141,14 +147,7 @@ impl<'a> Scope<'a> {
         key: &Value<'a>,
     ) -> Result<Option<Value<'a>>, Problem> {
         match (map, key) {
-            // A key that comes from the call is data, in which letter case may well matter.
-            (Map::Json(object), Value::Text(name)) => {
-                self.spend_on_bytes(name.len())?;
-                match object.get(&**name) {
-                    Some(member) => self.read(member).map(Some),
-                    None => self.refuse_hidden_keys(object).map(|()| None),
-                }
-            }
+            (Map::Json(_), Value::Text(name)) => self.member(map, name),
             (Map::Json(_), other) => Err(other.is_not("text")),
             (Map::Made(entries), _) => {
                 let keys = entries.iter().map(|(key, _)| key.clone());
@@ -180,7 +179,7 @@ impl<'a> Scope<'a> {
         let may_hide_keys = self.report.visibility != Visibility::Clear;
         let mut found = None;
         for (key, member) in object {
-            self.spend(1 + key.len() / BYTES_PER_STEP)?;
+            self.spend(1 + (key.len() + name.len()) / BYTES_PER_STEP)?;
             if key == name {
                 found = Some(member);
             } else if json::is_other_spelling(key, name) {
@@ -189,7 +188,24 @@ impl<'a> Scope<'a> {
                 return Err(Problem::Hidden);
             }
         }
+        if found.is_none() && self.may_hide_fields(object) {
+            return Err(Problem::Is("asked of arguments that are not an object"));
+        }
         Ok(found)
+    }
+
+    /// Whether these are arguments that came as a list or as JSON text, which an action keeps under
+    /// `value`. The tool may well find the field in there.
+    fn may_hide_fields(&self, object: &serde_json::Map<String, Json>) -> bool {
+        let arguments = self.action.get_payload().as_object();
+        if object.len() != 1 || !arguments.is_some_and(|arguments| std::ptr::eq(arguments, object))
+        {
+            return false;
+        }
+        match object.get("value") {
+            Some(Json::String(text)) => text.trim_start().starts_with(['{', '[']),
+            other => other.is_some_and(Json::is_array),
+        }
     }
 
     fn refuse_hidden_keys(

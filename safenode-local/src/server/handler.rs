@@ -14,6 +14,7 @@ use safenode_sdk::store::StoreError;
 use safenode_sdk::{Action, Decision, Error, Gate, Outcome, Policy, Verdict};
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
+use tokio::time::Instant;
 
 use super::connections::Activity;
 use super::limits::{Limits, STORE_DEADLINE};
@@ -127,25 +128,31 @@ async fn answer(
     {
         return Ok(response);
     }
-    shared.limits.count_request(headers).await?;
+    let deadline = Instant::now() + STORE_DEADLINE;
+    shared.limits.count_request(headers, deadline).await?;
     if bytes.len() <= SMALL_BODY {
-        return judge(shared, api, &bytes).await;
+        return judge(shared, api, &bytes, deadline).await;
     }
     let owned = Arc::clone(shared);
     let work = async move {
         let _memory = memory;
-        judge(&owned, api, &bytes).await
+        judge(&owned, api, &bytes, deadline).await
     };
     let answer = shared.workload.run_aside(work).await;
     answer.unwrap_or_else(|| Err(busy(headers)))
 }
 
-async fn judge(shared: &Shared, api: Api, body: &[u8]) -> Result<Response, Refusal> {
+async fn judge(
+    shared: &Shared,
+    api: Api,
+    body: &[u8],
+    deadline: Instant,
+) -> Result<Response, Refusal> {
     let action = (api.read)(body)?;
-    shared.limits.count_evaluation().await?;
-    let check = tokio::time::timeout(STORE_DEADLINE, shared.gate.check(&action));
+    shared.limits.count_evaluation(deadline).await?;
+    let check = tokio::time::timeout_at(deadline, shared.gate.check(&action));
     let result = check.await.unwrap_or_else(|_| {
-        let too_slow = StoreError::new("it did not answer within 1s");
+        let too_slow = StoreError::new(format_args!("it did not answer within {STORE_DEADLINE:?}"));
         Err(shared.gate.refuse_for(&action, too_slow.into()))
     });
     match result {

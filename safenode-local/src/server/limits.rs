@@ -11,11 +11,12 @@ use futures_util::future::BoxFuture;
 use safenode_sdk::store::{
     Amount, Charge, Commit, Committed, MemoryStore, Period, Store, StoreError, Window,
 };
+use tokio::time::Instant;
 
 use super::reply::Refusal;
 
 /// A client takes a silence of 2 s for an outage, and may then fail open. So a slow store is given
-/// up on well before that.
+/// up on well before that, however many questions one request has for it.
 pub(super) const STORE_DEADLINE: Duration = Duration::from_secs(1);
 
 type CommitTo = dyn Fn(Commit) -> BoxFuture<'static, Result<Committed, StoreError>> + Send + Sync;
@@ -44,12 +45,12 @@ impl Limits {
     }
 
     pub fn set_rate(&mut self, limit: u64, window: Duration) {
-        let charge = Charge::new("serve-rate-limit", 1).at_most(limit);
+        let charge = Charge::new("(serve rate limit)", 1).at_most(limit);
         self.rate = Some(charge.within(Window::sliding(window)));
     }
 
     pub fn set_monthly_cap(&mut self, cap: u64) {
-        let mut charge = Charge::new("serve-monthly-cap", 1).at_most(cap);
+        let mut charge = Charge::new("(serve monthly cap)", 1).at_most(cap);
         if let Ok(month) = Window::calendar(Period::Month, "UTC") {
             charge = charge.within(month);
         }
@@ -65,12 +66,16 @@ impl Limits {
     }
 
     /// Counts a request against the rate limit, and writes what is left of that into `headers`.
-    pub async fn count_request(&self, headers: &mut HeaderMap) -> Result<(), Refusal> {
+    pub async fn count_request(
+        &self,
+        headers: &mut HeaderMap,
+        deadline: Instant,
+    ) -> Result<(), Refusal> {
         let Some(rate) = &self.rate else {
             return Ok(());
         };
         headers.insert("x-ratelimit-limit", max_of(rate).into());
-        let room_in = match self.count(rate).await? {
+        let room_in = match self.count(rate, deadline).await? {
             Counted::Fits { left } => {
                 headers.insert("x-ratelimit-remaining", left.into());
                 return Ok(());
@@ -92,9 +97,9 @@ impl Limits {
     }
 
     /// Counts an evaluation against the monthly cap.
-    pub async fn count_evaluation(&self) -> Result<(), Refusal> {
+    pub async fn count_evaluation(&self, deadline: Instant) -> Result<(), Refusal> {
         if let Some(cap) = &self.monthly_cap
-            && let Counted::Over { .. } = self.count(cap).await?
+            && let Counted::Over { .. } = self.count(cap, deadline).await?
         {
             return Err(Refusal::cap_reached(max_of(cap)));
         }
@@ -102,10 +107,10 @@ impl Limits {
         Ok(())
     }
 
-    async fn count(&self, charge: &Charge) -> Result<Counted, Refusal> {
+    async fn count(&self, charge: &Charge, deadline: Instant) -> Result<Counted, Refusal> {
         let mut commit = Commit::new(None);
         commit.charges.push(charge.clone());
-        match tokio::time::timeout(STORE_DEADLINE, (self.store)(commit)).await {
+        match tokio::time::timeout_at(deadline, (self.store)(commit)).await {
             Ok(Ok(Committed::Done { used })) => {
                 let used = used.first().copied().map_or(0, Amount::to_u64);
                 let left = max_of(charge).saturating_sub(used);

@@ -190,7 +190,9 @@ impl Server {
     /// Starts a server for `policy`, in any format. A [`LivePolicy`] follows its file.
     pub fn builder(policy: impl Into<LivePolicy>) -> ServerBuilder {
         ServerBuilder {
-            gate: Gate::builder(Hosted(policy.into())).reviews_elsewhere(),
+            gate: Gate::builder(Hosted(policy.into()))
+                .reviews_elsewhere()
+                .sees_no_endings(),
             address: (Ipv4Addr::LOCALHOST, 0).into(),
             key: None,
             read_timeout: DEFAULT_READ_TIMEOUT,

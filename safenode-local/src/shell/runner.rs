@@ -43,7 +43,7 @@ impl Walker<'_> {
             "echo" | "printf" => stdin.text = printed_text(args),
             "find" => self.find_actions(args),
             "fd" => self.fd_action(args),
-            "tmux" => self.quoted_scripts(args),
+            "tmux" | "script" => self.quoted_scripts(args),
             "nix-shell" | "gcloud" | "git" if hands_over_script(args) => self.quoted_scripts(args),
             "trap" => {
                 if let Some(handler) = args.first() {
@@ -133,11 +133,11 @@ impl Walker<'_> {
     }
 }
 
-/// Whether the arguments are like those of `nix-shell --run`, `gcloud compute ssh` or
-/// `git submodule foreach`.
+/// Whether the arguments are like those of `nix-shell --run`, `gcloud compute ssh`,
+/// `git submodule foreach` or `git rebase --exec`.
 fn hands_over_script(args: &[Word]) -> bool {
     args.iter()
-        .any(|arg| arg.is_one_of(&["--run", "ssh", "foreach"]))
+        .any(|arg| arg.is_one_of(&["--run", "ssh", "foreach", "rebase"]))
 }
 
 fn is_interpreter(program: &str) -> bool {

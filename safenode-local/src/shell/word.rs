@@ -22,7 +22,7 @@ impl Parser<'_> {
         }
         let mut is_in_braces = false;
         while let Some(c) = self.chars.next_if(|c| !WORD_ENDS.contains(*c)) {
-            is_in_braces |= c == '{';
+            is_in_braces = c == '{' || (is_in_braces && c != '}');
             word.has_braces |= is_in_braces && (c == ',' || (c == '.' && self.next_is('.')));
             match c {
                 '\\' => self.unquoted_escape(&mut word.text),

@@ -22,6 +22,7 @@ const WRAPPERS: &[Wrapper] = &[
             "busybox",
             "toybox",
             "caffeinate",
+            "chronic",
             "unbuffer",
             "noglob",
             "wsl",
@@ -82,7 +83,14 @@ const WRAPPERS: &[Wrapper] = &[
         operands: 1,
     },
     Wrapper {
-        names: &["chroot", "flock", "taskset", "chrt", "function"],
+        names: &[
+            "chroot",
+            "flock",
+            "taskset",
+            "chrt",
+            "function",
+            "direnv exec",
+        ],
         flags_with_value: &["-w", "-E"],
         operands: 1,
     },
@@ -134,6 +142,7 @@ const WRAPPERS: &[Wrapper] = &[
             "npx",
             "adb shell",
             "conda run",
+            "mise exec",
             "screen",
         ],
         flags_with_value: &["-n", "-S"],
@@ -195,7 +204,7 @@ pub(super) fn program_name(word: &str) -> String {
 pub(super) fn joins_arguments(wrapper: &str) -> bool {
     matches!(
         wrapper,
-        "ssh" | "watch" | "parallel" | "adb" | "flock" | "env"
+        "ssh" | "watch" | "parallel" | "adb" | "flock" | "env" | "npx"
     )
 }
 

@@ -107,6 +107,9 @@ fn with_owner<'a>(table: &Node<'a>, what: &'static str) -> Node<'a> {
 fn unique_id(table: &Node<'_>, ids: &mut HashSet<String>) -> Result<String, ConfigError> {
     let node = table.require("id")?;
     let id = plain_name(&node)?;
+    if id == DEFAULT_ID || id.starts_with('(') {
+        return Err(node.refuse("this id is kept for the gate's own use; choose another"));
+    }
     if !ids.insert(id.clone()) {
         return Err(node.refuse("the id is used twice; give each its own"));
     }

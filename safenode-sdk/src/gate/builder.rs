@@ -150,6 +150,13 @@ impl GateBuilder {
         self
     }
 
+    /// For a gate whose caller never learns how a tool ended. A rule cannot then take a tool for not
+    /// having succeeded.
+    pub fn sees_no_endings(mut self) -> Self {
+        self.0.sees_endings = false;
+        self
+    }
+
     /// Keeps limits and run history in `store`. Without one, an action for which a policy wants
     /// either is blocked.
     pub fn store(mut self, store: impl Store) -> Self {

@@ -268,7 +268,11 @@ impl<'a> Check<'a> {
         commit.observed = self.settings.observe;
         commit.history_version = self.judgement.history_version;
         for verdict in self.judgement.verdicts() {
-            commit.charges.extend_from_slice(verdict.charges());
+            let earlier = commit.charges.len();
+            for charge in verdict.charges() {
+                let charge = charge.beyond(commit.charges.iter().take(earlier));
+                commit.charges.push(charge);
+            }
             commit.labels.extend_from_slice(verdict.labels());
         }
         // A limit that is known to be over by now is one that a person has approved going over.

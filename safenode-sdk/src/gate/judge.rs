@@ -1,6 +1,7 @@
 //! Asks the chain of policies, and reads the limits that they name.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::Cause;
 use super::settings::{Link, Settings};
@@ -92,7 +93,10 @@ impl Judgement {
             return Ok(no_run());
         }
         if self.history_version.is_none() {
-            let history = read(settings, action, &[]).await?.history;
+            let mut history = read(settings, action, &[]).await?.history;
+            if !settings.sees_endings {
+                Arc::make_mut(&mut history).may_lack_successes = true;
+            }
             self.history_version = Some(history.version());
             action.to_mut().history = Some(history);
         }

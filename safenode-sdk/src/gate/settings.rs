@@ -27,6 +27,7 @@ pub(super) struct Settings {
     pub approval_timeout: Duration,
     /// Whether an action that is blocked for review may yet run, with no further check.
     pub reviews_elsewhere: bool,
+    pub sees_endings: bool,
     /// A memory store until the owner gives one. Gates that are derived from one another share it.
     pub ledger: Arc<Ledger>,
     pub has_own_store: bool,
@@ -67,6 +68,7 @@ impl Settings {
             approver: None,
             approval_timeout: Duration::from_secs(300),
             reviews_elsewhere: false,
+            sees_endings: true,
             ledger: Ledger::new(MemoryStore::new()),
             has_own_store: false,
             recorders: Vec::new(),

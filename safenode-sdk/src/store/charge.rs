@@ -136,6 +136,18 @@ impl Charge {
         self.max.is_none_or(|max| used.plus(self.amount) <= max)
     }
 
+    /// This charge, less what other policies have put on the same count for the same action. One call
+    /// then counts once, and is still held to each policy's most.
+    pub(crate) fn beyond<'a>(&self, others: impl Iterator<Item = &'a Self>) -> Self {
+        let mut rest = self.clone();
+        for other in others {
+            if other.limit == self.limit && other.scope == self.scope {
+                rest.amount = rest.amount.minus(other.amount);
+            }
+        }
+        rest
+    }
+
     /// Makes it count without a check, once a person has approved going over.
     pub(crate) fn lift_max(&mut self) {
         self.max = None;

@@ -12,6 +12,8 @@ use crate::{Glob, Tool};
 pub struct History {
     labels: BTreeSet<String>,
     successes: Vec<Success>,
+    /// Set by a gate that is never told how a tool ended.
+    pub(crate) may_lack_successes: bool,
 }
 
 /// The first time that a tool succeeded in a run.
@@ -46,6 +48,12 @@ impl History {
             let is_same_turn = turn.is_some() && success.turn == turn;
             !is_same_turn && Tool::named(&success.tool).is_admitted_by(tool)
         })
+    }
+
+    /// False behind a gate that [sees no endings](crate::GateBuilder::sees_no_endings). A tool that is
+    /// not listed may then have succeeded all the same.
+    pub fn has_every_success(&self) -> bool {
+        !self.may_lack_successes
     }
 
     /// A number that changes whenever something is added.

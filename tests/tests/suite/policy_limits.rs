@@ -265,3 +265,24 @@ async fn a_servers_hanging_store_is_no_outage_to_its_client() {
     assert!(gate.check(&refund("ana", 1)).await.is_err());
     assert!(gate.check(&Action::new("read")).await.is_ok());
 }
+
+#[tokio::test]
+async fn a_call_that_two_policies_count_counts_once_and_is_held_to_the_lower_most() {
+    let stricter = policy(&BUDGET.replace("100.3", "90"));
+    let gate = gate(BUDGET).to_builder().then(stricter).build();
+    let mut permitted = Vec::new();
+    for amount in [40, 40, 11, 10] {
+        permitted.push(gate.check(&refund("ana", amount)).await.is_ok());
+    }
+    assert_eq!(permitted, [true, true, false, true]);
+}
+
+#[tokio::test]
+async fn a_rule_cannot_rely_on_no_success_where_no_ending_is_seen() {
+    let rule = "[[rule]]\nid = 'r'\ntools = ['mail']\nwhen = \"succeeded('peek')\"\nthen = 'deny'";
+    let mail = Action::new("mail").session_id("a");
+    assert!(gate(rule).check(&mail).await.is_ok());
+    let blind = gate(rule).to_builder().sees_no_endings().build();
+    let blocked = blind.check(&mail).await.unwrap_err();
+    assert!(blocked.to_string().contains("not known here"), "{blocked}");
+}

@@ -125,6 +125,12 @@ fn each_kind_of_misfit_is_found() {
             "args.reason in ['late', 'lost']",
             "never has the value 'lost'",
         ),
+        ("ping", "'hr.pay' in sql_tables(args.q)", "without a schema"),
+        (
+            "ping",
+            "host(args.url) in ['a.org', 'B.org']",
+            "never gives 'B.org'",
+        ),
         (
             "issue_refunds",
             "true",

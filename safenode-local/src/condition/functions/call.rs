@@ -11,9 +11,11 @@ use crate::condition::syntax::{Expr, Operator};
 use crate::condition::value::{List, Text, Value};
 use crate::shell::Source;
 
-/// How many steps a parser takes for one byte, and a path for its questions to the file system.
+/// How many steps a parser takes for one byte, SQL for its own stack, and a path for its questions
+/// to the file system.
 const PARSER_STEPS: usize = 1;
 const SQL_STEPS: usize = 4;
+const SQL_START_STEPS: usize = 2000;
 const PATH_STEPS: usize = 400;
 
 impl<'a> Scope<'a> {
@@ -185,7 +187,7 @@ impl<'a> Scope<'a> {
 
     fn sql(&mut self, text: &str, dialect: Option<&str>) -> Result<sql::Effects, Problem> {
         let dialect = dialect.map(sql::Dialect::named).transpose()?;
-        self.spend(text.len() * SQL_STEPS)?;
+        self.spend(SQL_START_STEPS + text.len() * SQL_STEPS)?;
         sql::read(text, dialect)
     }
 

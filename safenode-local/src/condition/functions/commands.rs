@@ -30,6 +30,9 @@ pub(super) fn list<'a>(
             problem = Some(too_much);
             return;
         }
+        if runs_generated_script(program, args) {
+            problem = Some(UNREADABLE);
+        }
         let mut words = vec![Value::made_text(program)];
         words.extend(args.iter().map(word));
         if gets_more_words {
@@ -43,6 +46,13 @@ pub(super) fn list<'a>(
         None if coverage != Coverage::Complete => Err(UNREADABLE),
         None => Ok(Value::made_list(commands)),
     }
+}
+
+/// Whether this is like `bash <(…)`, whose script is what another command prints.
+fn runs_generated_script(program: &str, args: &[Word]) -> bool {
+    let is_shell = matches!(program, "sh" | "bash" | "zsh" | "source" | ".");
+    let script = args.iter().find(|arg| !arg.text.starts_with('-'));
+    is_shell && script.is_some_and(|script| script.text.chars().eq([UNKNOWN]))
 }
 
 fn word<'a>(word: &Word) -> Value<'a> {

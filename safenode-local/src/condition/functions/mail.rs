@@ -18,6 +18,11 @@ pub(super) fn addresses(header: &str) -> Result<Vec<String>, Problem> {
     if header.contains(|c: char| c.is_control() && c != '\t') {
         return Err(NO_ADDRESS);
     }
+    // Some mailers write `ana@example.org <ana@example.org>`.
+    let header = match header.split_once(" <") {
+        Some((name, rest)) if rest.strip_suffix('>') == Some(name) => name,
+        _ => header,
+    };
     let list = mailparse::addrparse(header).map_err(|_| NO_ADDRESS)?;
     let mut addresses = Vec::new();
     for entry in list.iter() {

@@ -69,7 +69,11 @@ pub(super) fn duration(text: &str) -> Result<SignedDuration, Problem> {
 
 pub(super) fn zone(name: &str) -> Result<TimeZone, Problem> {
     let unknown = Problem::Is("a time in a zone that is not known");
-    DateTimeParser::new()
-        .parse_time_zone(name)
-        .map_err(|_| unknown)
+    // The parser for offsets also takes any word that ends in a digit, as a POSIX rule.
+    let zone = if name.starts_with(['+', '-']) {
+        DateTimeParser::new().parse_time_zone(name)
+    } else {
+        TimeZone::get(name)
+    };
+    zone.map_err(|_| unknown)
 }

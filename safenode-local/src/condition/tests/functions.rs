@@ -141,3 +141,31 @@ fn commands_are_found_behind_wrappers_and_not_in_mentions() {
                ['docker', 'compose', 'down']]";
     assert_eq!(with(all, "sudo docker compose down"), Ok(true));
 }
+
+#[test]
+fn a_command_is_found_in_less_usual_places() {
+    let pushes = "commands(args.x).exists(c, c[0] == 'git' && 'push' in c)";
+    for command in [
+        "script -qc 'git push' /dev/null",
+        "direnv exec . git push",
+        "mise exec -- git push",
+        "npx -c 'git push'",
+        "git rebase -x 'git push' main",
+    ] {
+        assert_eq!(with(pushes, command), Ok(true), "{command}");
+    }
+    assert_fails(with(pushes, "bash <(echo git push)"), "cannot be followed");
+    assert_eq!(with(pushes, "git log @{u}..HEAD"), Ok(false));
+}
+
+#[test]
+fn an_address_may_be_its_own_name_and_a_zone_must_be_a_real_one() {
+    assert_eq!(
+        with("addresses(args.x) == ['a@x.org']", "a@x.org <a@x.org>"),
+        Ok(true)
+    );
+    assert_fails(
+        with("now.getHours(args.x) > 0", "CET2"),
+        "zone that is not known",
+    );
+}

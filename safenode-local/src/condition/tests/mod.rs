@@ -205,3 +205,20 @@ fn classes_of_one_letter_in_a_pattern_know_only_ascii() {
         assert_eq!(with(&source, text), Ok(expected), "{pattern} on {text}");
     }
 }
+
+#[test]
+fn a_field_cannot_hide_behind_a_computed_name_or_in_arguments_that_are_no_object() {
+    for source in [
+        "['bcc'].exists(f, args.x[f] != null)",
+        "['bcc'].exists(f, f in args.x)",
+    ] {
+        assert_fails(with(source, json!({ "BCC": "a" })), "another spelling");
+    }
+    for arguments in [json!([{ "force": true }]), json!(r#"{"force": true}"#)] {
+        assert_fails(evaluate("has(args.force)", arguments), "not an object");
+    }
+    assert_eq!(
+        evaluate("has(args.force)", json!({ "value": "a" })),
+        Ok(false)
+    );
+}

@@ -131,3 +131,24 @@ fn deep_sql_is_read_or_refused_without_using_up_the_stack() {
     assert_fails(read(nest("(@)", 30, &long_list)), "too long");
     assert_fails(read(nest("EXPLAIN @", 900, "SELECT 1")), "not SQL");
 }
+
+#[test]
+fn a_modifier_a_new_name_or_a_field_hides_nothing() {
+    let names_it = "'pay' in sql_tables(args.x)";
+    assert_eq!(with(names_it, "ALTER TABLE a RENAME TO pay"), Ok(true));
+    for query in ["UPDATE IGNORE pay SET a = 1", "SELECT * FROM ONLY pay"] {
+        assert_ne!(with(names_it, query), Ok(false), "{query}");
+    }
+    for query in [
+        "SELECT (7).pg_terminate_backend",
+        "SELECT * FROM pragma_optimize",
+    ] {
+        assert_eq!(with("sql_reads_only(args.x)", query), Ok(false), "{query}");
+    }
+}
+
+#[test]
+fn many_empty_queries_count_as_work() {
+    let all_read = "args.x.all(query, sql_reads_only(query))";
+    assert_fails(with(all_read, vec![""; 80_000]), "too large");
+}

@@ -278,6 +278,8 @@ impl<'a> Checker<'a> {
                 return Shape::default();
             }
             Operator::Equal | Operator::NotEqual => {
+                self.check_normal_form(left, right);
+                self.check_normal_form(right, left);
                 self.check_choice(left, &left_shape, right);
                 self.check_choice(right, &right_shape, left);
             }
@@ -300,12 +302,14 @@ impl<'a> Checker<'a> {
         let items = self.expect(container, &[Kind::List, Kind::Map]).items();
         self.check_same_kind(whole, shape, &items);
         self.check_choice(container, &items, needle);
+        self.check_normal_form(container, needle);
         match (needle, container) {
             (_, Expr::List(options)) => {
                 for option in options {
                     let option_shape = self.shape(option);
                     self.check_same_kind(whole, shape, &option_shape);
                     self.check_choice(needle, shape, option);
+                    self.check_normal_form(needle, option);
                 }
             }
             (Expr::Text(label), Expr::Variable(Variable::Labels))
@@ -326,6 +330,26 @@ impl<'a> Checker<'a> {
                 "`{whole}` has {left} on one side and {right} on the other, so the rule denies"
             ));
         }
+    }
+
+    /// Reports a literal that a function which gives names in one form can never give.
+    fn check_normal_form(&mut self, call: &Expr, literal: &Expr) {
+        let (Expr::Call(function, _), Expr::Text(text)) = (call, literal) else {
+            return;
+        };
+        let has_capital = text.contains(char::is_uppercase);
+        let form = match function {
+            Function::SqlTables if has_capital || text.contains('.') => "without a schema",
+            Function::Host | Function::Domain | Function::Addresses
+                if has_capital || !text.is_ascii() || text.contains(['/', '*']) =>
+            {
+                "whole and in ASCII"
+            }
+            _ => return,
+        };
+        self.report(format!(
+            "`{call}` never gives {literal}: its names are in lower case, {form}"
+        ));
     }
 
     /// Reports a literal that is none of the values which the field's schema lists.

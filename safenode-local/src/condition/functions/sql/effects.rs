@@ -5,8 +5,8 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    CopySource, Expr, Ident, ObjectName, ObjectType, Query, Select, SetExpr, Statement,
-    TableFactor, Visit, Visitor,
+    AccessExpr, AlterTableOperation, CopySource, Expr, Ident, ObjectName, ObjectType, Query,
+    RenameTableNameKind, Select, SetExpr, Statement, TableFactor, Visit, Visitor,
 };
 
 use crate::condition::fault::Problem;
@@ -19,6 +19,8 @@ const WRITING_FUNCTIONS: &[&str] = &[
     "pg_drop", "pg_copy", "pg_notify", "pg_stat_reset", "pg_stat_statements_reset", "pg_file_",
     "pg_backup", "pg_logical", "pg_replication", "pg_wal_replay", "pg_import", "get_lock",
     "release_lock", "release_all_locks", "sys_exec", "sys_eval", "load_extension", "writefile",
+    "readfile", "load_file", "pg_read_", "pg_ls_", "pg_stat_file", "brin_", "gin_clean",
+    "pragma_optimize",
 ];
 
 /// Those that take a query, or a table's name, as text.
@@ -26,6 +28,16 @@ const WRITING_FUNCTIONS: &[&str] = &[
 const INDIRECT_FUNCTIONS: &[&str] = &[
     "dblink", "query_to_xml", "table_to_xml", "schema_to_xml", "database_to_xml", "cursor_to_xml",
     "crosstab", "connectby", "ts_stat", "ts_rewrite",
+];
+
+/// Words that may stand before a table's name.
+const MODIFIERS: &[&str] = &[
+    "ignore",
+    "low_priority",
+    "high_priority",
+    "delayed",
+    "quick",
+    "only",
 ];
 
 pub(in crate::condition::functions) struct Effects {
@@ -96,6 +108,15 @@ impl Walk {
             self.effects.has_all_tables = false;
             return;
         };
+        // In MySQL's `UPDATE IGNORE t`, the parser takes the word for the table and `t` for an alias.
+        let is_word = |word: &&str| table.value.eq_ignore_ascii_case(word);
+        if table.quote_style.is_none() && MODIFIERS.iter().any(is_word) {
+            self.effects.has_all_tables = false;
+        }
+        // SQLite's functions can be written as tables, with no brackets.
+        if table.value.to_ascii_lowercase().starts_with("pragma_") {
+            self.add_function(name);
+        }
         let mut named = self.scopes.iter().flatten();
         let is_named_query =
             name.0.len() == 1 && named.any(|query| query.is_visible && query.name == *table);
@@ -155,6 +176,15 @@ impl Visitor for Walk {
                 source: CopySource::Table { table_name, .. },
                 ..
             } => self.add_table(table_name),
+            Statement::AlterTable(alter) => {
+                for operation in &alter.operations {
+                    if let AlterTableOperation::RenameTable { table_name } = operation {
+                        let (RenameTableNameKind::As(name) | RenameTableNameKind::To(name)) =
+                            table_name;
+                        self.add_table(name);
+                    }
+                }
+            }
             Statement::ShowCreate { obj_name, .. } => self.add_table(obj_name),
             Statement::CreateTable(create)
                 if create.like.is_some() || create.inherits.is_some() =>
@@ -229,8 +259,17 @@ impl Visitor for Walk {
     }
 
     fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Infallible> {
-        if let Expr::Function(function) = expr {
-            self.add_function(&function.name);
+        match expr {
+            Expr::Function(function) => self.add_function(&function.name),
+            // In PostgreSQL, `(x).f` is `f(x)`.
+            Expr::CompoundFieldAccess { access_chain, .. } => {
+                for access in access_chain {
+                    if let AccessExpr::Dot(Expr::Identifier(name)) = access {
+                        self.add_function(&vec![name.clone()].into());
+                    }
+                }
+            }
+            _ => {}
         }
         ControlFlow::Continue(())
     }
@@ -261,8 +300,7 @@ fn names_its_tables(statement: &Statement) -> bool {
     only_reads(statement)
         || matches!(
             statement,
-            Statement::AlterTable(_)
-                | Statement::Commit { .. }
+            Statement::Commit { .. }
                 | Statement::Copy { .. }
                 | Statement::CreateIndex(_)
                 | Statement::CreateTable(_)
