@@ -49,9 +49,6 @@ async fn on_postgres() {
     if let Ok(store) = std::env::var("SPENDER_STORE") {
         return spend(&store).await;
     }
-    let mut place = Place::postgres();
-    // With this setting a crash would lose the latest commits, unless the store overrides it.
-    place.text += "&options=-c%20synchronous_commit%3Doff";
     let crash = |_: &mut Vec<Spender>| {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../.ci/postgres");
         assert!(
@@ -62,7 +59,7 @@ async fn on_postgres() {
                 .success()
         );
     };
-    supervise("on_postgres", place, crash).await;
+    supervise("on_postgres", Place::postgres(), crash).await;
 }
 
 fn payment(amount: u64) -> Charge {

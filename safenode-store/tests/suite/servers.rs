@@ -96,6 +96,23 @@ async fn a_commit_that_arrives_after_its_caller_gave_up_is_not_applied() {
 
 #[tokio::test]
 #[ignore = "needs Postgres"]
+async fn a_commit_waits_for_the_disk_even_if_the_server_is_set_not_to() {
+    let place = Place::postgres();
+    let url = format!("{}&options=-c%20synchronous_commit%3Doff", place.text);
+    let store = open(&url).unwrap();
+    assert!(take(&store, &one()).await);
+    // A deferred trigger runs as the transaction commits, and this one reports the setting then.
+    let report = "create function report() returns trigger language plpgsql as $$
+                  begin raise 'waits: %', current_setting('synchronous_commit'); end $$;
+                  create constraint trigger report after insert on commits
+                  initially deferred for each row execute function report()";
+    owner(&place).await.batch_execute(report).await.unwrap();
+    assert!(failure(&store).await.ends_with("waits: on"));
+    assert_eq!(used(&store, None, &one()).await, 1);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
 async fn a_locked_count_blocks_and_nothing_is_applied_later() {
     let place = Place::postgres();
     let gate = counting(place.replica());
