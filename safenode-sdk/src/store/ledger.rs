@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use tokio::task::JoinSet;
+
 use super::{Commit, Committed, Query, Snapshot, Store, StoreError};
 use crate::policy::BoxFuture;
 use crate::wait::within;
@@ -12,6 +14,8 @@ use crate::wait::within;
 const DEADLINE: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_BACKLOG: usize = 10_000;
+/// One at a time would fall behind the checks, which a store takes many at a time.
+const WRITTEN_AT_ONCE: usize = 128;
 
 type Reply<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
@@ -77,6 +81,11 @@ impl Ledger {
 
     pub async fn end_run(&self, run: &str) -> Result<(), StoreError> {
         self.backlog().undercounted_runs.remove(run);
+        // One of these may be on its way already. Written now, it is known as a repeat if it
+        // arrives after the end, and so adds nothing to the next run with this id.
+        if let Err(error) = self.catch_up(Some(run)).await {
+            tracing::debug!(%error, "a run is ended with changes that the store did not take");
+        }
         self.backlog().commits.retain(|commit| {
             // Amounts that are given back may belong to limits that outlive the run.
             commit.run.as_deref() != Some(run) || commit.gives_back.is_some()
@@ -124,7 +133,7 @@ impl Ledger {
     pub async fn flush(&self) -> Result<(), StoreError> {
         let waiting = self.backlog().commits.clone();
         for commit in waiting {
-            self.write(&commit).await?;
+            self.write_if_waiting(&commit).await?;
         }
         Ok(())
     }
@@ -156,16 +165,26 @@ impl Ledger {
         Ok(())
     }
 
-    /// The next commit for the background task, which takes each in turn so that none holds up the
+    async fn write_if_waiting(&self, commit: &Commit) -> Result<(), StoreError> {
+        let is_same = |waiting: &Arc<Commit>| waiting.id == commit.id;
+        if self.backlog().commits.iter().rev().any(is_same) {
+            self.write(commit).await?;
+        }
+        Ok(())
+    }
+
+    /// The next commits for the background task, which takes them in turn so that none holds up the
     /// others. With none left, the task is over.
-    fn next_in_backlog(&self) -> Option<Arc<Commit>> {
+    fn next_in_backlog(&self) -> Option<Vec<Arc<Commit>>> {
         let mut backlog = self.backlog();
-        let Some(commit) = backlog.commits.pop_front() else {
+        if backlog.commits.is_empty() {
             backlog.writer = None;
             return None;
-        };
-        backlog.commits.push_back(Arc::clone(&commit));
-        Some(commit)
+        }
+        let count = backlog.commits.len().min(WRITTEN_AT_ONCE);
+        let next = backlog.commits.iter().take(count).cloned().collect();
+        backlog.commits.rotate_left(count);
+        Some(next)
     }
 
     fn backlog(&self) -> MutexGuard<'_, Backlog> {
@@ -175,9 +194,14 @@ impl Ledger {
 
 async fn write_backlog(ledger: Weak<Ledger>) {
     while let Some(ledger) = ledger.upgrade()
-        && let Some(commit) = ledger.next_in_backlog()
+        && let Some(commits) = ledger.next_in_backlog()
     {
-        if let Err(error) = ledger.write(&commit).await {
+        let mut writes = JoinSet::new();
+        for commit in commits {
+            let ledger = Arc::clone(&ledger);
+            writes.spawn(async move { ledger.write_if_waiting(&commit).await });
+        }
+        if let Some(error) = writes.join_all().await.into_iter().find_map(Result::err) {
             tracing::warn!(%error, "the store did not take a change, which will be sent again");
             drop(ledger);
             tokio::time::sleep(RETRY_PAUSE).await;

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use safenode_sdk::store::{Charge, MemoryStore, Store, Window};
+use safenode_sdk::store::{
+    Charge, Commit, Committed, MemoryStore, Query, Snapshot, Store, StoreError, Window,
+};
 use safenode_sdk::{Action, Ending, Gate, Verdict};
 use tokio::time::sleep;
 
@@ -90,4 +92,37 @@ async fn flush_writes_what_was_waiting_or_says_that_it_could_not() {
     gate.flush().await.unwrap();
     drop((gate, permit));
     assert!(budget(store, HOUR).check(&pay("ana", 100)).await.is_ok());
+}
+
+/// A store that takes a second over each commit, however many there are at once.
+struct SlowStore(MemoryStore);
+
+impl Store for SlowStore {
+    async fn read(&self, query: &Query<'_>) -> Result<Snapshot, StoreError> {
+        self.0.read(query).await
+    }
+
+    async fn commit(&self, commit: &Commit) -> Result<Committed, StoreError> {
+        sleep(Duration::from_secs(1)).await;
+        self.0.commit(commit).await
+    }
+
+    async fn end_run(&self, run: &str) -> Result<(), StoreError> {
+        self.0.end_run(run).await
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiting_writes_go_to_the_store_many_at_a_time() {
+    let memory = MemoryStore::new();
+    let gate = budget(SlowStore(memory.clone()), HOUR);
+    let mut permits = Vec::new();
+    for user in 0..300 {
+        permits.push(gate.check(&pay(&user.to_string(), 1)).await.unwrap());
+    }
+    for permit in permits {
+        permit.finish(Ending::NotRun);
+    }
+    sleep(Duration::from_secs(5)).await;
+    assert_eq!(memory.usage().await.unwrap(), []);
 }
