@@ -53,6 +53,10 @@ impl Job {
         }
     }
 
+    pub fn is_listing(&self) -> bool {
+        self.request == Request::Usage
+    }
+
     /// Whether it would add something to its run, which must then be kept.
     pub fn adds_to_run(&self) -> bool {
         self.request == Request::Commit && changes_run(&self.subject)
@@ -97,4 +101,9 @@ pub(crate) fn weed_out(batch: &mut Vec<Job>, needed: Duration, why: &str) {
     for job in batch.extract_if(.., |job| job.reply.is_closed() || job.deadline <= cutoff) {
         job.fail(why);
     }
+}
+
+/// Takes out the requests for usage. They can be slow, and must not hold up or fail the others.
+pub(crate) fn take_listings(batch: &mut Vec<Job>) -> Vec<Job> {
+    batch.extract_if(.., |job| job.is_listing()).collect()
 }

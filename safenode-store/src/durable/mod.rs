@@ -11,7 +11,7 @@ pub(crate) mod rows;
 use std::time::Duration;
 
 pub(crate) use self::handle::{Backend, Handle, implement_store};
-pub(crate) use self::job::{Answer, Job, Queue, Request, fail_all, weed_out};
+pub(crate) use self::job::{Answer, Job, Queue, Request, fail_all, take_listings, weed_out};
 
 /// The most jobs in one transaction.
 pub(crate) const LARGEST_BATCH: usize = 128;

@@ -3,14 +3,14 @@
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use safenode_sdk::store::LimitUse;
 use safenode_sdk::store::count::{GRACE, Micros, micros};
 use tokio::task::JoinHandle;
-use tokio_postgres::Client;
-use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Statement};
 
 use super::fault::Fault;
 use super::{Postgres, schema, usage, wire};
-use crate::durable::{Answer, COMMIT_MEMORY, Job, PRUNED_AT_ONCE, Request};
+use crate::durable::{Answer, COMMIT_MEMORY, Job, PRUNED_AT_ONCE};
 
 /// The server stops waiting for a lock this long before a deadline, so that its error is heard.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
@@ -18,6 +18,7 @@ const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
 pub(super) struct Connection {
     client: Client,
     schema: String,
+    apply: Statement,
     clock: ServerClock,
     _socket: AbortOnDrop,
 }
@@ -66,10 +67,19 @@ impl Connection {
         schema::prepare(&mut client, &settings.schema, may_be_empty).await?;
         postgres.has_seen_tables.store(true, Ordering::SeqCst);
 
+        let apply = format!(
+            r#"select {} from "{}".apply({}, $1::text::jsonb, {}, $2)"#,
+            wire::COLUMNS,
+            settings.schema,
+            schema::VERSION,
+            micros(GRACE),
+        );
+        let apply = client.prepare(&apply).await?;
         let clock = read_clock(&client, &settings.schema).await?;
         Ok(Self {
             client,
             schema: settings.schema.clone(),
+            apply,
             clock: ServerClock::showing(clock),
             _socket: socket,
         })
@@ -95,52 +105,30 @@ impl Connection {
         }
     }
 
-    /// Each job's answer, or `None` for one that reached the server outside its time.
-    pub async fn send(
-        &mut self,
-        batch: &[Job],
-        deadline: Instant,
-    ) -> Result<Vec<Option<Answer>>, Fault> {
-        let is_usage = |job: &Job| job.request == Request::Usage;
-        let changes: Vec<&Job> = batch.iter().filter(|job| !is_usage(job)).collect();
-        let mut applied = self.apply(&changes, deadline).await?.into_iter();
-        let mut answers = Vec::new();
-        for job in batch {
-            answers.push(if is_usage(job) {
-                let now = read_clock(&self.client, &self.schema).await?;
-                Some(Answer::Usage(
-                    usage::read(&self.client, &self.schema, now).await?,
-                ))
-            } else {
-                applied
-                    .next()
-                    .ok_or_else(|| Fault::unreadable("a row is missing"))?
-            });
-        }
-        Ok(answers)
+    pub async fn usage(&self) -> Result<Vec<LimitUse>, Fault> {
+        let now = read_clock(&self.client, &self.schema).await?;
+        usage::read(&self.client, &self.schema, now).await
     }
 
-    /// One statement, one transaction and one round trip. It ends once the server has committed.
-    async fn apply(
+    /// Each job's answer, or `None` for one that reached the server outside its time.
+    ///
+    /// This is one statement, one transaction and one round trip, which ends after the commit.
+    pub async fn apply(
         &mut self,
-        jobs: &[&Job],
+        jobs: &[Job],
         deadline: Instant,
     ) -> Result<Vec<Option<Answer>>, Fault> {
         let patience = deadline.saturating_duration_since(Instant::now() + TIME_TO_ANSWER);
-        let sql = format!(
-            r#"select {} from "{}".apply({}, $1::jsonb, {}, {})"#,
-            wire::COLUMNS,
-            self.schema,
-            schema::VERSION,
-            micros(GRACE),
-            // Zero would mean no limit.
-            patience.as_millis().max(1),
-        );
-        let requests = wire::encode(jobs, &self.clock)?;
+        // Zero would mean no limit.
+        let lock_timeout = format!("{}ms", patience.as_millis().max(1));
+        let requests = wire::encode(jobs, &self.clock, deadline)?;
         let rows = self
             .client
-            .query_typed(&sql, &[(&requests, Type::TEXT)])
+            .query(&self.apply, &[&requests, &lock_timeout])
             .await?;
+        if rows.len() != jobs.len() {
+            return Err(Fault::unreadable("a row is missing"));
+        }
         if let Some(row) = rows.last() {
             self.clock = ServerClock::showing(row.try_get("moment")?);
         }

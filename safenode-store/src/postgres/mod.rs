@@ -29,7 +29,7 @@ use crate::durable::{Backend, Handle, Queue, implement_store};
 /// | parameter | default | meaning |
 /// |---|---|---|
 /// | `schema` | `safenode` | where the tables are: letters, digits, `_` and `-` |
-/// | `pool_size` | 4 | the most connections, up to 64; each is opened when it is needed |
+/// | `pool_size` | 2 | the most connections, up to 64; each is opened when it is needed |
 /// | `sslmode` | `verify-full`, or `prefer` on loopback | as in libpq |
 /// | `sslrootcert` | the system's roots | a PEM file of the authorities to trust |
 /// | `sslcert`, `sslkey` | none | PEM files of the client's certificate and key |

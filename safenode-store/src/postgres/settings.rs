@@ -15,7 +15,8 @@ const DEFAULT_SCHEMA: &str = "safenode";
 /// Postgres would cut a longer name short.
 const LONGEST_SCHEMA: usize = 63;
 const DEFAULT_PORT: u16 = 5432;
-const DEFAULT_POOL_SIZE: usize = 4;
+/// Calls share transactions, so more connections mean smaller batches and more work for the server.
+const DEFAULT_POOL_SIZE: usize = 2;
 const LARGEST_POOL: usize = 64;
 /// For each host, so that a second one is tried within a call's deadline.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);

@@ -76,14 +76,19 @@ fn bytea(text: &str) -> String {
     format!("\\x{}", hex::encode(text))
 }
 
-pub(super) fn encode(jobs: &[&Job], clock: &ServerClock) -> Result<String, Fault> {
-    let requests: Vec<_> = jobs.iter().map(|job| request(job, clock)).collect();
+pub(super) fn encode(
+    jobs: &[Job],
+    clock: &ServerClock,
+    deadline: Instant,
+) -> Result<String, Fault> {
+    let now = clock.at(Instant::now());
+    let deadline = clock.at(deadline);
+    let requests: Vec<_> = jobs.iter().map(|job| request(job, now, deadline)).collect();
     serde_json::to_string(&requests).map_err(|error| error.to_string().into())
 }
 
-fn request(job: &Job, clock: &ServerClock) -> WireRequest {
+fn request(job: &Job, now: Micros, deadline: Micros) -> WireRequest {
     let subject = &job.subject;
-    let now = clock.at(Instant::now());
     let run = subject.run.as_deref().map(|run| Uuid(rows::id_of(run)));
     let mut request = WireRequest {
         kind: match job.request {
@@ -92,7 +97,7 @@ fn request(job: &Job, clock: &ServerClock) -> WireRequest {
             Request::Read | Request::Usage => "read",
         },
         not_before: 0,
-        deadline: clock.at(job.deadline),
+        deadline,
         observed: subject.observed,
         run,
         changes_run: job.adds_to_run() || job.request == Request::EndRun,

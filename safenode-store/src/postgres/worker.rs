@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use super::Postgres;
 use super::connection::Connection;
 use super::fault::Fault;
-use crate::durable::{Answer, Job, LARGEST_BATCH, PRUNING_PAUSE, Queue, fail_all, weed_out};
+use crate::durable::{
+    Answer, Job, LARGEST_BATCH, PRUNING_PAUSE, Queue, fail_all, take_listings, weed_out,
+};
 
 /// A job with less time left is not sent, since the batch is given up at its earliest deadline.
 const SHORTEST_ATTEMPT: Duration = Duration::from_millis(250);
@@ -34,7 +36,9 @@ impl Worker {
     pub async fn serve(mut self, mut queue: Queue) {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
+            let mut listings = take_listings(&mut batch);
             self.settle(&mut batch).await;
+            self.settle(&mut listings).await;
         }
     }
 
@@ -92,7 +96,15 @@ impl Worker {
                 Err(fault) => tracing::warn!(error = fault.why, "old rows were not removed"),
             }
         }
-        let answers = connection.send(batch, deadline).await?;
+        let answers = if batch.iter().all(Job::is_listing) {
+            let uses = connection.usage().await?;
+            batch
+                .iter()
+                .map(|_| Some(Answer::Usage(uses.clone())))
+                .collect()
+        } else {
+            connection.apply(batch, deadline).await?
+        };
         self.connection = Some(connection);
         Ok(answers)
     }

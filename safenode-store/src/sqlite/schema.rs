@@ -42,7 +42,8 @@ pub(super) fn connect(path: &Path, may_be_empty: bool) -> Result<Connection, Fau
          pragma fullfsync = on;
          pragma temp_store = memory;
          pragma cache_size = -16000;
-         pragma journal_size_limit = 16000000;",
+         pragma wal_autocheckpoint = 4000;
+         pragma journal_size_limit = 32000000;",
     )?;
     if !steps.is_empty() {
         migrate(&mut db)?;

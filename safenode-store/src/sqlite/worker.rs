@@ -9,7 +9,9 @@ use safenode_sdk::store::count::system_time;
 use super::fault::Fault;
 use super::file::{self, Watched};
 use super::{jobs, prune, schema};
-use crate::durable::{Answer, Job, LARGEST_BATCH, PRUNING_PAUSE, Queue, fail_all, weed_out};
+use crate::durable::{
+    Answer, Job, LARGEST_BATCH, PRUNING_PAUSE, Queue, fail_all, take_listings, weed_out,
+};
 
 /// Short, since a busy process leaves the file free only for moments.
 const BUSY_PAUSE: Duration = Duration::from_micros(500);
@@ -43,12 +45,14 @@ impl Worker {
     pub fn serve(mut self, mut queue: Queue) {
         let mut batch = Vec::new();
         while queue.blocking_recv_many(&mut batch, LARGEST_BATCH) > 0 {
-            self.settle(&mut batch, &mut queue);
+            let mut listings = take_listings(&mut batch);
+            self.settle(&mut batch);
+            self.settle(&mut listings);
         }
     }
 
-    /// Answers or fails every job of the batch, and any that join it while the file is busy.
-    fn settle(&mut self, batch: &mut Vec<Job>, queue: &mut Queue) {
+    /// Answers or fails every job of the batch.
+    fn settle(&mut self, batch: &mut Vec<Job>) {
         loop {
             weed_out(batch, Duration::ZERO, LOCKED);
             if batch.is_empty() {
@@ -60,14 +64,7 @@ impl Worker {
                         job.answer(answer);
                     }
                 }
-                Err(Fault::Busy) => {
-                    std::thread::sleep(BUSY_PAUSE);
-                    while batch.len() < LARGEST_BATCH
-                        && let Ok(job) = queue.try_recv()
-                    {
-                        batch.push(job);
-                    }
-                }
+                Err(Fault::Busy) => std::thread::sleep(BUSY_PAUSE),
                 Err(Fault::Moved) => fail_all(batch, MOVED),
                 Err(Fault::Failed(why)) => {
                     self.open = None;
@@ -83,11 +80,16 @@ impl Worker {
             None => self.connect()?,
         };
         let open = self.open.insert(open);
-        let transaction = open
-            .db
-            .transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // A transaction that only reads keeps no other process waiting.
+        let only_reads = batch.iter().all(Job::is_listing);
+        let behavior = if only_reads {
+            TransactionBehavior::Deferred
+        } else {
+            TransactionBehavior::Immediate
+        };
+        let transaction = open.db.transaction_with_behavior(behavior)?;
         schema::check_version(&transaction)?;
-        if Instant::now() >= self.next_pruning {
+        if !only_reads && Instant::now() >= self.next_pruning {
             // Set first, so that a row which cannot be removed does not fail every call.
             self.next_pruning = Instant::now() + PRUNING_PAUSE;
             if prune::step(&transaction, system_time())? {

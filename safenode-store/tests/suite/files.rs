@@ -115,6 +115,8 @@ async fn a_locked_file_blocks_by_name_and_nothing_is_applied_later() {
         .to_string();
     assert!(why.contains("store.db") && why.contains("locked"), "{why}");
 
+    assert_eq!(store.usage().await.unwrap().len(), 1);
+
     let abandoned = taking(None, &[one()]);
     let moment = Duration::from_millis(20);
     assert!(

@@ -54,7 +54,7 @@ impl Relay {
                     let sent = &up[..length.ok().filter(|length| *length > 0)?];
                     self.round_trips.fetch_add(is_clients_turn.into(), SeqCst);
                     is_clients_turn = false;
-                    let is_batch = sent.windows(7).any(|part| part == b".apply(");
+                    let is_batch = sent.windows(10).any(|part| part == b"\"deadline\"");
                     let is_held = is_batch && self.holds_batch.swap(false, SeqCst);
                     if is_held {
                         self.release.notified().await;

@@ -162,7 +162,7 @@ begin
 end $$;
 
 -- Every statement here finds its rows by key, whatever the planner knows of the tables' sizes.
-create function apply(known_version integer, batch jsonb, grace bigint, patience_ms integer)
+create function apply(known_version integer, batch jsonb, grace bigint, patience text)
 returns table (moment bigint, result answer)
 language plpgsql
 set search_path from current set plan_cache_mode = force_generic_plan
@@ -172,8 +172,9 @@ declare
     requests request[] := array(select x from jsonb_populate_recordset(null::request, batch) as x);
     r request;
     stored_version integer;
+    changed_runs uuid[] := '{}';
 begin
-    perform set_config('lock_timeout', patience_ms::text, true);
+    perform set_config('lock_timeout', patience, true);
     -- A permit must not be given for a commit that a crash could undo.
     if current_setting('synchronous_commit') = 'off' then
         perform set_config('synchronous_commit', 'on', true);
@@ -201,8 +202,11 @@ begin
             result := answer_commit(r, moment);
         end if;
         return next;
+        if r.changes_run then
+            changed_runs := changed_runs || r.run;
+        end if;
     end loop;
 
-    delete from runs where expires_at + 0 = 0
-        and id = any (array(select run from unnest(requests) where changes_run));
+    -- Rows that served only as locks. `+ 0` keeps the planner to the index on the id.
+    delete from runs where id = any (changed_runs) and expires_at + 0 = 0;
 end $$;
