@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
+use std::time::SystemTime;
 
 thread_local! {
     /// Starts at a random place for each thread, so that no lock or system call is needed.
@@ -27,6 +28,18 @@ impl Id {
         let id = NEXT.get();
         NEXT.set(id.wrapping_add(1));
         Self(id)
+    }
+
+    /// An id that even a clone of this process does not make, as when replicas start from one
+    /// snapshot of a machine.
+    pub(crate) fn unique_among_clones() -> Self {
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self(Self::unique().0 ^ (since_1970.as_nanos() << 64))
+    }
+
+    /// The id that [`to_u128`](Self::to_u128) gave this number for.
+    pub fn from_u128(number: u128) -> Self {
+        Self(number)
     }
 
     /// The id as a number.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 
-use super::{Commit, Committed, Query, Snapshot, Store, StoreError};
+use super::{Commit, Committed, Documents, Query, Selection, Snapshot, Store, StoreError};
 use crate::policy::BoxFuture;
 use crate::wait::within;
 
@@ -24,6 +24,7 @@ trait AnyStore: Send + Sync {
     fn read_boxed<'a>(&'a self, query: &'a Query<'a>) -> Reply<'a, Snapshot>;
     fn commit_boxed<'a>(&'a self, commit: &'a Commit) -> Reply<'a, Committed>;
     fn end_run_boxed<'a>(&'a self, run: &'a str) -> Reply<'a, ()>;
+    fn documents_boxed<'a>(&'a self, selection: &'a Selection) -> Reply<'a, Documents>;
 }
 
 impl<S: Store> AnyStore for S {
@@ -37,6 +38,10 @@ impl<S: Store> AnyStore for S {
 
     fn end_run_boxed<'a>(&'a self, run: &'a str) -> Reply<'a, ()> {
         Box::pin(self.end_run(run))
+    }
+
+    fn documents_boxed<'a>(&'a self, selection: &'a Selection) -> Reply<'a, Documents> {
+        Box::pin(self.documents(selection))
     }
 }
 
@@ -79,6 +84,10 @@ impl Ledger {
         within_deadline(self.store.commit_boxed(commit)).await
     }
 
+    pub async fn documents(&self, selection: &Selection) -> Result<Documents, StoreError> {
+        within_deadline(self.store.documents_boxed(selection)).await
+    }
+
     pub async fn end_run(&self, run: &str) -> Result<(), StoreError> {
         self.backlog().undercounted_runs.remove(run);
         // One of these may be on its way already. Written now, it is known as a repeat if it
@@ -118,13 +127,13 @@ impl Ledger {
     }
 
     /// Gives back the amounts that `taken` took. Its labels stay.
-    pub fn give_back(self: &Arc<Self>, taken: Commit) {
+    pub fn give_back(self: &Arc<Self>, taken: &Commit) {
         if taken.charges.is_empty() {
             return;
         }
-        let mut commit = Commit::new(taken.run);
+        let mut commit = Commit::new(taken.run.clone());
         commit.observed = taken.observed;
-        commit.charges = taken.charges;
+        commit.charges.clone_from(&taken.charges);
         commit.gives_back = Some(taken.id);
         self.commit_soon(commit);
     }

@@ -7,6 +7,7 @@
 mod amount;
 mod charge;
 pub mod count;
+mod document;
 mod history;
 mod ledger;
 mod memory;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 pub use self::amount::Amount;
 pub use self::charge::{Charge, Scope};
+pub use self::document::{Document, Documents, Expect, Keys, Selection, Write};
 pub use self::history::{History, Success};
 pub(crate) use self::ledger::Ledger;
 pub use self::memory::MemoryStore;
@@ -48,6 +50,17 @@ pub trait Store: Send + Sync + 'static {
     /// does not implement this gives an error.
     fn usage(&self) -> impl Future<Output = Result<Vec<LimitUse>, StoreError>> + Send {
         std::future::ready(Err(StoreError::new("it cannot list its counts")))
+    }
+
+    /// The selected documents that have not expired, in the order of their keys' bytes. A store
+    /// that does not implement this gives an error, and must then refuse any commit with
+    /// [`writes`](Commit::writes).
+    fn documents(
+        &self,
+        selection: &Selection,
+    ) -> impl Future<Output = Result<Documents, StoreError>> + Send {
+        let _ = selection;
+        std::future::ready(Err(StoreError::new("it keeps no documents")))
     }
 }
 
@@ -94,6 +107,8 @@ pub struct Commit {
     pub labels: Vec<String>,
     /// A success to add to the run.
     pub success: Option<Success>,
+    /// The documents to write. If one is not as it expects, nothing is changed.
+    pub writes: Vec<Write>,
     /// If set, the charges are those that this earlier commit took, and they are given back,
     /// once. Nothing is given back for a commit that the store does not remember.
     pub gives_back: Option<Id>,
@@ -103,13 +118,14 @@ impl Commit {
     /// A commit that changes nothing yet.
     pub fn new(run: Option<Arc<str>>) -> Self {
         Self {
-            id: Id::unique(),
+            id: Id::unique_among_clones(),
             observed: false,
             run,
             history_version: None,
             charges: Vec::new(),
             labels: Vec::new(),
             success: None,
+            writes: Vec::new(),
             gives_back: None,
         }
     }
@@ -148,6 +164,8 @@ pub enum Committed {
     },
     /// The run's history is not the one that was judged, so nothing was changed.
     HistoryChanged,
+    /// A document is not as its [`Write`] expects, so nothing was changed.
+    Conflict,
 }
 
 /// Why a [`Store`] gave no answer.
@@ -186,6 +204,13 @@ impl<S: Store> Store for Arc<S> {
 
     fn usage(&self) -> impl Future<Output = Result<Vec<LimitUse>, StoreError>> + Send {
         S::usage(self)
+    }
+
+    fn documents(
+        &self,
+        selection: &Selection,
+    ) -> impl Future<Output = Result<Documents, StoreError>> + Send {
+        S::documents(self, selection)
     }
 }
 

@@ -4,6 +4,7 @@ mod book;
 mod clock;
 mod entry;
 mod recent;
+mod shelves;
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,9 +13,11 @@ use std::time::Duration;
 use self::book::Book;
 use self::clock::Clock;
 use self::recent::Recent;
+use self::shelves::Shelves;
 use super::count::{GRACE, Micros, micros};
 use super::{
-    Amount, Commit, Committed, DEFAULT_IDLE_TIME, LimitUse, Query, Snapshot, Store, StoreError,
+    Amount, Commit, Committed, DEFAULT_IDLE_TIME, Documents, LimitUse, Query, Selection, Snapshot,
+    Store, StoreError,
 };
 
 const DEFAULT_MAX_BYTES: usize = 256 << 20;
@@ -43,6 +46,7 @@ pub struct MemoryStore(Arc<Mutex<State>>);
 struct State {
     enforced: Book,
     observed: Book,
+    shelves: Shelves,
     idle_time: Micros,
     max_bytes: usize,
     clock: Clock,
@@ -56,6 +60,7 @@ impl MemoryStore {
         Self(Arc::new(Mutex::new(State {
             enforced: Book::default(),
             observed: Book::default(),
+            shelves: Shelves::default(),
             idle_time: micros(DEFAULT_IDLE_TIME),
             max_bytes: DEFAULT_MAX_BYTES,
             clock: Clock::new(),
@@ -72,7 +77,7 @@ impl MemoryStore {
     }
 
     /// Roughly how much memory the store may take. 256 MiB by default, which is room for some
-    /// 300,000 runs. Gates in observe mode have as much again.
+    /// 300,000 runs. Gates in observe mode have as much again, and so have approvals.
     #[must_use]
     pub fn max_bytes(self, max_bytes: usize) -> Self {
         self.state().max_bytes = max_bytes;
@@ -120,6 +125,15 @@ impl Store for MemoryStore {
         uses.retain(|limit_use| limit_use.used > Amount::ZERO);
         Ok(uses)
     }
+
+    async fn documents(&self, selection: &Selection) -> Result<Documents, StoreError> {
+        let mut state = self.state();
+        let now = state.clock.now();
+        Ok(Documents {
+            now: jiff::Timestamp::from_microsecond(now).map_err(StoreError::new)?,
+            found: state.shelves.select(selection, now),
+        })
+    }
 }
 
 impl State {
@@ -156,23 +170,32 @@ impl State {
             if let Some(refusal) = book.refusal(commit, now) {
                 return Ok(refusal);
             }
+            if !self.shelves.are_as_expected(&commit.writes, now) {
+                return Ok(Committed::Conflict);
+            }
             self.make_room(commit, now)?;
+            self.shelves.apply(&commit.writes, commit.id, now);
             self.book(commit.observed).apply(commit, now);
             self.recent.remember(commit.id, now);
         }
         Ok(self.book(commit.observed).done(commit, now))
     }
 
-    fn make_room(&mut self, commit: &Commit, now: Micros) -> Result<(), StoreError> {
+    fn has_room(&mut self, commit: &Commit) -> bool {
         let max_bytes = self.max_bytes;
-        let has_room = self.book(commit.observed).has_room(commit, max_bytes);
+        self.shelves.have_room(&commit.writes, max_bytes)
+            && self.book(commit.observed).has_room(commit, max_bytes)
+    }
+
+    fn make_room(&mut self, commit: &Commit, now: Micros) -> Result<(), StoreError> {
+        let has_room = self.has_room(commit);
         let since_sweep = now - self.last_sweep;
         if has_room && since_sweep >= micros(SWEEP_PAUSE) {
             self.sweep(GRACE, now);
         } else if !has_room && since_sweep >= micros(SWEEP_PAUSE_WHEN_FULL) {
             self.sweep(Duration::ZERO, now);
         }
-        if has_room || self.book(commit.observed).has_room(commit, max_bytes) {
+        if has_room || self.has_room(commit) {
             return Ok(());
         }
         Err(StoreError::new(
@@ -184,6 +207,7 @@ impl State {
     /// Removes idle runs, and the counts that have been outside their windows for `grace`.
     fn sweep(&mut self, grace: Duration, now: Micros) {
         self.last_sweep = now;
+        self.shelves.remove_expired(now);
         for book in [&mut self.enforced, &mut self.observed] {
             book.remove_idle_runs(self.idle_time, now);
             book.remove_old_counts(now - micros(grace));
