@@ -37,7 +37,7 @@ pub use self::depth::{MAX_DEPTH, TooDeep};
 pub use self::find::Finding;
 pub use self::hash::HashKey;
 pub use self::kind::Kind;
-pub use self::message::printable;
+pub use self::message::{is_invisible, printable, visible};
 pub use self::path::Path;
 pub use self::redactor::{Redacted, Redactor};
 pub use self::rule::{Rule, RuleError};

@@ -17,9 +17,40 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if is_plain_ascii || !text.contains(needs_escape) {
         return Cow::Borrowed(text);
     }
+    escape(text, needs_escape)
+}
+
+/// [`printable`] for text that a person must judge. It also shows what takes no room on a screen,
+/// and so could hide a message or make two names look alike.
+///
+/// ```
+/// assert_eq!(safenode_redact::visible("pay\u{200b}pal"), r"pay\u{200b}pal");
+/// ```
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_invisible) {
+        return Cow::Borrowed(text);
+    }
+    escape(text, is_invisible)
+}
+
+/// Whether [`visible`] escapes this character.
+pub fn is_invisible(character: char) -> bool {
+    match character {
+        ' ' => false,
+        // Unicode's default ignorable code points.
+        '\u{ad}' | '\u{34f}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' => true,
+        '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200d}' | '\u{2060}'..='\u{206f}' => true,
+        '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' => true,
+        '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' => true,
+        '\u{e0000}'..='\u{e0fff}' => true,
+        _ => needs_escape(character) || character.is_whitespace(),
+    }
+}
+
+fn escape(text: &str, is_escaped: fn(char) -> bool) -> Cow<'static, str> {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
-        if needs_escape(character) {
+        if is_escaped(character) {
             escaped.extend(character.escape_default());
         } else {
             escaped.push(character);

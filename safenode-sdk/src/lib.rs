@@ -2,6 +2,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod action;
+pub mod approvals;
 #[cfg(feature = "blocking")]
 mod blocking;
 mod digest;

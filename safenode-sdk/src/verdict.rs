@@ -1,10 +1,12 @@
 //! What a policy said.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::approvals::Quorum;
 use crate::redact::Redactor;
 use crate::store::Charge;
 use crate::{PolicyDigest, scrub};
@@ -121,6 +123,8 @@ struct Details {
     charges: Vec<Charge>,
     labels: Vec<String>,
     notes_success: bool,
+    quorum: Quorum,
+    approval_lifetime: Option<Duration>,
 }
 
 static NO_DETAILS: Details = Details {
@@ -133,6 +137,8 @@ static NO_DETAILS: Details = Details {
     charges: Vec::new(),
     labels: Vec::new(),
     notes_success: false,
+    quorum: Quorum::ANYONE,
+    approval_lifetime: None,
 };
 
 impl Verdict {
@@ -254,6 +260,28 @@ impl Verdict {
     pub fn noting_success(mut self) -> Self {
         self.details_mut().notes_success = true;
         self
+    }
+
+    /// Says who must approve the action, if it goes to review. The strictest of all that are asked
+    /// for counts.
+    pub fn with_quorum(mut self, quorum: Quorum) -> Self {
+        self.details_mut().quorum = self.quorum().and(quorum);
+        self
+    }
+
+    /// Says how long a request in the [queue](crate::approvals) lasts, approved or not.
+    pub fn with_approval_lifetime(mut self, lifetime: Duration) -> Self {
+        self.details_mut().approval_lifetime = Some(lifetime);
+        self
+    }
+
+    /// Who must approve the action, if it goes to review.
+    pub fn quorum(&self) -> Quorum {
+        self.details().quorum
+    }
+
+    pub(crate) fn approval_lifetime(&self) -> Option<Duration> {
+        self.details().approval_lifetime
     }
 
     /// Allow, warn, review or deny.

@@ -101,6 +101,16 @@ impl Rule {
         self.set("then", decision.name())
     }
 
+    /// How many different people a review needs.
+    pub fn approvers(self, people: u8) -> Self {
+        self.set("approvers", people)
+    }
+
+    /// Leaves the call's own user out of those who may approve.
+    pub fn others_only(self) -> Self {
+        self.set("others_only", true)
+    }
+
     /// What the model is told.
     pub fn message(self, message: impl Into<String>) -> Self {
         self.set("message", message.into())

@@ -167,7 +167,9 @@ impl Case {
         let mut policy = policy.clone();
         policy.now = self.now;
         let gate = Gate::builder(policy).store(MemoryStore::new()).build();
-        let approves = async |_: Review| Approval::Approve;
+        let approves = async |review: Review| {
+            Approval::Approve.by(format!("approver {}", review.approved_by.len()))
+        };
         let approving_gate = gate.to_builder().approver(approves).build();
         for earlier in &self.before {
             let gate = if earlier.is_approved {

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use safenode_sdk::approvals::Quorum;
 use safenode_sdk::store::Charge;
 use safenode_sdk::{Action, Decision, Error, Verdict};
 use serde_json::{Value, json};
@@ -74,6 +75,10 @@ pub(super) fn judge(
         verdict = verdict.with_evidence(json!({ "explanation": explanation }));
     }
     verdict = add_rules(verdict, &mut fired, default);
+    // Even on an allow, since a limit or another policy may send the call to review.
+    if let Some(lifetime) = loaded.approval_lifetime {
+        verdict = verdict.with_approval_lifetime(lifetime);
+    }
     let is_awaited = loaded
         .awaited_successes
         .iter()
@@ -120,6 +125,9 @@ fn add_rules(mut verdict: Verdict, fired: &mut [Fired<'_>], default: Decision) -
         verdict = verdict.with_rule(&fired.rule.id);
         if fired.decision() >= Some(mildest_told) {
             verdict = verdict.with_reason(fired.reason());
+        }
+        if fired.rule.effect.quorum != Quorum::ANYONE {
+            verdict = verdict.with_quorum(fired.rule.effect.quorum);
         }
         if let Some(label) = &fired.rule.effect.label {
             verdict = verdict.with_label(label);

@@ -1,11 +1,10 @@
 //! What a `[[limit]]` counts.
 
-use jiff::{Span, SpanRelativeTo};
 use safenode_sdk::store::{Amount, Charge, Period, Window};
 use safenode_sdk::{ConfigError, Decision};
 use serde_json::Value;
 
-use super::load::expression;
+use super::load::{expression, length_of_time};
 use crate::condition::{Expression, Fault, Scope};
 use crate::node::Node;
 
@@ -110,10 +109,9 @@ fn window(table: &Node<'_>) -> Result<Option<Window>, ConfigError> {
 }
 
 fn sliding_window(node: &Node<'_>, text: &str) -> Result<Window, ConfigError> {
-    let span = text.parse::<Span>();
-    match span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())) {
-        Ok(length) if length.is_positive() => Ok(Window::sliding(length.unsigned_abs())),
-        _ => {
+    match length_of_time(text) {
+        Some(length) => Ok(Window::sliding(length)),
+        None => {
             Err(node.refuse("write a length such as 90s, 24h or 7d, or one of day, week and month"))
         }
     }

@@ -1,7 +1,10 @@
 //! Reads a policy's tables.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
+use jiff::{Span, SpanRelativeTo};
+use safenode_sdk::approvals::Quorum;
 use safenode_sdk::redact::Redactor;
 use safenode_sdk::{ConfigError, Decision, Glob, PolicyDigest};
 use serde_json::{Map, Value};
@@ -13,12 +16,30 @@ use crate::condition::Expression;
 use crate::node::Node;
 use crate::tools::{TierSource, load_rules};
 
-const FIELDS: &[&str] = &["version", "default", "tools", "rule", "limit", "test"];
-const RULE_FIELDS: &[&str] = &["id", "tools", "when", "then", "message", "label"];
+const FIELDS: &[&str] = &[
+    "version",
+    "default",
+    "tools",
+    "rule",
+    "limit",
+    "approvals",
+    "test",
+];
+const RULE_FIELDS: &[&str] = &[
+    "id",
+    "tools",
+    "when",
+    "then",
+    "message",
+    "label",
+    "approvers",
+    "others_only",
+];
 
 /// The id under which the policy's `default` is reported.
 pub(super) const DEFAULT_ID: &str = "default";
 const LONGEST_NAME: usize = 100;
+const MOST_APPROVERS: u8 = 20;
 
 pub(super) fn policy(root: &Node<'_>, digest: PolicyDigest) -> Result<Loaded, ConfigError> {
     // First, so that a newer file is not blamed for its fields.
@@ -51,6 +72,7 @@ pub(super) fn policy(root: &Node<'_>, digest: PolicyDigest) -> Result<Loaded, Co
         index: index.map_err(|error| root.refuse(error))?,
         reads_history: rules.iter().any(LoadedRule::reads_history),
         awaited_successes,
+        approval_lifetime: root.optional("approvals", approval_lifetime)?.flatten(),
         cases: root.list("test", cases::load)?,
         rules,
         digest,
@@ -64,10 +86,14 @@ fn rule(table: &Node<'_>, ids: &mut HashSet<String>) -> Result<LoadedRule, Confi
         then: table.optional("then", decision)?,
         message: table.optional("message", Node::name)?,
         label: table.optional("label", plain_name)?,
+        quorum: quorum(table)?,
         counter: None,
     };
     if effect.then.is_none() && effect.label.is_none() {
         return Err(table.refuse("`then` is missing; write allow, warn, review or deny"));
+    }
+    if effect.quorum != Quorum::ANYONE && effect.then != Some(Decision::Review) {
+        return Err(table.refuse("`approvers` and `others_only` need `then = \"review\"`"));
     }
     with_effect(table, ids, effect)
 }
@@ -144,4 +170,33 @@ pub(super) fn decision(node: &Node<'_>) -> Result<Decision, ConfigError> {
 pub(super) fn expression(node: &Node<'_>) -> Result<Expression, ConfigError> {
     Expression::compile(node.text()?)
         .map_err(|mistake| node.refuse_part(mistake.place, mistake.message))
+}
+
+fn quorum(table: &Node<'_>) -> Result<Quorum, ConfigError> {
+    let mut quorum = Quorum::ANYONE;
+    if let Some(node) = table.get("approvers") {
+        let people = node
+            .value
+            .as_u64()
+            .and_then(|people| u8::try_from(people).ok());
+        let people = people.filter(|people| (1..=MOST_APPROVERS).contains(people));
+        quorum = Quorum::of(people.ok_or_else(|| node.refuse("write a number from 1 to 20"))?);
+    }
+    if table.flag("others_only")? {
+        quorum = quorum.others_only();
+    }
+    Ok(quorum)
+}
+
+fn approval_lifetime(table: &Node<'_>) -> Result<Option<Duration>, ConfigError> {
+    table.refuse_unknown_fields(&["expires"])?;
+    table.optional("expires", |node| {
+        length_of_time(node.text()?).ok_or_else(|| node.refuse("write a length such as 90m or 24h"))
+    })
+}
+
+pub(super) fn length_of_time(text: &str) -> Option<Duration> {
+    let span: Span = text.trim().parse().ok()?;
+    let length = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    length.is_positive().then(|| length.unsigned_abs())
 }

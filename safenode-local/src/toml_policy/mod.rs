@@ -9,8 +9,10 @@ mod lint;
 mod load;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
+use safenode_sdk::approvals::Quorum;
 use safenode_sdk::{
     Action, ConfigError, Decision, Error, Glob, Policy, PolicyDigest, Tool, ToolList, Verdict,
 };
@@ -71,6 +73,7 @@ struct Loaded {
     reads_history: bool,
     /// The tools whose success a rule asks about.
     awaited_successes: Vec<Glob>,
+    approval_lifetime: Option<Duration>,
     cases: Vec<Case>,
     digest: PolicyDigest,
 }
@@ -91,6 +94,7 @@ struct Effect {
     then: Option<Decision>,
     message: Option<String>,
     label: Option<String>,
+    quorum: Quorum,
     counter: Option<Counter>,
 }
 

@@ -1,5 +1,6 @@
 //! What an agent is about to do.
 
+mod binding;
 mod caller;
 mod context;
 mod decode;
@@ -12,6 +13,7 @@ use std::sync::{Arc, LazyLock};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use self::binding::Binding;
 pub use self::caller::Caller;
 pub(crate) use self::context::is_cost_key;
 pub use self::tool::Tool;
@@ -58,6 +60,7 @@ pub struct Action {
     call_id: Option<String>,
     run: Option<Arc<str>>,
     turn: Option<u64>,
+    binding: Option<Box<Binding>>,
     /// Put here by the gate, for a policy that reads it.
     pub(crate) history: Option<Arc<History>>,
     /// The gate's own, for a service's client that was given none.
@@ -78,6 +81,7 @@ impl Action {
             call_id: None,
             run: None,
             turn: None,
+            binding: None,
             history: None,
             redactor: Redactor::new(),
             fault: None,

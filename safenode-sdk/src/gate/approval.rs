@@ -6,11 +6,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Outcome;
+use super::outcome::People;
+use crate::approvals::{Quorum, recorded_name};
 use crate::policy::BoxFuture;
-use crate::redact::{Redactor, printable};
+use crate::redact::Redactor;
 use crate::{Action, Verdict};
-
-const LONGEST_NAME: usize = 255;
 
 /// Decides on actions that a policy sent to review. An async closure that takes a [`Review`] is
 /// one.
@@ -65,6 +65,16 @@ pub struct Review {
     pub rules: Vec<String>,
     /// The id under which a service recorded the review.
     pub trace_id: Option<String>,
+    /// Who must approve. If that is more than one person, you are asked once for each.
+    #[serde(skip_serializing_if = "is_anyone")]
+    pub quorum: Quorum,
+    /// Who has approved so far.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approved_by: Vec<String>,
+}
+
+fn is_anyone(quorum: &Quorum) -> bool {
+    *quorum == Quorum::ANYONE
 }
 
 impl Review {
@@ -73,8 +83,17 @@ impl Review {
         &self.action.redactor
     }
 
-    pub(super) fn new(action: &Action, so_far: &Outcome) -> Self {
+    pub(super) fn new(
+        action: &Action,
+        so_far: &Outcome,
+        quorum: Quorum,
+        consent: Option<&Consent>,
+    ) -> Self {
         Self {
+            quorum,
+            approved_by: consent
+                .map(|consent| consent.names.clone())
+                .unwrap_or_default(),
             action: action.clone(),
             reasons: so_far.reasons().map(String::from).collect(),
             rules: so_far.rules().map(String::from).collect(),
@@ -123,11 +142,8 @@ impl Approval {
             Self::Edit(payload) => (Answer::Edit(payload), None),
             Self::Unanswered => (Answer::Unanswered, None),
             Self::By(name, approval) => {
-                // An auditor must be able to read it, so a mail address stays.
-                let name = Redactor::new().redact_id(name.trim(), None);
-                let name: String = printable(&name).chars().take(LONGEST_NAME).collect();
                 let (answer, _) = approval.unwrap_name();
-                (answer, (!name.is_empty()).then_some(name))
+                (answer, recorded_name(&name))
             }
         }
     }
@@ -152,17 +168,33 @@ pub(super) struct Consent {
     reviews: Vec<Verdict>,
     /// Those of the action before its payload was edited.
     before_edit: Vec<Verdict>,
+    pub people: People,
+    /// The names of those who said yes to the payload as it is now.
     names: Vec<String>,
 }
 
 impl Consent {
     pub fn add<'a>(&mut self, reviews: impl Iterator<Item = &'a Verdict>, name: Option<&str>) {
         self.reviews.extend(reviews.cloned());
-        if let Some(name) = name
-            && !self.names.iter().any(|known| known == name)
-        {
+        self.people.has_approval = true;
+        if let Some(name) = name {
+            self.people
+                .add_approval(name.to_owned(), jiff::Timestamp::now());
             self.names.push(name.to_owned());
         }
+    }
+
+    /// How many more people must say yes. For more than "anyone", only those with a name count.
+    pub fn lacks(&self, quorum: Quorum, user: Option<&str>) -> u8 {
+        if quorum == Quorum::ANYONE {
+            return 0;
+        }
+        quorum.lacks(self.names.iter().map(String::as_str), user)
+    }
+
+    /// Forgets who approved the payload, which is about to be replaced.
+    pub fn forget_names(&mut self) {
+        self.names.clear();
     }
 
     /// Whether `review` asks for nothing that the people have not seen.
@@ -187,10 +219,6 @@ impl Consent {
         let mut before_edit = self.before_edit.iter();
         reviews.any(|seen| has_same_rules(seen) && (has_ids || has_same_reasons(seen)))
             || before_edit.any(|seen| has_same_rules(seen) && has_same_reasons(seen))
-    }
-
-    pub fn into_names(self) -> Vec<String> {
-        self.names
     }
 }
 

@@ -8,6 +8,8 @@ use crate::Error;
 
 const FINAL: &str = "Repeating the same call now will not help.";
 const LATER: &str = "Trying again later may help.";
+const WAIT: &str = "Once it is approved, make exactly the same call again. Until then, tell the user \
+    that it is waiting, and do not try to get the same result in another way.";
 const TELL_THE_USER: &str = "Repeating the same call will not help; tell the user.";
 
 /// An action that must not run. Its `Display` is for your logs, and [`for_model`](Self::for_model)
@@ -51,7 +53,7 @@ impl Blocked {
 
     /// Whether the same action, unchanged, may pass later.
     pub fn can_retry(&self) -> bool {
-        self.explain().advice == LATER
+        [LATER, WAIT].contains(&self.explain().advice)
     }
 
     /// The payload that the approver wants instead, to check with
@@ -86,6 +88,7 @@ impl Blocked {
             }
             _ => lines.push(advice.to_owned()),
         }
+        lines.extend(self.approval_id().map(|id| format!("Request id: {id}")));
         lines.extend(self.trace_id().map(|id| format!("Trace id: {id}")));
         lines.join("\n")
     }
@@ -108,6 +111,7 @@ impl Blocked {
             Cause::Denied => ("was denied by policy and did not run.", FINAL),
             Cause::Warned => ("drew a policy warning and did not run.", FINAL),
             Cause::NeedsApproval => ("needs a person's approval and did not run.", TELL_THE_USER),
+            Cause::Pending => ("is waiting for a person's approval and did not run.", WAIT),
             Cause::Rejected => ("was rejected by the approver and did not run.", FINAL),
             Cause::Unanswered | Cause::Cancelled => (
                 "needs a person's approval, got no answer and did not run.",
@@ -188,6 +192,9 @@ impl fmt::Display for Blocked {
         }
         if let Some(rules) = self.rule_list() {
             write!(f, " (rule {rules})")?;
+        }
+        if let Some(id) = self.approval_id() {
+            write!(f, " (request {id})")?;
         }
         if let Some(id) = self.trace_id() {
             write!(f, " (trace {id})")?;

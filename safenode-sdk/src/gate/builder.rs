@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::context::{Mapping, Presence};
 use super::settings::{Link, Settings};
 use super::{Approver, FailMode, Gate, Observer, Recorder};
+use crate::approvals::Queue;
 use crate::policy::share;
 use crate::redact::Redactor;
 use crate::store::{Ledger, Store};
@@ -139,6 +140,13 @@ impl GateBuilder {
     /// How long the approver has to answer before the action is blocked. Five minutes by default.
     pub fn approval_timeout(mut self, timeout: Duration) -> Self {
         self.0.approval_timeout = timeout;
+        self
+    }
+
+    /// Sends reviews to the [queue of approvals](crate::approvals) in the gate's
+    /// [store](Self::store), and not to an approver.
+    pub fn queue(mut self, queue: Queue) -> Self {
+        self.0.queue = Some(queue);
         self
     }
 

@@ -7,48 +7,45 @@ use std::time::Instant;
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
-use super::approval::{Answer, Consent};
+use super::approval::Consent;
 use super::judge::Judgement;
+use super::outcome::People;
 use super::permit::Followup;
 use super::settings::Settings;
-use super::{Approval, Blocked, Cause, Edit, Ending, Event, Outcome, Permit, Review, listener};
-use crate::store::{Commit, Committed, StoreError};
-use crate::wait::within;
+use super::{Blocked, Cause, Edit, Ending, Event, Outcome, Permit, listener};
+use crate::store::{Commit, Committed, StoreError, Write};
 use crate::{Action, Decision, Detail, Error, Id, Verdict};
 
-/// How often one check asks a person, if each approval is followed by a review for a new reason.
-const MOST_QUESTIONS: usize = 3;
 /// How often one check is judged, if the run's history keeps changing under it.
 const MOST_PASSES: usize = 64;
 
 /// A check under way.
 pub(super) struct Check<'a> {
-    settings: &'a Arc<Settings>,
-    action: Cow<'a, Action>,
-    judgement: Judgement,
+    pub(super) settings: &'a Arc<Settings>,
+    pub(super) action: Cow<'a, Action>,
+    pub(super) judgement: Judgement,
     /// What people have approved so far.
-    consent: Option<Box<Consent>>,
-    questions: usize,
+    pub(super) consent: Option<Box<Consent>>,
+    pub(super) questions: usize,
     /// The action's name, as it may be shown.
-    name: String,
-    rejection: Option<Box<Rejection>>,
+    pub(super) name: String,
+    /// Who answered, where that is not in `consent`.
+    pub(super) people: Option<Box<People>>,
+    /// The message of the person who said no.
+    pub(super) remark: Option<String>,
+    /// A commit whose answer has not come.
+    unanswered: Option<Arc<Commit>>,
     /// What the store took for the action.
-    taken: Option<Box<Commit>>,
-    edit: Option<Box<Edit>>,
+    taken: Option<Arc<Commit>>,
+    pub(super) edit: Option<Box<Edit>>,
     span: Span,
     /// Only listeners are told the time, so without any the clock is not read.
     started: Option<Instant>,
     is_reported: bool,
 }
 
-/// An approver's no.
-struct Rejection {
-    message: Option<String>,
-    by: Option<String>,
-}
-
 /// What follows a step.
-enum Next {
+pub(super) enum Next {
     /// The action is blocked for this cause, or with none is let through.
     Done(Option<Cause>),
     /// Things may have changed, so the policies are asked again.
@@ -77,7 +74,9 @@ impl<'a> Check<'a> {
             consent: None,
             questions: 0,
             name,
-            rejection: None,
+            people: None,
+            remark: None,
+            unanswered: None,
             taken: None,
             edit: None,
             span,
@@ -121,14 +120,18 @@ impl<'a> Check<'a> {
     }
 
     async fn find_cause(&mut self) -> Option<Cause> {
+        let mut kept_reviews = Vec::new();
+        if self.settings.queue.is_some() {
+            kept_reviews = Box::pin(self.kept_reviews()).await;
+        }
         self.judgement
-            .ask(self.settings, &mut self.action, &mut [])
+            .ask(self.settings, &mut self.action, &mut kept_reviews)
             .await;
         for _ in 0..MOST_PASSES {
             let next = match self.judgement.cause(self.settings) {
                 None if !self.needs_commit() => return None,
                 // These are boxed to keep the future of a plain check small.
-                None => Box::pin(self.commit()).await,
+                None => Box::pin(self.commit(Vec::new())).await,
                 Some(Cause::NeedsApproval) => Box::pin(self.review()).await,
                 cause => return cause,
             };
@@ -150,100 +153,29 @@ impl<'a> Check<'a> {
             .await;
     }
 
-    async fn review(&mut self) -> Next {
-        // A call that cannot fit should cost no person's time.
-        if self.judgement.has_unread_limits() {
-            self.judgement
-                .read_limits(self.settings, &self.action)
-                .await;
-            return Next::Reconsider;
-        }
-        if self.settings.observe || self.settings.reviews_elsewhere {
-            // The action may run, so it is counted as if it had been approved.
-            return match self.commit().await {
-                Next::Done(None) => Next::Done(Some(Cause::NeedsApproval)),
-                other => other,
-            };
-        }
-        if self.is_approved() {
-            return self.commit().await;
-        }
-        match self.ask().await {
-            Some(approval) => self.take_answer(approval),
-            None => Next::Done(Some(Cause::NeedsApproval)),
-        }
-    }
-
-    fn reviews(&self) -> impl Iterator<Item = &Verdict> {
-        let verdicts = self.judgement.verdicts();
-        verdicts.filter(|verdict| verdict.decision() == Decision::Review)
-    }
-
-    fn is_approved(&self) -> bool {
-        let consent = self.consent.as_deref();
-        consent.is_some_and(|consent| self.reviews().all(|review| consent.covers(review)))
-    }
-
-    /// The person's answer, or `None` if nobody can be asked.
-    async fn ask(&mut self) -> Option<Approval> {
-        let approver = self.settings.approver.as_ref()?;
-        if self.questions == MOST_QUESTIONS {
-            return None;
-        }
-        self.questions += 1;
-        let so_far = Outcome::new(
-            self.settings,
-            self.name.clone(),
-            &mut self.judgement.clone(),
-        );
-        let review = Review::new(&self.action, &so_far);
-        let answer = within(
-            self.settings.approval_timeout,
-            approver.review_boxed(review),
-        );
-        Some(answer.await.unwrap_or(Approval::Unanswered))
-    }
-
-    fn take_answer(&mut self, approval: Approval) -> Next {
-        let (answer, name) = approval.unwrap_name();
-        let mut consent = self.consent.take().unwrap_or_default();
-        consent.add(self.reviews(), name.as_deref());
-        match answer {
-            Answer::Approve => {
-                self.consent = Some(consent);
-                Next::JudgeAgain
-            }
-            Answer::Edit(payload) => {
-                self.edit = Some(Box::new(Edit::new(&self.action, payload, consent)));
-                Next::Done(Some(Cause::Edited))
-            }
-            Answer::Reject(message) => {
-                let message = (!message.is_empty()).then(|| self.settings.redactor.scrub(&message));
-                self.rejection = Some(Box::new(Rejection { message, by: name }));
-                Next::Done(Some(Cause::Rejected))
-            }
-            Answer::Unanswered => Next::Done(Some(Cause::Unanswered)),
-        }
-    }
-
     fn needs_commit(&self) -> bool {
         let changes_store =
             |verdict: &Verdict| !verdict.charges().is_empty() || !verdict.labels().is_empty();
         self.judgement.history_version.is_some() || self.judgement.verdicts().any(changes_store)
     }
 
-    /// Takes every charge and adds every label, or does nothing.
-    async fn commit(&mut self) -> Next {
-        if !self.needs_commit() {
+    /// Takes every charge, adds every label and makes these writes, or does nothing.
+    pub(super) async fn commit(&mut self, writes: Vec<Write>) -> Next {
+        if writes.is_empty() && !self.needs_commit() {
             return Next::Done(None);
         }
-        let commit = self.changes();
-        let refusal = match self.settings.ledger.commit(&commit).await {
+        let mut commit = self.changes();
+        commit.writes = writes;
+        let commit = Arc::new(commit);
+        self.unanswered = Some(Arc::clone(&commit));
+        let answer = self.settings.ledger.commit(&commit).await;
+        self.unanswered = None;
+        let refusal = match answer {
             Ok(Committed::Done { .. }) => {
-                self.taken = Some(Box::new(commit));
+                self.taken = Some(commit);
                 return Next::Done(None);
             }
-            Ok(Committed::HistoryChanged) => return Next::JudgeAgain,
+            Ok(Committed::HistoryChanged | Committed::Conflict) => return Next::JudgeAgain,
             Ok(Committed::OverLimit {
                 charge,
                 used,
@@ -293,13 +225,11 @@ impl<'a> Check<'a> {
         let mut outcome = Outcome::new(self.settings, name, &mut self.judgement);
         outcome.cause = cause;
         outcome.observed = is_observed;
-        if let Some(rejection) = self.rejection.take() {
-            outcome.remark = rejection.message;
-            outcome.rejected_by = rejection.by;
-        }
-        if let Some(consent) = self.consent.take() {
-            outcome.approved_by = Some(consent.into_names());
-        }
+        outcome.remark = self.remark.take();
+        outcome.people = match self.consent.take() {
+            Some(consent) if self.people.is_none() => Some(Box::new(consent.people)),
+            _ => self.people.take(),
+        };
         if let Some(taken) = &self.taken {
             outcome.charges.clone_from(&taken.charges);
         }
@@ -307,7 +237,7 @@ impl<'a> Check<'a> {
             outcome.id = Some(Id::unique());
             if let Err(error) = self.record(&outcome, started) {
                 if let Some(taken) = self.taken.take() {
-                    self.settings.ledger.give_back(*taken);
+                    self.settings.ledger.give_back(&taken);
                 }
                 outcome.block_unrecorded(self.settings, error);
             }
@@ -372,8 +302,12 @@ impl<'a> Check<'a> {
 }
 
 impl Drop for Check<'_> {
-    /// A question that reached a person must leave a record, even if its caller has gone.
     fn drop(&mut self) {
+        // The store may yet take the amounts of a call that will not run.
+        if let Some(commit) = self.unanswered.take() {
+            self.settings.ledger.give_back(&commit);
+        }
+        // A question that reached a person must leave a record, even if its caller has gone.
         if self.questions > 0 && !self.is_reported {
             self.report(Some(Cause::Cancelled), false);
         }

@@ -17,7 +17,8 @@ pub(super) struct Judgement {
     verdicts: Vec<Verdict>,
     /// Of the policies that gave none.
     failures: Vec<Failure>,
-    /// For each charge that does not fit its limit.
+    /// The gate's own: for each charge that does not fit its limit, and for a review that nobody
+    /// can settle.
     pub over_limit: Vec<Verdict>,
     /// How many of `verdicts` have had their limits read.
     limits_read: usize,
@@ -101,6 +102,19 @@ impl Judgement {
             action.to_mut().history = Some(history);
         }
         link.policy.judge(action).await
+    }
+
+    /// The reviews, each with the address of the service that gave it, if one did.
+    pub fn reviews_by<'a>(&'a self, settings: &'a Settings) -> Vec<(&'a Verdict, Option<&'a str>)> {
+        let failed = |place: usize| self.failures.iter().any(|failure| failure.place == place);
+        let links = settings.chain.iter().enumerate();
+        let answered = links.filter(|(place, _)| !failed(*place));
+        let addresses = answered.map(|(_, link)| link.policy.address());
+        let of_policies = self.verdicts.iter().zip(addresses);
+        let of_limits = self.over_limit.iter().map(|verdict| (verdict, None));
+        let all = of_policies.chain(of_limits);
+        all.filter(|(verdict, _)| verdict.decision() == Decision::Review)
+            .collect()
     }
 
     /// Each policy's verdict, in the chain's order. An error is not kept: an outage may be over by

@@ -13,6 +13,7 @@ mod judge;
 mod listener;
 mod outcome;
 mod permit;
+mod review;
 mod runs;
 mod settings;
 
@@ -29,6 +30,7 @@ pub use self::listener::{EndEvent, Event, Observer, Recorder};
 pub use self::outcome::{Cause, Outcome};
 pub use self::permit::{Ending, Permit};
 use self::settings::{Link, Settings};
+use crate::approvals::Approvals;
 use crate::policy::share;
 use crate::redact::Redactor;
 use crate::{Action, Detail, Error, Policy};
@@ -120,6 +122,17 @@ impl Gate {
     /// builds the payload can check that it holds one clear value for each.
     pub fn mapped_pointers<'a>(&'a self, action: &'a Action) -> impl Iterator<Item = &'a str> {
         self.0.context.pointers(action)
+    }
+
+    /// The requests for approval in this gate's store.
+    pub fn approvals(&self) -> Approvals {
+        Approvals::of(Arc::clone(&self.0.ledger))
+    }
+
+    /// Whether reviews go to the queue. An adapter must then [bind](Action::bound_to) each action to
+    /// all that its payload leaves out.
+    pub fn has_queue(&self) -> bool {
+        self.0.queue.is_some() && !self.0.observe
     }
 
     /// The gate's scanner.

@@ -1,5 +1,6 @@
 //! What came of a check.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::judge::Judgement;
@@ -18,6 +19,8 @@ named_enum! {
         Warned = "warned",
         /// It needs approval, and the gate has no approver.
         NeedsApproval = "needs_approval",
+        /// It waits in the queue of approvals. The same call can be made again once it is approved.
+        Pending = "pending",
         /// The approver said no.
         Rejected = "rejected",
         /// The approver did not answer in time, or is gone.
@@ -45,11 +48,32 @@ pub struct Outcome {
     pub(super) cause: Option<Cause>,
     /// The approver's message, or why a result was withheld.
     pub(super) remark: Option<String>,
-    /// Set once a person has approved, even one who gave no name.
-    pub(super) approved_by: Option<Vec<String>>,
-    pub(super) rejected_by: Option<String>,
+    pub(super) people: Option<Box<People>>,
     pub(super) charges: Vec<Charge>,
     pub(super) observed: bool,
+}
+
+/// What people had to do with a check.
+#[derive(Clone, Debug, Default)]
+pub(super) struct People {
+    /// The id of the request in the queue.
+    pub request: Option<String>,
+    /// Whether anyone has approved, even with no name.
+    pub has_approval: bool,
+    pub approved_by: Vec<String>,
+    /// When each of them did.
+    pub approved_at: Vec<Timestamp>,
+    pub rejected_by: Option<String>,
+}
+
+impl People {
+    /// Someone who approves twice is listed once, at the first time.
+    pub fn add_approval(&mut self, name: String, time: Timestamp) {
+        if !self.approved_by.contains(&name) {
+            self.approved_by.push(name);
+            self.approved_at.push(time);
+        }
+    }
 }
 
 impl Outcome {
@@ -63,8 +87,7 @@ impl Outcome {
             verdicts: judgement.take_verdicts(settings),
             cause: None,
             remark: None,
-            approved_by: None,
-            rejected_by: None,
+            people: None,
             charges: Vec::new(),
             observed: false,
         };
@@ -194,17 +217,33 @@ impl Outcome {
     /// Whether a person approved the action. It may still have been blocked afterwards, as by a
     /// limit that was used up in the meantime.
     pub fn is_approved(&self) -> bool {
-        self.approved_by.is_some()
+        self.people
+            .as_ref()
+            .is_some_and(|people| people.has_approval)
     }
 
     /// The names of those who approved, in order, if they [gave them](crate::Approval::by).
     pub fn approved_by(&self) -> &[String] {
-        self.approved_by.as_deref().unwrap_or_default()
+        self.people
+            .as_ref()
+            .map_or(&[], |people| &people.approved_by)
+    }
+
+    /// When each of [`approved_by`](Self::approved_by) approved.
+    pub fn approved_at(&self) -> &[Timestamp] {
+        self.people
+            .as_ref()
+            .map_or(&[], |people| &people.approved_at)
+    }
+
+    /// The id of the call's request in the [queue](crate::approvals), if it has one.
+    pub fn approval_id(&self) -> Option<&str> {
+        self.people.as_ref()?.request.as_deref()
     }
 
     /// The name of the person who rejected the action, if they gave it.
     pub fn rejected_by(&self) -> Option<&str> {
-        self.rejected_by.as_deref()
+        self.people.as_ref()?.rejected_by.as_deref()
     }
 
     /// Whether the gate is in observe mode, where everything runs.

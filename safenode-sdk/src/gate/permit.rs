@@ -61,7 +61,7 @@ pub(super) struct Followup {
 
 struct Open {
     permitted_at: Option<Instant>,
-    taken: Option<Box<Commit>>,
+    taken: Option<Arc<Commit>>,
     /// What to commit if the action succeeds.
     on_success: Option<Box<Commit>>,
 }
@@ -70,7 +70,7 @@ impl Followup {
     pub fn new(
         settings: &Arc<Settings>,
         action: &Action,
-        taken: Option<Box<Commit>>,
+        taken: Option<Arc<Commit>>,
         notes_success: bool,
     ) -> Option<Box<Self>> {
         let mut on_success = None;
@@ -111,7 +111,7 @@ impl Followup {
         };
         match (ending, open.on_success, open.taken) {
             (Ending::Succeeded, Some(commit), _) => self.settings.ledger.commit_soon(*commit),
-            (Ending::NotRun, _, Some(taken)) => self.settings.ledger.give_back(*taken),
+            (Ending::NotRun, _, Some(taken)) => self.settings.ledger.give_back(&taken),
             _ => {}
         }
         if let Some(permitted_at) = open.permitted_at {

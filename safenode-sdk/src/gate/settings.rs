@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::approval::AnyApprover;
 use super::context::ContextRules;
 use super::{FailMode, Observer, Recorder};
+use crate::approvals::Queue;
 use crate::policy::SharedPolicy;
 use crate::redact::Redactor;
 use crate::store::{Ledger, MemoryStore};
@@ -25,6 +26,7 @@ pub(super) struct Settings {
     pub observe: bool,
     pub approver: Option<Arc<dyn AnyApprover>>,
     pub approval_timeout: Duration,
+    pub queue: Option<Queue>,
     /// Whether an action that is blocked for review may yet run, with no further check.
     pub reviews_elsewhere: bool,
     pub sees_endings: bool,
@@ -67,6 +69,7 @@ impl Settings {
             observe: false,
             approver: None,
             approval_timeout: Duration::from_secs(300),
+            queue: None,
             reviews_elsewhere: false,
             sees_endings: true,
             ledger: Ledger::new(MemoryStore::new()),

@@ -64,6 +64,12 @@ pub struct Record {
     /// The names of those who approved it, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub approved_by: Vec<String>,
+    /// When each of them did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approved_at: Vec<String>,
+    /// The id of the call's request in the queue of approvals.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<String>,
     /// The name of the person who rejected it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rejected_by: Option<String>,
@@ -190,6 +196,12 @@ impl Record {
             observed: outcome.is_observed(),
             approved: outcome.is_approved(),
             approved_by: outcome.approved_by().to_vec(),
+            approved_at: outcome
+                .approved_at()
+                .iter()
+                .map(|time| format!("{time:.3}"))
+                .collect(),
+            approval: outcome.approval_id().map(String::from),
             rejected_by: outcome.rejected_by().map(String::from),
             trace_id: outcome.trace_id().map(String::from),
             tier: outcome.tier(),

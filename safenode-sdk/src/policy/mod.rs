@@ -75,6 +75,12 @@ pub trait Policy: Send + Sync + 'static {
         false
     }
 
+    /// Where the service is, if this is one. With an address, its review of a call that waits in the
+    /// [queue](crate::approvals) is kept there, and it is not asked about that call again.
+    fn address(&self) -> Option<&str> {
+        None
+    }
+
     /// How long an [`Auditor`](crate::Auditor) should wait before its next call, so that real
     /// checks keep their share of a rate limit.
     fn audit_delay(&self) -> Duration {
@@ -95,6 +101,10 @@ impl<P: Policy> Policy for Arc<P> {
         P::is_remote(self, action)
     }
 
+    fn address(&self) -> Option<&str> {
+        P::address(self)
+    }
+
     fn audit_delay(&self) -> Duration {
         P::audit_delay(self)
     }
@@ -112,6 +122,7 @@ pub(crate) trait AnyPolicy: Send + Sync {
     fn judge<'a>(&'a self, action: &'a Action) -> BoxFuture<'a, Result<Verdict, Error>>;
     fn reads_history(&self, action: &Action) -> bool;
     fn is_remote(&self, action: &Action) -> bool;
+    fn address(&self) -> Option<&str>;
     fn audit_delay(&self) -> Duration;
 }
 
@@ -128,6 +139,10 @@ impl<P: Policy> AnyPolicy for Erased<P> {
 
     fn is_remote(&self, action: &Action) -> bool {
         self.0.is_remote(action)
+    }
+
+    fn address(&self) -> Option<&str> {
+        self.0.address()
     }
 
     fn audit_delay(&self) -> Duration {

@@ -196,6 +196,10 @@ impl<S: Service> Policy for ServiceClient<S> {
         true
     }
 
+    fn address(&self) -> Option<&str> {
+        Some(self.shared.transport.endpoint.url.as_str())
+    }
+
     fn audit_delay(&self) -> Duration {
         self.shared.transport.audit_delay()
     }

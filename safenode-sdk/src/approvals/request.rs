@@ -1,0 +1,114 @@
+//! One call that waits, or waited, for people.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Quorum;
+use crate::verdict::named_enum;
+
+named_enum! {
+    /// Where a [`Request`] stands.
+    #[non_exhaustive]
+    State {
+        /// It needs more people.
+        Waiting = "waiting",
+        /// Enough people have approved, and the call has not been made again yet.
+        Approved = "approved",
+        /// The call was let through.
+        Used = "used",
+        /// Someone said no.
+        Rejected = "rejected",
+        /// Its time ran out before it was used.
+        Expired = "expired",
+    }
+}
+
+/// A call in the queue, as an approver sees it. Credentials and card numbers are masked. All other
+/// text is the agent's own, so escape it wherever you show it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Request {
+    /// Its id, which is 24 hex digits.
+    pub id: String,
+    /// Where it stands.
+    pub state: State,
+    /// When the call was first made.
+    pub created: Timestamp,
+    /// When it stops counting, whether or not it was decided.
+    pub expires: Timestamp,
+    /// The tool's own name.
+    pub tool: String,
+    /// The tool's server.
+    pub server: Option<String>,
+    /// The person that the agent acts for.
+    pub user: Option<String>,
+    /// Their tenant.
+    pub tenant: Option<String>,
+    /// The run that asked.
+    pub run: Option<String>,
+    /// What the tool will get.
+    pub arguments: Value,
+    /// The call's context.
+    pub context: Value,
+    /// Why it needs a person.
+    pub reasons: Vec<String>,
+    /// The ids of the rules and limits that sent it to review.
+    pub rules: Vec<String>,
+    /// The labels that the run had when it asked.
+    pub labels: Vec<String>,
+    /// The tools whose success had been noted in the run.
+    pub succeeded: Vec<String>,
+    /// Who must approve.
+    pub quorum: Quorum,
+    /// Who has, in order.
+    pub approvals: Vec<Vote>,
+    /// How many of `approvals` were given before the policy found a new reason for review. At least
+    /// one person must approve after those.
+    pub earlier_approvals: usize,
+    /// Who said no, and why.
+    pub rejection: Option<Rejection>,
+}
+
+/// One person's approval.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Vote {
+    /// Their name.
+    pub name: String,
+    /// When they gave it.
+    pub time: Timestamp,
+}
+
+/// One person's no.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// Their name.
+    pub name: String,
+    /// When they gave it.
+    pub time: Timestamp,
+    /// What the agent is told.
+    pub message: Option<String>,
+}
+
+impl Request {
+    /// How many more people must approve.
+    pub fn approvals_needed(&self) -> u8 {
+        let names = self.approvals.iter().map(|vote| vote.name.as_str());
+        let has_fresh_approval = self.approvals.len() > self.earlier_approvals;
+        let lacking = self.quorum.lacks(names, self.user.as_deref());
+        lacking.max(u8::from(!has_fresh_approval))
+    }
+}
+
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request")
+            .field("id", &self.id)
+            .field("state", &self.state)
+            .finish_non_exhaustive()
+    }
+}

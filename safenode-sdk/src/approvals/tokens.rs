@@ -1,0 +1,75 @@
+//! Approvers' tokens, which give the name on the record. The store has only their digests.
+
+use super::quorum::is_same_person;
+use super::shelves::{self, digest_of};
+use super::{Approvals, DecideError, recorded_name};
+use crate::Error;
+use crate::store::{Document, Selection, StoreError, Write};
+
+const APPROVERS: &str = "approver";
+const MOST_APPROVERS: usize = 10_000;
+const TOKEN_PREFIX: &str = "sn_";
+
+impl Approvals {
+    /// Makes a token for this person, in place of any that they had. It cannot be read again.
+    ///
+    /// # Errors
+    ///
+    /// If the name is blank, or the store does not answer.
+    pub async fn add_approver(&self, name: &str) -> Result<String, DecideError> {
+        let name = recorded_name(name).ok_or(DecideError::NoName)?;
+        let token = format!("{TOKEN_PREFIX}{}", shelves::random_hex(48)?);
+        let mut writes = self.token_removals(&name).await?;
+        writes.push(Write::put(APPROVERS, digest_of(&token), name));
+        shelves::try_write(&self.ledger, writes).await?;
+        Ok(token)
+    }
+
+    /// Ends this person's token, and says whether they had one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if the store does not answer.
+    pub async fn remove_approver(&self, name: &str) -> Result<bool, Error> {
+        let writes = self.token_removals(name).await?;
+        Ok(!writes.is_empty() && shelves::try_write(&self.ledger, writes).await?)
+    }
+
+    /// The names of those who have a token, in alphabetical order.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if the store does not answer.
+    pub async fn approvers(&self) -> Result<Vec<String>, Error> {
+        let tokens = self.tokens().await?.into_iter();
+        let mut names: Vec<String> = tokens.map(|token| token.body).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    /// The name of the person whose token this is.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if the store does not answer.
+    pub async fn approver_with(&self, token: &str) -> Result<Option<String>, Error> {
+        let selection = Selection::one(APPROVERS, digest_of(token.trim()));
+        let mut documents = self.ledger.documents(&selection).await?;
+        Ok(documents.found.pop().map(|token| token.body))
+    }
+
+    async fn tokens(&self) -> Result<Vec<Document>, StoreError> {
+        let all = Selection::after(APPROVERS, "", MOST_APPROVERS);
+        Ok(self.ledger.documents(&all).await?.found)
+    }
+
+    async fn token_removals(&self, name: &str) -> Result<Vec<Write>, StoreError> {
+        let mut writes = Vec::new();
+        for token in self.tokens().await? {
+            if is_same_person(&token.body, name) {
+                writes.push(Write::delete(APPROVERS, token.key));
+            }
+        }
+        Ok(writes)
+    }
+}
