@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
+use safenode_sdk::approvals::Queue;
 use safenode_sdk::{
     Action, Client, ClientBuilder, Error, Gate, GateBuilder, PayloadMode, Policy, Service, Verdict,
 };
@@ -58,6 +59,17 @@ impl From<Mode> for PayloadMode {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum OnReview {
+    /// The host asks its user. Only `hook` has one to ask
+    Ask,
+    /// The call is blocked
+    #[value(alias = "block")]
+    Deny,
+    /// The call waits in the store for `safenode approvals` or the console
+    Queue,
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Gate")]
 pub struct GateArgs {
@@ -97,6 +109,9 @@ pub struct GateArgs {
     /// Like --context-from, for an argument that a call may leave out
     #[arg(long, value_name = "GLOB:KEY=POINTER", value_parser = Mapping::parse)]
     optional_context_from: Vec<Mapping>,
+    /// What a review becomes [default: ask for `hook`, and deny otherwise]
+    #[arg(long, visible_alias = "review")]
+    pub on_review: Option<OnReview>,
     /// Permit everything, and record what would have been blocked
     #[arg(long)]
     observe: bool,
@@ -156,6 +171,9 @@ impl GateArgs {
         }
         if self.block_warnings {
             gate = gate.block_warnings();
+        }
+        if self.on_review == Some(OnReview::Queue) {
+            gate = gate.queue(Queue::new());
         }
         if self.observe {
             gate = gate.observe();

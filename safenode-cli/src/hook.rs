@@ -11,26 +11,24 @@ use safenode_sdk::{Action, Blocked, Cause, Gate, json};
 use safenode_store::AnyStore;
 use serde_json::json;
 
-use crate::gate::{self, GateArgs, UNREADABLE};
+use crate::gate::{self, GateArgs, OnReview, UNREADABLE};
 use crate::policies::Loading;
 use crate::{FAILURE, input, signals, terminal, time};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum OnReview {
-    Ask,
-    Deny,
-}
-
 #[derive(clap::Args)]
 pub struct Args {
-    /// What a review becomes. Choose deny where nobody is asked, as in the host's auto mode
-    #[arg(long, default_value = "ask", visible_alias = "review")]
-    on_review: OnReview,
     /// Block if the whole hook takes longer than this. Keep it under the host's own timeout
     #[arg(long, default_value = "15s", value_parser = time::duration)]
     deadline: Duration,
     #[command(flatten)]
     gate: GateArgs,
+}
+
+impl Args {
+    /// Whether a review is left to the host, which asks its user.
+    fn asks(&self) -> bool {
+        matches!(self.gate.on_review, None | Some(OnReview::Ask))
+    }
 }
 
 pub fn run(args: &Args) -> Result<u8> {
@@ -57,9 +55,7 @@ pub fn run(args: &Args) -> Result<u8> {
             explain_failure(&blocked)?;
             return Ok(FAILURE);
         }
-        Cause::NeedsApproval if args.on_review == OnReview::Ask => {
-            answer("ask", &question(&blocked))?
-        }
+        Cause::NeedsApproval if args.asks() => answer("ask", &question(&blocked))?,
         _ => answer("deny", &blocked.for_model())?,
     }
     Ok(0)
@@ -68,7 +64,7 @@ pub fn run(args: &Args) -> Result<u8> {
 fn build_gate(args: &Args) -> Result<Gate> {
     let gate = args.gate.build_for_protocol(Loading::Once)?;
     let mut gate = gate.to_builder().sees_no_endings();
-    if args.on_review == OnReview::Ask {
+    if args.asks() {
         gate = gate.reviews_elsewhere();
     }
     if let Some(AnyStore::Memory(_)) = args.gate.store.named()? {

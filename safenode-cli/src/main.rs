@@ -1,5 +1,6 @@
 //! The `safenode` command. It parses arguments and prints; every decision is the gate's.
 
+mod approvals;
 mod check;
 mod gate;
 mod hook;
@@ -50,6 +51,11 @@ enum Command {
     Test(test::Args),
     /// Print a starter policy, or one made from a decision log
     Init(init::Args),
+    /// List and decide the calls that wait for a person
+    #[command(
+        after_help = "Exit status: 0 done, 1 the request is closed or is not approved, 2 bad usage."
+    )]
+    Approvals(approvals::Args),
     /// Show what each limit has used
     Limits(limits::Args),
     /// Show a decision log
@@ -86,6 +92,7 @@ fn run(command: &Command) -> anyhow::Result<u8> {
         Command::Lint(args) => lint::run(args),
         Command::Test(args) => test::run(args),
         Command::Init(args) => init::run(args),
+        Command::Approvals(args) => approvals::run(args),
         Command::Limits(args) => limits::run(args),
         Command::Log(args) => log::run(args),
         Command::Hook(args) => hook::run(args),

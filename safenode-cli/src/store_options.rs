@@ -12,7 +12,7 @@ pub const STORE_VARIABLE: &str = "SAFENODE_STORE";
 pub struct StoreOptions {
     /// Where limits and run history are kept: a SQLite file, a postgres:// URL, or memory [default:
     /// SAFENODE_STORE, or a file in your state folder]
-    #[arg(long, value_name = "STORE")]
+    #[arg(long, global = true, value_name = "STORE")]
     store: Option<String>,
 }
 
@@ -32,11 +32,16 @@ impl StoreOptions {
         }
     }
 
+    /// The store for a command that is of no use without one.
+    pub fn required(&self) -> Result<AnyStore> {
+        let store = self.named_or_default()?;
+        store.context("there is no state folder; name a store with --store")
+    }
+
     /// The store for a command that only looks at one, where a mistyped path must not make a new
     /// file.
     pub fn existing(&self) -> Result<AnyStore> {
-        let store = self.named_or_default()?;
-        let store = store.context("there is no state folder; name a store with --store")?;
+        let store = self.required()?;
         if let AnyStore::Sqlite(_) = store
             && let Some(path) = self.store.clone().or(std::env::var(STORE_VARIABLE).ok())
             && !Path::new(path.trim()).exists()

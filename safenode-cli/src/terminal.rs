@@ -69,6 +69,7 @@ impl Display for Fate {
             Some(_) if self.permitted => " (observed: would have been blocked)",
             Some(Cause::Denied) => "",
             Some(Cause::NeedsApproval) => " (blocked: needs approval)",
+            Some(Cause::Pending) => " (pending: waiting for approval)",
             Some(Cause::Rejected) => " (rejected)",
             Some(Cause::Unanswered) => " (blocked: no answer)",
             Some(Cause::Edited) => " (edited)",

@@ -31,6 +31,10 @@ struct Line<'a> {
     rules: Vec<&'a str>,
     reasons: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    approval: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[String]>::is_empty")]
+    approved_by: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
     tier: Option<Tier>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     violations: Vec<&'a Violation>,
@@ -82,6 +86,8 @@ fn write_json(out: &mut impl Write, outcome: &Outcome) -> io::Result<()> {
         trace_id: outcome.trace_id(),
         rules: outcome.rules().collect(),
         reasons: outcome.reasons().collect(),
+        approval: outcome.approval_id(),
+        approved_by: outcome.approved_by(),
         tier: outcome.tier(),
         violations: outcome.violations().collect(),
         suggestions: outcome.suggestions().collect(),
@@ -107,6 +113,9 @@ fn write_for_people(out: &mut impl Write, palette: Palette, outcome: &Outcome) -
     }
     for rule in outcome.rules() {
         write!(out, "  rule {rule}")?;
+    }
+    if let Some(id) = outcome.approval_id() {
+        write!(out, "  request {id}")?;
     }
     if let Some(id) = outcome.trace_id() {
         write!(out, "  trace {id}")?;

@@ -102,6 +102,7 @@ fn session(args: &Args, program: &OsStr, gate: &Gate) -> Session {
     Session {
         action_type: args.action_type.clone(),
         context,
+        has_made_up_run: args.run.is_none() && given.get_run().is_none(),
     }
 }
 

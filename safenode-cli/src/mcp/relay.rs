@@ -26,6 +26,8 @@ pub struct Session {
     /// In place of each tool's name.
     pub action_type: Option<String>,
     pub context: Map<String, Value>,
+    /// Whether the run's id lasts only as long as this process.
+    pub has_made_up_run: bool,
 }
 
 pub struct Relay {
@@ -63,7 +65,12 @@ impl Session {
         }
         fields.insert("context".into(), context.into());
         let call_id = id.as_str().map_or_else(|| id.to_string(), String::from);
-        Action::from_json(fields.into()).call_id(call_id)
+        let action = Action::from_json(fields.into()).call_id(call_id);
+        if self.has_made_up_run {
+            action.with_made_up_run()
+        } else {
+            action
+        }
     }
 }
 

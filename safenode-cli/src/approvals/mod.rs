@@ -1,0 +1,163 @@
+//! `safenode approvals`
+
+mod show;
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use safenode_sdk::approvals::{Approvals, DecideError, Request, State};
+use safenode_sdk::redact::printable;
+
+use crate::store_options::StoreOptions;
+use crate::{terminal, time};
+
+/// Holds an approver's token, which would be seen by other users on a command line.
+pub const TOKEN_VARIABLE: &str = "SAFENODE_APPROVER_TOKEN";
+
+/// The answer was not taken, or the request that was waited for is not approved.
+const NOT_DONE: u8 = 1;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    /// Print each request as one JSON line
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(flatten)]
+    store: StoreOptions,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the requests that wait for a person
+    List,
+    /// Show one request, with all that would run
+    Show { id: String },
+    /// Approve a request
+    Approve(Answer),
+    /// Reject a request
+    Reject(Answer),
+    /// Wait until a request is decided. The status is 0 if it is approved
+    Wait {
+        id: String,
+        /// How long to wait at most
+        #[arg(long, default_value = "1h", value_parser = time::duration)]
+        timeout: Duration,
+    },
+    /// List the people who have a token
+    Approvers,
+    /// Print a new token for a person, in place of any that they had
+    AddApprover { name: String },
+    /// End a person's token
+    RemoveApprover { name: String },
+}
+
+#[derive(clap::Args)]
+struct Answer {
+    id: String,
+    /// Your name, for the record. Once the store has tokens, set SAFENODE_APPROVER_TOKEN instead
+    #[arg(long = "as", value_name = "NAME")]
+    name: Option<String>,
+    /// With a rejection, what the agent is told
+    #[arg(long, value_name = "TEXT")]
+    message: Option<String>,
+}
+
+pub fn run(args: &Args) -> Result<u8> {
+    let store = match args.command {
+        Command::List | Command::AddApprover { .. } => args.store.required()?,
+        _ => args.store.existing()?,
+    };
+    crate::runtime()?.block_on(act(args, &Approvals::new(store)))
+}
+
+async fn act(args: &Args, approvals: &Approvals) -> Result<u8> {
+    let mut out = io::stdout();
+    match &args.command {
+        Command::List => show::list(&approvals.waiting().await?, args.json)?,
+        Command::Show { id } => {
+            let request = approvals.get(id).await?.ok_or(DecideError::Unknown)?;
+            show::whole(&request, args.json)?;
+        }
+        Command::Approve(answer) => {
+            let name = who_answers(approvals, answer).await?;
+            return report(approvals.approve(&answer.id, &name).await, args.json);
+        }
+        Command::Reject(answer) => {
+            let name = who_answers(approvals, answer).await?;
+            let message = answer.message.as_deref().unwrap_or_default();
+            return report(
+                approvals.reject(&answer.id, &name, message).await,
+                args.json,
+            );
+        }
+        Command::Wait { id, timeout } => {
+            let request = approvals
+                .wait(id, *timeout)
+                .await?
+                .ok_or(DecideError::Unknown)?;
+            show::standing(&request, args.json)?;
+            return Ok(if request.state == State::Approved {
+                0
+            } else {
+                NOT_DONE
+            });
+        }
+        Command::Approvers => {
+            for name in approvals.approvers().await? {
+                writeln!(out, "{}", printable(&name))?;
+            }
+        }
+        Command::AddApprover { name } => {
+            token_holder(approvals).await?;
+            writeln!(out, "{}", approvals.add_approver(name).await?)?;
+        }
+        Command::RemoveApprover { name } => {
+            token_holder(approvals).await?;
+            if !approvals.remove_approver(name).await? {
+                bail!("nobody of that name has a token");
+            }
+        }
+    }
+    Ok(0)
+}
+
+/// The owner of the token in the environment, or `None` if the store has no tokens.
+async fn token_holder(approvals: &Approvals) -> Result<Option<String>> {
+    if approvals.approvers().await?.is_empty() {
+        return Ok(None);
+    }
+    let token = std::env::var(TOKEN_VARIABLE).ok();
+    let token = token
+        .with_context(|| format!("this store has approvers' tokens, so set {TOKEN_VARIABLE}"))?;
+    let name = approvals.approver_with(&token).await?;
+    name.with_context(|| format!("{TOKEN_VARIABLE} is no approver's token"))
+        .map(Some)
+}
+
+async fn who_answers(approvals: &Approvals, answer: &Answer) -> Result<String> {
+    match (token_holder(approvals).await?, &answer.name) {
+        (Some(holder), Some(name)) if !holder.eq_ignore_ascii_case(name.trim()) => {
+            bail!("the token is another person's than the one that --as names")
+        }
+        (Some(holder), _) => Ok(holder),
+        (None, Some(name)) => Ok(name.clone()),
+        (None, None) => bail!("say who answers, with --as NAME"),
+    }
+}
+
+fn report(answer: Result<Request, DecideError>, as_json: bool) -> Result<u8> {
+    match answer {
+        Ok(request) => {
+            show::standing(&request, as_json)?;
+            Ok(0)
+        }
+        Err(error @ (DecideError::Closed(_) | DecideError::OwnCall)) => {
+            terminal::note(error);
+            Ok(NOT_DONE)
+        }
+        Err(error) => Err(error.into()),
+    }
+}

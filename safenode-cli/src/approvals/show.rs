@@ -1,0 +1,97 @@
+//! Prints requests. Their text is an agent's, so all of it is escaped, and none is cut off.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use safenode_sdk::approvals::{Request, State};
+use safenode_sdk::redact::visible;
+
+use crate::terminal;
+
+pub fn list(requests: &[Request], as_json: bool) -> Result<()> {
+    if requests.is_empty() {
+        terminal::note("no request is waiting");
+    }
+    for request in requests {
+        if as_json {
+            print_json(request)?;
+            continue;
+        }
+        let user = request.user.as_deref().unwrap_or("no user");
+        let reasons = request.reasons.join(" ");
+        print_line(&format!(
+            "{}  {} for {user}. {reasons}",
+            request.id,
+            tool(request)
+        ))?;
+    }
+    Ok(())
+}
+
+/// One line on where the request stands.
+pub fn standing(request: &Request, as_json: bool) -> Result<()> {
+    if as_json {
+        return print_json(request);
+    }
+    let mut line = format!("{} is {}", request.id, request.state);
+    if request.state == State::Waiting {
+        line.push_str(&format!(" for {} more", request.approvals_needed()));
+    }
+    print_line(&line)
+}
+
+pub fn whole(request: &Request, as_json: bool) -> Result<()> {
+    standing(request, as_json)?;
+    if as_json {
+        return Ok(());
+    }
+    let mut rows = vec![("tool", tool(request))];
+    rows.extend(request.user.clone().map(|user| ("user", user)));
+    rows.extend(request.run.clone().map(|run| ("run", run)));
+    for (label, texts) in [
+        ("reason", &request.reasons),
+        ("rule", &request.rules),
+        ("label", &request.labels),
+        ("succeeded", &request.succeeded),
+    ] {
+        rows.extend(texts.iter().map(|text| (label, text.clone())));
+    }
+    rows.push(("expires", format!("{:.0}", request.expires)));
+    for vote in &request.approvals {
+        rows.push(("approved", format!("by {} at {:.0}", vote.name, vote.time)));
+    }
+    if let Some(no) = &request.rejection {
+        let message = no.message.as_deref().unwrap_or_default();
+        rows.push((
+            "rejected",
+            format!("by {} at {:.0}. {message}", no.name, no.time),
+        ));
+    }
+    rows.push(("context", request.context.to_string()));
+    for (label, text) in rows {
+        print_line(&format!("{label:10} {text}"))?;
+    }
+    for line in format!("{:#}", request.arguments).split('\n') {
+        print_line(line)?;
+    }
+    Ok(())
+}
+
+fn tool(request: &Request) -> String {
+    match &request.server {
+        Some(server) => format!("{} on {server}", request.tool),
+        None => request.tool.clone(),
+    }
+}
+
+fn print_line(line: &str) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", visible(line))?)
+}
+
+fn print_json(request: &Request) -> Result<()> {
+    Ok(writeln!(
+        io::stdout(),
+        "{}",
+        serde_json::to_string(request)?
+    )?)
+}
