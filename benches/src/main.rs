@@ -12,13 +12,14 @@ mod policies;
 mod proxy;
 mod redaction;
 mod rules;
+mod store;
 mod upstream;
 
 use anyhow::Result;
 
 type Section = fn() -> Result<()>;
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("redaction", redaction::run),
     ("growth", growth::run),
     ("clients", clients::run),
@@ -26,6 +27,7 @@ const SECTIONS: [(&str, Section); 7] = [
     ("policies", policies::run),
     ("rules", rules::run),
     ("commands", commands::run),
+    ("store", store::run),
 ];
 
 fn main() -> Result<()> {
