@@ -30,8 +30,8 @@ const SWEEP_PAUSE_WHEN_FULL: Duration = Duration::from_secs(1);
 /// restart. Clones are the same store.
 ///
 /// A run is forgotten when it is [ended](crate::Gate::end_run), or has been idle for 7 days. A full
-/// store refuses new runs; it never forgets a live one, which would reset that run's ceilings. A key's
-/// count is forgotten 32 days after it has left its limit's window, or sooner if room is needed.
+/// store refuses new runs; it never forgets a live one, which would reset that run's ceilings.
+/// A key is forgotten 32 days after it has left its limit's window, or sooner if room is needed.
 ///
 /// ```
 /// use std::time::Duration;
