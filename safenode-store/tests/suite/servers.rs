@@ -252,3 +252,22 @@ async fn tls_follows_sslmode_and_sslrootcert() {
         assert_eq!(uses_tls, expected, "{host} {parameters}");
     }
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_client_certificate_is_shown_to_the_server() {
+    let place = Place::postgres();
+    let name = schema(&place);
+    let folder = std::env::var("SAFENODE_TEST_POSTGRES_FOLDER").unwrap();
+    let identity = format!("sslcert={folder}/server.pem&sslkey={folder}/server.key");
+    let store = open(&format!(
+        "{}&application_name={name}&{identity}",
+        place.text
+    ))
+    .unwrap();
+    assert!(take(&store, &one()).await);
+    let sql = "select client_dn from pg_stat_ssl join pg_stat_activity using (pid)
+               where application_name = $1";
+    let row = owner(&place).await.query_one(sql, &[&name]).await.unwrap();
+    assert_eq!(row.get::<_, &str>(0), "/CN=localhost");
+}
