@@ -124,6 +124,8 @@ mod manual {
         readme: "../../README.md",
         gate: "../../docs/gate.md",
         policy: "../../docs/policy.md",
+        approvals: "../../docs/approvals.md",
+        replicas: "../../docs/replicas.md",
         redaction: "../../docs/redaction.md",
         guard: "../../docs/guard.md",
         tower: "../../docs/tower.md",

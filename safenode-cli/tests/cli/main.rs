@@ -1,6 +1,7 @@
 //! The built command, as its users call it.
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "test code")]
 
+mod approvals;
 mod check;
 mod hook;
 #[cfg(unix)]
@@ -74,6 +75,7 @@ impl Scratch {
         let mut command = Command::new(env!("CARGO_BIN_EXE_safenode"));
         command.env("XDG_STATE_HOME", self.0.path().join("state"));
         command.env_remove("SAFENODE_STORE");
+        command.env_remove("SAFENODE_APPROVER_TOKEN");
         for service in [
             "SAFENODE",
             "SECTOR8",

@@ -41,7 +41,7 @@ pub use self::events::{Event, EventKind, Events};
 pub use self::queue::Queue;
 pub(crate) use self::queue::{Asking, Lookup, Standing};
 pub use self::quorum::Quorum;
-pub(crate) use self::quorum::recorded_name;
+pub(crate) use self::quorum::{is_same_person, recorded_name};
 pub use self::request::{Rejection, Request, State, Vote};
 use crate::Error;
 use crate::store::{Ledger, Store};

@@ -78,7 +78,7 @@ impl Default for Quorum {
     }
 }
 
-pub(super) fn is_same_person(one: &str, other: &str) -> bool {
+pub(crate) fn is_same_person(one: &str, other: &str) -> bool {
     one.trim().to_lowercase() == other.trim().to_lowercase()
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::Judgement;
 use super::settings::Settings;
+use crate::approvals::is_same_person;
 use crate::store::Charge;
 use crate::verdict::named_enum;
 use crate::{Decision, Error, Id, Tier, Verdict, Violation};
@@ -69,7 +70,8 @@ pub(super) struct People {
 impl People {
     /// Someone who approves twice is listed once, at the first time.
     pub fn add_approval(&mut self, name: String, time: Timestamp) {
-        if !self.approved_by.contains(&name) {
+        let mut earlier = self.approved_by.iter();
+        if !earlier.any(|known| is_same_person(known, &name)) {
             self.approved_by.push(name);
             self.approved_at.push(time);
         }

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use safenode_sdk::store::{
-    Charge, Commit, Committed, MemoryStore, Query, Snapshot, Store, StoreError,
+    Charge, Commit, Committed, Documents, MemoryStore, Query, Selection, Snapshot, Store,
+    StoreError,
 };
 use safenode_sdk::testing::ScriptedPolicy;
 use safenode_sdk::{
@@ -19,6 +20,7 @@ use safenode_tests::Counter;
 pub struct DistantStore {
     memory: MemoryStore,
     is_down: Arc<AtomicBool>,
+    loses_next_answer: Arc<AtomicBool>,
 }
 
 impl DistantStore {
@@ -47,6 +49,9 @@ impl Store for DistantStore {
             self.travel().await?;
         }
         let committed = self.memory.commit(commit).await;
+        if self.loses_next_answer.swap(false, Ordering::SeqCst) {
+            std::future::pending::<()>().await;
+        }
         self.travel().await?;
         committed
     }
@@ -54,6 +59,11 @@ impl Store for DistantStore {
     async fn end_run(&self, run: &str) -> Result<(), StoreError> {
         self.travel().await?;
         self.memory.end_run(run).await
+    }
+
+    async fn documents(&self, selection: &Selection) -> Result<Documents, StoreError> {
+        self.travel().await?;
+        self.memory.documents(selection).await
     }
 }
 
@@ -352,4 +362,14 @@ fn a_guard_over_a_distant_store_can_be_read_and_dropped_outside_a_runtime() {
     let run = guard.start("a");
     run.spend(2.0);
     assert_eq!(run.usage().cost, 2.0);
+}
+
+#[tokio::test]
+async fn a_check_that_is_dropped_during_its_commit_gives_its_amounts_back() {
+    let store = DistantStore::default();
+    store.loses_next_answer.store(true, Ordering::SeqCst);
+    let gate = Gate::builder(budget).store(store).build();
+    let dropped = futures_util::FutureExt::now_or_never(gate.check(&pay("ana", 100)));
+    assert!(dropped.is_none());
+    assert!(gate.check(&pay("ana", 100)).await.is_ok());
 }

@@ -29,6 +29,7 @@ mod policies;
 mod policy_file;
 mod policy_limits;
 mod policy_lint;
+mod queue;
 mod redirects;
 mod rejudging;
 mod rig;

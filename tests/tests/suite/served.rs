@@ -1,7 +1,7 @@
 //! A policy is never looser through the local server than in process.
 
-use safenode_local::PolicyFile;
 use safenode_local::server::Server;
+use safenode_local::{PolicyFile, Rule, TomlPolicy};
 use safenode_sdk::redact::Redactor;
 use safenode_sdk::{Action, Client, Decision, Evaluation, PayloadMode, Policy};
 use serde_json::{Value, json};
@@ -302,11 +302,30 @@ pub fn random_action(rng: &mut fastrand::Rng) -> Action {
     action
 }
 
+/// Each reads whatever fields an action has: their texts, their types or their names.
+const CONDITIONS: [&str; 5] = [
+    "args.exists(k, type(args[k]) == string && args[k].contains('@'))",
+    "args.exists(k, type(args[k]) == string && args[k].matches('[0-9]{4}'))",
+    "args.exists(k, type(args[k]) == number)",
+    "args.exists(k, k.contains('@')) || tool.contains('@')",
+    "context.exists(k, type(context[k]) == string && context[k].endsWith('.org'))",
+];
+
 #[tokio::test]
 async fn no_served_answer_is_looser_and_a_full_one_is_the_same() {
     let mut rng = fastrand::Rng::with_seed(12);
+    let mut all: Vec<(String, PolicyFile)> = Vec::new();
     for policy in policies() {
-        let local = load(&policy);
+        all.push((policy.to_string(), load(&policy)));
+    }
+    for condition in CONDITIONS {
+        let rule = Rule::new("r").when(condition).then(Decision::Deny);
+        all.push((
+            condition.into(),
+            TomlPolicy::builder().rule(rule).build().unwrap().into(),
+        ));
+    }
+    for (policy, local) in all {
         let server = Server::builder(local.clone()).start().await.unwrap();
         let client = client(&server, PayloadMode::Redacted);
         for _ in 0..60 {
