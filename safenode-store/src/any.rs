@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use safenode_sdk::ConfigError;
 use safenode_sdk::store::{
-    Commit, Committed, LimitUse, MemoryStore, Query, Snapshot, Store, StoreError,
+    Commit, Committed, Documents, LimitUse, MemoryStore, Query, Selection, Snapshot, Store,
+    StoreError,
 };
 
 /// Whichever store [`open`] was asked for. Clones are the same store.
@@ -119,6 +120,10 @@ impl Store for AnyStore {
 
     async fn usage(&self) -> Result<Vec<LimitUse>, StoreError> {
         with_store!(self, store => store.usage().await)
+    }
+
+    async fn documents(&self, selection: &Selection) -> Result<Documents, StoreError> {
+        with_store!(self, store => store.documents(selection).await)
     }
 }
 

@@ -6,11 +6,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use safenode_sdk::store::{
-    Commit, Committed, DEFAULT_IDLE_TIME, LimitUse, Query, Snapshot, Store, StoreError,
+    Commit, Committed, DEFAULT_IDLE_TIME, Documents, LimitUse, Query, Selection, Snapshot, Store,
+    StoreError,
 };
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{mpsc, oneshot};
 
+use super::documents::check_writes;
 use super::job::changes_run;
 use super::{Answer, Job, Queue, Request};
 
@@ -120,6 +122,7 @@ impl Store for Handle {
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Committed, StoreError> {
+        check_writes(commit).map_err(|why| self.error(why))?;
         match self.ask(Request::Commit, commit.clone()).await? {
             Answer::Committed(committed) => Ok(committed),
             _ => Err(self.wrong_answer()),
@@ -142,6 +145,17 @@ impl Store for Handle {
             _ => Err(self.wrong_answer()),
         }
     }
+
+    async fn documents(&self, selection: &Selection) -> Result<Documents, StoreError> {
+        let request = Request::Documents(selection.clone());
+        match self.ask(request, Commit::new(None)).await? {
+            Answer::Documents { now, found } => {
+                let now = jiff::Timestamp::from_microsecond(now).map_err(|why| self.error(why))?;
+                Ok(Documents { now, found })
+            }
+            _ => Err(self.wrong_answer()),
+        }
+    }
 }
 
 impl fmt::Display for Handle {
@@ -161,7 +175,8 @@ macro_rules! implement_store {
     ($store:ident) => {
         const _: () = {
             use safenode_sdk::store::{
-                Commit, Committed, LimitUse, Query, Snapshot, Store, StoreError,
+                Commit, Committed, Documents, LimitUse, Query, Selection, Snapshot, Store,
+                StoreError,
             };
 
             impl $store {
@@ -188,6 +203,10 @@ macro_rules! implement_store {
 
                 async fn usage(&self) -> Result<Vec<LimitUse>, StoreError> {
                     self.0.usage().await
+                }
+
+                async fn documents(&self, selection: &Selection) -> Result<Documents, StoreError> {
+                    self.0.documents(selection).await
                 }
             }
 

@@ -4,8 +4,10 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use safenode_sdk::store::count::{Micros, micros};
-use safenode_sdk::store::{Commit, Committed, LimitUse, Scope, Snapshot};
+use safenode_sdk::store::{Commit, Committed, Document, LimitUse, Scope, Selection, Snapshot};
 use tokio::sync::{mpsc, oneshot};
+
+use super::documents::{HEAVIEST_BATCH, weight};
 
 /// Short of a gate's five seconds, so that the error that it reports is one that names the store.
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -13,11 +15,20 @@ const LONGEST_IDLE_TIME: Duration = Duration::from_secs(100 * 365 * 24 * 60 * 60
 
 pub(crate) type Queue = mpsc::Receiver<Job>;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Request {
     Read,
     Commit,
     EndRun,
+    Usage,
+    Documents(Selection),
+}
+
+/// Which jobs can share a batch, the most urgent first. Only calls change anything. The others can
+/// be slow, and must not hold up or fail a call.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Call,
+    Documents,
     Usage,
 }
 
@@ -26,6 +37,7 @@ pub(crate) enum Answer {
     Committed(Committed),
     Ended,
     Usage(Vec<LimitUse>),
+    Documents { now: Micros, found: Vec<Document> },
 }
 
 pub(crate) struct Job {
@@ -53,18 +65,22 @@ impl Job {
         }
     }
 
-    pub fn is_listing(&self) -> bool {
-        self.request == Request::Usage
+    pub fn kind(&self) -> Kind {
+        match self.request {
+            Request::Read | Request::Commit | Request::EndRun => Kind::Call,
+            Request::Documents(_) => Kind::Documents,
+            Request::Usage => Kind::Usage,
+        }
     }
 
     /// Whether it would add something to its run, which must then be kept.
     pub fn adds_to_run(&self) -> bool {
-        self.request == Request::Commit && changes_run(&self.subject)
+        matches!(self.request, Request::Commit) && changes_run(&self.subject)
     }
 
     /// Whether it would change anything, and so must be recognised when it is repeated.
     pub fn has_changes(&self) -> bool {
-        self.adds_to_run() || !self.subject.charges.is_empty()
+        self.adds_to_run() || !self.subject.charges.is_empty() || !self.subject.writes.is_empty()
     }
 
     /// For how long to keep the run when it is renewed. That is a little more than the idle time,
@@ -103,7 +119,17 @@ pub(crate) fn weed_out(batch: &mut Vec<Job>, needed: Duration, why: &str) {
     }
 }
 
-/// Takes out the requests for usage. They can be slow, and must not hold up or fail the others.
-pub(crate) fn take_listings(batch: &mut Vec<Job>) -> Vec<Job> {
-    batch.extract_if(.., |job| job.is_listing()).collect()
+/// Takes out the next batch: the first jobs of the most urgent kind, while they are light enough.
+pub(crate) fn take_batch(waiting: &mut Vec<Job>) -> Vec<Job> {
+    let kind = waiting.iter().map(Job::kind).min();
+    let mut total = 0;
+    let belongs = |job: &mut Job| {
+        if Some(job.kind()) != kind {
+            return false;
+        }
+        let is_first = total == 0;
+        total += weight(&job.subject);
+        is_first || total <= HEAVIEST_BATCH
+    };
+    waiting.extract_if(.., belongs).collect()
 }

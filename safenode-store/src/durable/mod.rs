@@ -4,6 +4,7 @@
 //! waiting and does them in one transaction, so that they share one write to disk. The caller only
 //! waits on a channel, which works in any runtime and blocks none of its threads.
 
+pub(crate) mod documents;
 mod handle;
 mod job;
 pub(crate) mod rows;
@@ -11,7 +12,7 @@ pub(crate) mod rows;
 use std::time::Duration;
 
 pub(crate) use self::handle::{Backend, Handle, implement_store};
-pub(crate) use self::job::{Answer, Job, Queue, Request, fail_all, take_listings, weed_out};
+pub(crate) use self::job::{Answer, Job, Kind, Queue, Request, fail_all, take_batch, weed_out};
 
 /// The most jobs in one transaction.
 pub(crate) const LARGEST_BATCH: usize = 128;

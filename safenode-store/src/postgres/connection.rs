@@ -9,8 +9,9 @@ use tokio::task::JoinHandle;
 use tokio_postgres::{Client, Statement};
 
 use super::fault::Fault;
-use super::{Postgres, schema, usage, wire};
-use crate::durable::{Answer, COMMIT_MEMORY, Job, PRUNED_AT_ONCE};
+use super::{Postgres, documents, schema, usage, wire};
+use crate::durable::documents::DOCUMENTS_PRUNED_AT_ONCE;
+use crate::durable::{Answer, COMMIT_MEMORY, Job, PRUNED_AT_ONCE, Request};
 
 /// The server stops waiting for a lock this long before a deadline, so that its error is heard.
 const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
@@ -92,7 +93,7 @@ impl Connection {
     /// Removes some old rows, and says whether there may be more.
     pub async fn prune(&self) -> Result<bool, Fault> {
         let sql = format!(
-            r#"select "{0}".prune({1}, {2}, {PRUNED_AT_ONCE})
+            r#"select "{0}".prune({1}, {2}, {PRUNED_AT_ONCE}, {DOCUMENTS_PRUNED_AT_ONCE})
                from "{0}".store_version where version = {3}"#,
             self.schema,
             micros(COMMIT_MEMORY),
@@ -108,6 +109,18 @@ impl Connection {
     pub async fn usage(&self) -> Result<Vec<LimitUse>, Fault> {
         let now = read_clock(&self.client, &self.schema).await?;
         usage::read(&self.client, &self.schema, now).await
+    }
+
+    pub async fn documents(&self, jobs: &[Job]) -> Result<Vec<Option<Answer>>, Fault> {
+        let mut answers = Vec::new();
+        for job in jobs {
+            let Request::Documents(selection) = &job.request else {
+                return Err("a batch mixes two kinds of job".to_owned().into());
+            };
+            let answer = documents::read(&self.client, &self.schema, selection).await?;
+            answers.push(Some(answer));
+        }
+        Ok(answers)
     }
 
     /// Each job's answer, or `None` for one that reached the server outside its time.

@@ -1,6 +1,7 @@
 //! The store on a Postgres server.
 
 mod connection;
+mod documents;
 mod fault;
 mod schema;
 mod settings;

@@ -10,6 +10,7 @@ use crate::durable::missing_steps;
 const MIGRATIONS: &[&str] = &[concat!(
     include_str!("sql/1_tables.sql"),
     include_str!("sql/1_counts.sql"),
+    include_str!("sql/1_documents.sql"),
     include_str!("sql/1_batches.sql"),
 )];
 

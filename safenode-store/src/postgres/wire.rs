@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use safenode_sdk::store::count::{Micros, Total, lifetime, slot_length};
-use safenode_sdk::store::{Amount, Charge, Commit, Committed, History, Snapshot};
+use safenode_sdk::store::{Amount, Charge, Commit, Committed, Expect, History, Snapshot, Write};
 use serde::{Serialize, Serializer};
 use tokio_postgres::Row;
 
 use super::connection::ServerClock;
 use super::fault::Fault;
 use crate::durable::rows::{self, Fact, RowId};
-use crate::durable::{Answer, Job, Request};
+use crate::durable::{Answer, Job, Request, documents};
 
 /// What [`decode`] reads from the function `apply`.
 pub(super) const COLUMNS: &str =
@@ -35,6 +35,8 @@ struct WireRequest {
     gives_back: Option<Uuid>,
     charges: Vec<WireCharge>,
     facts: Vec<WireFact>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    writes: Vec<WireWrite>,
 }
 
 #[derive(Serialize)]
@@ -60,6 +62,16 @@ struct WireFact {
     is_label: bool,
     name: String,
     turn: Option<i64>,
+}
+
+#[derive(Serialize)]
+struct WireWrite {
+    shelf: String,
+    key: String,
+    expects_anything: bool,
+    expected_version: Option<Uuid>,
+    body: Option<String>,
+    lifetime: Option<Micros>,
 }
 
 #[derive(Clone, Copy)]
@@ -94,13 +106,13 @@ fn request(job: &Job, now: Micros, deadline: Micros) -> WireRequest {
         kind: match job.request {
             Request::Commit => "commit",
             Request::EndRun => "end",
-            Request::Read | Request::Usage => "read",
+            Request::Read | Request::Usage | Request::Documents(_) => "read",
         },
         not_before: 0,
         deadline,
         observed: subject.observed,
         run,
-        changes_run: job.adds_to_run() || job.request == Request::EndRun,
+        changes_run: job.adds_to_run() || matches!(job.request, Request::EndRun),
         idle_time: job.idle_time,
         lease: job.lease(),
         id: job.has_changes().then(|| Uuid(rows::commit_id(subject.id))),
@@ -108,6 +120,7 @@ fn request(job: &Job, now: Micros, deadline: Micros) -> WireRequest {
         gives_back: subject.gives_back.map(|id| Uuid(rows::commit_id(id))),
         charges: Vec::new(),
         facts: Vec::new(),
+        writes: subject.writes.iter().map(wire_write).collect(),
     };
     for (index, charge) in subject.charges.iter().enumerate() {
         let charge = wire_charge(subject, index, charge, run, now);
@@ -125,6 +138,20 @@ fn request(job: &Job, now: Micros, deadline: Micros) -> WireRequest {
         });
     }
     request
+}
+
+fn wire_write(write: &Write) -> WireWrite {
+    WireWrite {
+        shelf: bytea(write.shelf),
+        key: bytea(&write.key),
+        expects_anything: write.expects == Expect::Anything,
+        expected_version: match write.expects {
+            Expect::Version(id) => Some(Uuid(rows::commit_id(id))),
+            Expect::Anything | Expect::Absent => None,
+        },
+        body: write.body.as_deref().map(bytea),
+        lifetime: documents::lifetime(write),
+    }
 }
 
 fn wire_charge(
@@ -170,7 +197,7 @@ pub(super) fn decode(job: &Job, row: &Row) -> Result<Option<Answer>, Fault> {
     let duration = |wait: Micros| Duration::from_micros(wait.unsigned_abs());
     let mut room_in = waits.into_iter().map(|wait| wait.map(duration));
 
-    Ok(Some(match (row.try_get("outcome")?, job.request) {
+    Ok(Some(match (row.try_get("outcome")?, &job.request) {
         ("out_of_time", _) => return Ok(None),
         ("done", Request::Read) => Answer::Snapshot(Snapshot {
             history: Arc::new(history(row)?),
@@ -180,6 +207,7 @@ pub(super) fn decode(job: &Job, row: &Row) -> Result<Option<Answer>, Fault> {
         ("done", Request::Commit) => Answer::Committed(Committed::Done { used }),
         ("done", Request::EndRun) => Answer::Ended,
         ("history_changed", _) => Answer::Committed(Committed::HistoryChanged),
+        ("conflict", _) => Answer::Committed(Committed::Conflict),
         ("over_limit", _) if let Some(last) = used.pop() => {
             Answer::Committed(Committed::OverLimit {
                 charge: used.len(),

@@ -7,7 +7,7 @@ use super::Postgres;
 use super::connection::Connection;
 use super::fault::Fault;
 use crate::durable::{
-    Answer, Job, LARGEST_BATCH, PRUNING_PAUSE, Queue, fail_all, take_listings, weed_out,
+    Answer, Job, Kind, LARGEST_BATCH, PRUNING_PAUSE, Queue, fail_all, take_batch, weed_out,
 };
 
 /// A job with less time left is not sent, since the batch is given up at its earliest deadline.
@@ -34,11 +34,11 @@ impl Worker {
     }
 
     pub async fn serve(mut self, mut queue: Queue) {
-        let mut batch = Vec::new();
-        while queue.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
-            let mut listings = take_listings(&mut batch);
-            self.settle(&mut batch).await;
-            self.settle(&mut listings).await;
+        let mut waiting = Vec::new();
+        while queue.recv_many(&mut waiting, LARGEST_BATCH).await > 0 {
+            while !waiting.is_empty() {
+                self.settle(&mut take_batch(&mut waiting)).await;
+            }
         }
     }
 
@@ -96,14 +96,16 @@ impl Worker {
                 Err(fault) => tracing::warn!(error = fault.why, "old rows were not removed"),
             }
         }
-        let answers = if batch.iter().all(Job::is_listing) {
-            let uses = connection.usage().await?;
-            batch
-                .iter()
-                .map(|_| Some(Answer::Usage(uses.clone())))
-                .collect()
-        } else {
-            connection.apply(batch, deadline).await?
+        let answers = match batch.first().map(Job::kind) {
+            Some(Kind::Usage) => {
+                let uses = connection.usage().await?;
+                batch
+                    .iter()
+                    .map(|_| Some(Answer::Usage(uses.clone())))
+                    .collect()
+            }
+            Some(Kind::Documents) => connection.documents(batch).await?,
+            Some(Kind::Call) | None => connection.apply(batch, deadline).await?,
         };
         self.connection = Some(connection);
         Ok(answers)

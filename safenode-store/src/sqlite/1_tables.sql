@@ -68,3 +68,15 @@ create table commits (
     is_given_back integer not null default 0
 ) strict, without rowid;
 create index commits_by_time on commits (at);
+
+create table documents (
+    shelf text not null,
+    key text not null,
+    -- The id of the commit that last wrote it.
+    version blob not null,
+    -- Null if it is kept for ever.
+    expires_at integer,
+    body text not null,
+    unique (shelf, key)
+) strict;
+create index documents_by_expiry on documents (expires_at) where expires_at is not null;

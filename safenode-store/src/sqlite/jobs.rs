@@ -9,7 +9,7 @@ use safenode_sdk::store::count::Micros;
 use safenode_sdk::store::{Amount, Charge, Committed, Snapshot};
 
 use super::counts::{self, Stored};
-use super::runs;
+use super::{documents, runs};
 use crate::durable::rows::{self, RowId};
 use crate::durable::{Answer, Job, Request};
 
@@ -22,11 +22,15 @@ pub(super) fn run(db: &Connection, job: &Job, now: Micros) -> Result<Answer> {
         }
     }
     let work = Work { db, job, run, now };
-    Ok(match job.request {
+    Ok(match &job.request {
         Request::Read => Answer::Snapshot(work.read()?),
         Request::Commit => Answer::Committed(work.commit()?),
         Request::EndRun => Answer::Ended,
         Request::Usage => Answer::Usage(counts::usage(db, now)?),
+        Request::Documents(selection) => Answer::Documents {
+            now,
+            found: documents::select(db, selection, now)?,
+        },
     })
 }
 
@@ -98,6 +102,9 @@ impl<'a> Work<'a> {
                 }));
             }
         }
+        if !documents::are_as_expected(self.db, &commit.writes, self.now)? {
+            return Ok(Some(Committed::Conflict));
+        }
         Ok(None)
     }
 
@@ -115,6 +122,7 @@ impl<'a> Work<'a> {
             };
             stored.add(charge, self.now)?;
         }
+        documents::write_all(self.db, commit, self.now)?;
         if self.job.has_changes() {
             self.db
                 .prepare_cached("insert into commits (id, at) values (?, ?)")?

@@ -1,6 +1,7 @@
 //! The store in a SQLite file.
 
 mod counts;
+mod documents;
 mod fault;
 mod file;
 mod jobs;

@@ -3,6 +3,7 @@
 use rusqlite::{Connection, Result, params};
 use safenode_sdk::store::count::{GRACE, Micros, micros};
 
+use crate::durable::documents::DOCUMENTS_PRUNED_AT_ONCE;
 use crate::durable::{COMMIT_MEMORY, PRUNED_AT_ONCE};
 
 /// Removes some old rows, and says whether there may be more.
@@ -16,7 +17,13 @@ pub(super) fn step(db: &Connection, now: Micros) -> Result<bool> {
         params![now, PRUNED_AT_ONCE],
     )?;
     let counts = check_counts(db, now)?;
-    Ok([commits, runs, counts].contains(&PRUNED_AT_ONCE.into()))
+    let documents = db.execute(
+        "delete from documents
+         where rowid in (select rowid from documents where expires_at <= ? limit ?)",
+        params![now, DOCUMENTS_PRUNED_AT_ONCE],
+    )?;
+    let has_more_documents = documents == usize::from(DOCUMENTS_PRUNED_AT_ONCE);
+    Ok(has_more_documents || [commits, runs, counts].contains(&PRUNED_AT_ONCE.into()))
 }
 
 /// Removes each count that is due, or says when it is next due. Gives how many were due.

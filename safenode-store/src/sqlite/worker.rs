@@ -10,7 +10,7 @@ use super::fault::Fault;
 use super::file::{self, Watched};
 use super::{jobs, prune, schema};
 use crate::durable::{
-    Answer, Job, LARGEST_BATCH, PRUNING_PAUSE, Queue, fail_all, take_listings, weed_out,
+    Answer, Job, Kind, LARGEST_BATCH, PRUNING_PAUSE, Queue, fail_all, take_batch, weed_out,
 };
 
 /// Short, since a busy process leaves the file free only for moments.
@@ -43,11 +43,11 @@ impl Worker {
     }
 
     pub fn serve(mut self, mut queue: Queue) {
-        let mut batch = Vec::new();
-        while queue.blocking_recv_many(&mut batch, LARGEST_BATCH) > 0 {
-            let mut listings = take_listings(&mut batch);
-            self.settle(&mut batch);
-            self.settle(&mut listings);
+        let mut waiting = Vec::new();
+        while queue.blocking_recv_many(&mut waiting, LARGEST_BATCH) > 0 {
+            while !waiting.is_empty() {
+                self.settle(&mut take_batch(&mut waiting));
+            }
         }
     }
 
@@ -81,7 +81,7 @@ impl Worker {
         };
         let open = self.open.insert(open);
         // A transaction that only reads keeps no other process waiting.
-        let only_reads = batch.iter().all(Job::is_listing);
+        let only_reads = batch.iter().all(|job| job.kind() != Kind::Call);
         let behavior = if only_reads {
             TransactionBehavior::Deferred
         } else {

@@ -3,16 +3,19 @@
 use std::time::Duration;
 
 use safenode_sdk::store::count::{Count, Micros, micros};
-use safenode_sdk::store::{Charge, Committed, Store, Window};
+use safenode_sdk::store::{Charge, Committed, Selection, Store, Window, Write};
 
 use crate::servers::owner;
-use crate::support::{Place, giving_back, history, is_done, labelling, one, take, taking, used};
+use crate::support::{
+    Place, giving_back, history, is_done, labelling, one, take, taking, used, writing,
+};
 
 on_durable_stores!(
     windows_agree_with_the_sdks_arithmetic_over_days,
     a_call_keeps_its_run_alive,
     old_rows_are_pruned_and_those_that_still_count_are_kept,
     an_amount_that_has_left_its_window_makes_no_room_when_given_back,
+    expired_documents_are_pruned,
 );
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -38,6 +41,7 @@ impl Database {
         let sql = format!(
             "update runs set expires_at = expires_at - {time};
              update commits set at = at - {time};
+             update documents set expires_at = expires_at - {time};
              update slots set at = at - {time};
              update counts set started_at = started_at - {time}, opened_at = opened_at - {time},
                  last_at = last_at - {time}, check_at = check_at - {time}"
@@ -90,7 +94,7 @@ async fn windows_agree_with_the_sdks_arithmetic_over_days(place: Place) {
                 let Ok(expected) = model.room_in(&charge, 0.into(), now);
                 assert!(room_in.unwrap().abs_diff(expected.unwrap()) < step / 4);
             }
-            Committed::HistoryChanged => panic!("no history was judged"),
+            other => panic!("{other:?}"),
         }
         let pause = step * random.u32(1..3);
         database.pass(pause).await;
@@ -160,4 +164,22 @@ async fn an_amount_that_has_left_its_window_makes_no_room_when_given_back(place:
     assert!(is_done(&store, &giving_back(&taken)).await);
     assert_eq!(used(&store, None, &within(0, MINUTE * 10)).await, 70);
     assert_eq!(used(&store, None, &within(0, DAY)).await, 70);
+}
+
+async fn expired_documents_are_pruned(place: Place) {
+    let database = Database::of(&place).await;
+    let store = place.replica();
+    let commit = writing([
+        Write::put("notes", "day", "").kept_for(DAY),
+        Write::put("notes", "for ever", ""),
+        Write::put("notes", "week", "").kept_for(DAY * 7),
+        Write::delete("notes", "never"),
+    ]);
+    assert!(is_done(&store, &commit).await);
+    database.pass(DAY * 2).await;
+    let documents = store.documents(&Selection::after("notes", "", 9)).await;
+    assert_eq!(documents.unwrap().found.len(), 2);
+    assert_eq!(database.rows("documents").await, 3);
+    assert!(take(&place.replica(), &one()).await);
+    assert_eq!(database.rows("documents").await, 2);
 }

@@ -53,6 +53,7 @@ macro_rules! on_durable_stores {
 #[cfg(all(feature = "sqlite", feature = "postgres"))]
 mod aging;
 mod counts;
+mod documents;
 #[cfg(feature = "sqlite")]
 mod files;
 mod opening;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use safenode_sdk::Id;
-use safenode_sdk::store::{Amount, Charge, Commit, Committed, History, Query, Store};
+use safenode_sdk::store::{Amount, Charge, Commit, Committed, History, Query, Store, Write};
 use safenode_store::AnyStore;
 use tempfile::TempDir;
 
@@ -71,6 +71,12 @@ pub fn taking(run: Option<&str>, charges: &[Charge]) -> Commit {
 pub fn labelling(run: &str, label: &str) -> Commit {
     let mut commit = taking(Some(run), &[]);
     commit.labels.push(label.to_owned());
+    commit
+}
+
+pub fn writing(writes: impl IntoIterator<Item = Write>) -> Commit {
+    let mut commit = Commit::new(None);
+    commit.writes.extend(writes);
     commit
 }
 

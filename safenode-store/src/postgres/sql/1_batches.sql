@@ -18,11 +18,13 @@ create type request as (
     history_version numeric,
     gives_back uuid,
     charges charge[],
-    facts fact[]
+    facts fact[],
+    -- Null if there are none.
+    writes document_write[]
 );
 
 create type answer as (
-    -- done, over_limit, history_changed or out_of_time
+    -- done, over_limit, history_changed, conflict or out_of_time
     outcome text,
     -- For `over_limit`, the last of these is of the charge that does not fit.
     used numeric[],
@@ -30,7 +32,8 @@ create type answer as (
     facts fact[]
 );
 
--- Every transaction locks its runs and then its counts, each in order of id, so none deadlocks.
+-- Every transaction locks its runs, then its counts, then its documents, each in order of key, so
+-- none deadlocks.
 create function lock_rows(requests request[], grace bigint) returns void language plpgsql as $$
 declare
     wanted record;
@@ -73,6 +76,24 @@ begin
     where r.kind = 'commit' and c.run is null
     order by c.count
     on conflict (id) do update set total = 0 where false;
+end $$;
+
+-- A key that has no document gets an empty row, so that its absence is locked too.
+create function lock_documents(requests request[]) returns void language plpgsql as $$
+begin
+    insert into documents (shelf, key)
+    select distinct w.shelf, w.key from unnest(requests) as r, unnest(r.writes) as w
+    order by w.shelf, w.key
+    on conflict (shelf, key) do update set version = null where false;
+end $$;
+
+create function remove_empty_documents(requests request[]) returns void language plpgsql as $$
+declare
+    locked record;
+begin
+    for locked in select w.shelf, w.key from unnest(requests) as r, unnest(r.writes) as w loop
+        delete from documents where shelf = locked.shelf and key = locked.key and version is null;
+    end loop;
 end $$;
 
 create function answer_read(r request, moment bigint) returns answer language plpgsql as $$
@@ -137,6 +158,9 @@ begin
     if r.id is null then
         return a;
     end if;
+    if a.outcome = 'done' and r.writes is not null and not are_as_expected(r.writes, moment) then
+        a.outcome := 'conflict';
+    end if;
 
     -- A repeat holds the same locks as the first attempt, so it sees what that one did.
     if a.outcome <> 'done' then
@@ -151,6 +175,9 @@ begin
     foreach c in array r.charges loop
         perform add_charge(c, r.observed, moment);
     end loop;
+    if r.writes is not null then
+        perform write_documents(r.writes, r.id, moment);
+    end if;
     if r.changes_run then
         update runs set expires_at = moment + r.lease where id = r.run and expires_at = 0;
         foreach f in array r.facts loop
@@ -171,7 +198,7 @@ as $$
 declare
     requests request[] := array(select x from jsonb_populate_recordset(null::request, batch) as x);
     r request;
-    stored_version integer;
+    has_writes boolean := batch @? '$[*].writes';
     changed_runs uuid[] := '{}';
 begin
     perform set_config('lock_timeout', patience, true);
@@ -179,13 +206,12 @@ begin
     if current_setting('synchronous_commit') = 'off' then
         perform set_config('synchronous_commit', 'on', true);
     end if;
-    select version into strict stored_version from store_version;
-    if stored_version > known_version then
-        raise 'its schema has version %, and this program knows only up to %; upgrade it',
-            stored_version, known_version;
-    end if;
+    perform check_version(known_version);
 
     perform lock_rows(requests, grace);
+    if has_writes then
+        perform lock_documents(requests);
+    end if;
     foreach r in array requests loop
         moment := clock();
         if moment not between r.not_before and r.deadline then
@@ -209,4 +235,7 @@ begin
 
     -- Rows that served only as locks. `+ 0` keeps the planner to the index on the id.
     delete from runs where id = any (changed_runs) and expires_at + 0 = 0;
+    if has_writes then
+        perform remove_empty_documents(requests);
+    end if;
 end $$;

@@ -65,6 +65,29 @@ create table commits (
 );
 create index on commits (at);
 
+create table documents (
+    shelf bytea not null,
+    key bytea not null,
+    -- The commit that last wrote it. Null while a transaction holds the row only as a lock.
+    version uuid,
+    -- Null if it is kept for ever.
+    expires_at bigint,
+    body bytea,
+    primary key (shelf, key)
+);
+create index on documents (expires_at) where expires_at is not null;
+
+create function check_version(known_version integer) returns void language plpgsql as $$
+declare
+    stored_version integer;
+begin
+    select version into strict stored_version from store_version;
+    if stored_version > known_version then
+        raise 'its schema has version %, and this program knows only up to %; upgrade it',
+            stored_version, known_version;
+    end if;
+end $$;
+
 create function clock() returns bigint language sql volatile as $$
     select (date_part('epoch', clock_timestamp()) * 1000000)::bigint
 $$;
@@ -77,8 +100,8 @@ begin
 end $$;
 
 -- Removes some old rows, and says whether there may be more. It waits for no row.
-create function prune(commit_memory bigint, grace bigint, most integer) returns boolean
-language plpgsql
+create function prune(commit_memory bigint, grace bigint, most integer, most_documents integer)
+returns boolean language plpgsql
 set search_path from current set lock_timeout = 200 set enable_seqscan = off set jit = off
 as $$
 declare
@@ -86,6 +109,7 @@ declare
     due record;
     kept_until numeric;
     old_commits integer;
+    old_documents integer;
     old_runs integer := 0;
     old_counts integer := 0;
 begin
@@ -93,6 +117,11 @@ begin
         select id from commits where at < moment - commit_memory
         order by at limit most for update skip locked));
     get diagnostics old_commits = row_count;
+
+    delete from documents where ctid = any (array(
+        select ctid from documents where expires_at <= moment
+        order by expires_at limit most_documents for update skip locked));
+    get diagnostics old_documents = row_count;
 
     for due in
         select id from runs where expires_at <= moment
@@ -117,5 +146,5 @@ begin
             update counts set check_at = least(kept_until, 9e18) where id = due.id;
         end if;
     end loop;
-    return most in (old_commits, old_runs, old_counts);
+    return most in (old_commits, old_runs, old_counts) or old_documents = most_documents;
 end $$;
