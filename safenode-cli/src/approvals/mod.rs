@@ -116,6 +116,10 @@ async fn act(args: &Args, approvals: &Approvals) -> Result<u8> {
         }
         Command::RemoveApprover { name } => {
             token_holder(approvals).await?;
+            // With none left, any name would be believed again.
+            if approvals.approvers().await?.len() == 1 {
+                bail!("the last token cannot be removed; add another first");
+            }
             if !approvals.remove_approver(name).await? {
                 bail!("nobody of that name has a token");
             }
@@ -139,7 +143,7 @@ async fn token_holder(approvals: &Approvals) -> Result<Option<String>> {
 
 async fn who_answers(approvals: &Approvals, answer: &Answer) -> Result<String> {
     match (token_holder(approvals).await?, &answer.name) {
-        (Some(holder), Some(name)) if !holder.eq_ignore_ascii_case(name.trim()) => {
+        (Some(holder), Some(name)) if holder.to_lowercase() != name.trim().to_lowercase() => {
             bail!("the token is another person's than the one that --as names")
         }
         (Some(holder), _) => Ok(holder),

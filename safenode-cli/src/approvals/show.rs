@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use safenode_sdk::approvals::{Request, State};
-use safenode_sdk::redact::visible;
+use safenode_sdk::redact::{is_invisible, visible};
 
 use crate::terminal;
 
@@ -78,20 +78,31 @@ pub fn whole(request: &Request, as_json: bool) -> Result<()> {
 }
 
 fn tool(request: &Request) -> String {
-    match &request.server {
-        Some(server) => format!("{} on {server}", request.tool),
-        None => request.tool.clone(),
+    let mut tool = request.tool.clone();
+    if let Some(server) = &request.server {
+        tool.push_str(&format!(" on {server}"));
     }
+    if let Some(action_type) = &request.action_type {
+        tool.push_str(&format!(", as the action {action_type}"));
+    }
+    tool
 }
 
 fn print_line(line: &str) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", visible(line))?)
 }
 
+/// The same JSON to a program, with nothing in it that a terminal would hide.
 fn print_json(request: &Request) -> Result<()> {
-    Ok(writeln!(
-        io::stdout(),
-        "{}",
-        serde_json::to_string(request)?
-    )?)
+    let mut line = String::new();
+    for character in serde_json::to_string(request)?.chars() {
+        if !is_invisible(character) {
+            line.push(character);
+            continue;
+        }
+        for unit in character.encode_utf16(&mut [0; 2]) {
+            line.push_str(&format!("\\u{unit:04x}"));
+        }
+    }
+    Ok(writeln!(io::stdout(), "{line}")?)
 }

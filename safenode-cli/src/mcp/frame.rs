@@ -19,6 +19,8 @@ pub enum Frame {
         id: Value,
         name: String,
         arguments: Value,
+        /// The call's other parameters, but for those that differ from one attempt to the next.
+        more: Map<String, Value>,
     },
     Refused {
         code: i32,
@@ -112,10 +114,12 @@ fn read_call(mut message: Map<String, Value>) -> Frame {
         && let arguments @ (Value::Object(_) | Value::Null) =
             params.remove("arguments").unwrap_or_default()
     {
+        params.remove("_meta");
         return Frame::Call {
             id,
             name,
             arguments,
+            more: params,
         };
     }
     refused(

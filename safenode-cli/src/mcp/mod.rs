@@ -100,10 +100,28 @@ fn session(args: &Args, program: &OsStr, gate: &Gate) -> Session {
         context.insert("session_id".into(), run.as_str().into());
     }
     Session {
+        server_command: server_command(args),
         action_type: args.action_type.clone(),
         context,
         has_made_up_run: args.run.is_none() && given.get_run().is_none(),
     }
+}
+
+/// What tells this server from others, unless its name does.
+fn server_command(args: &Args) -> Vec<u8> {
+    let mut command = Vec::new();
+    if args.server_name.is_some() {
+        return command;
+    }
+    // A temporary file is made up for each process.
+    let temporary = std::env::temp_dir();
+    for word in &args.command {
+        if !Path::new(word).starts_with(&temporary) {
+            command.extend_from_slice(word.as_encoded_bytes());
+        }
+        command.push(0);
+    }
+    command
 }
 
 async fn relay_until_exit(

@@ -28,6 +28,9 @@ pub struct Session {
     pub context: Map<String, Value>,
     /// Whether the run's id lasts only as long as this process.
     pub has_made_up_run: bool,
+    /// The server's command line, unless it was given a name. Many servers are run by `npx`, and an
+    /// approval for one must not serve for another.
+    pub server_command: Vec<u8>,
 }
 
 pub struct Relay {
@@ -132,8 +135,13 @@ impl Relay {
                 id,
                 name,
                 arguments,
+                more,
             } => {
-                let action = self.session.action(&id, name, arguments);
+                let mut action = self.session.action(&id, name, arguments);
+                if self.gate.has_queue() {
+                    action = action.bound_to(&self.session.server_command);
+                    action = action.bound_to(Value::Object(more).to_string());
+                }
                 let line = std::mem::take(line);
                 let line_len = line.len();
                 if self.hold(Waiting { serial, id, line }) {

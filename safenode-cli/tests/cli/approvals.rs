@@ -159,3 +159,27 @@ fn once_the_store_has_tokens_a_name_alone_is_refused() {
     assert_eq!(with_token(&token, &approve), 1);
     assert_eq!(check(&scratch, json!({}))["approved_by"], json!(["ana"]));
 }
+
+#[cfg(unix)]
+#[test]
+fn an_approval_is_for_one_server_and_one_set_of_parameters() {
+    let scratch = with_toml(POLICY);
+    let is_forwarded = |server: &str, params: Value| {
+        let call = json!({ "id": 1, "method": "tools/call", "params": params });
+        let ran = scratch.run(&format!("mcp {QUEUE} -- tee {server}"), call.to_string());
+        ran.json()[0].get("method").is_some()
+    };
+    assert!(!is_forwarded("sandbox", json!({ "name": "pay" })));
+    let id = only_request(&scratch);
+    scratch.run(&format!("approvals approve {id} --as ana --store s.db"), "");
+
+    assert!(!is_forwarded("live", json!({ "name": "pay" })));
+    assert!(!is_forwarded(
+        "sandbox",
+        json!({ "name": "pay", "inputResponses": {} })
+    ));
+    assert!(is_forwarded(
+        "sandbox",
+        json!({ "name": "pay", "_meta": { "progressToken": 2 } })
+    ));
+}

@@ -135,10 +135,12 @@ fn a_busy_server_does_not_make_the_policy_service_look_down() {
         .unwrap()
         .write_all((large + &call(1, "drop_a")).as_bytes())
         .unwrap();
-    let answers = finish(proxy, b"").json();
+    let ran = finish(proxy, b"");
+    let mut answers = ran.json();
+    answers.sort_by_key(|answer| answer["id"].as_u64());
     assert_eq!(answers.len(), 2);
-    assert_eq!(answers[0]["result"]["isError"], json!(true));
-    assert_eq!(answers[1]["id"], json!(0));
+    assert_eq!(answers[0]["method"], "tools/call", "{}", ran.err);
+    assert_eq!(answers[1]["result"]["isError"], true, "{}", ran.err);
 }
 
 #[test]

@@ -127,7 +127,7 @@ async fn digest_key(ledger: &Ledger) -> Result<[u8; 64], StoreError> {
     Err(shelves::too_busy())
 }
 
-/// A call that needs people.
+/// A call that needs people, or may have needed them before.
 pub(crate) struct Asking<'a> {
     pub ledger: &'a Ledger,
     pub redactor: &'a Redactor,
@@ -153,6 +153,8 @@ pub(crate) enum Standing {
         id: String,
         rejection: Rejection,
     },
+    /// No policy asks for a review now, and the call has no request from before.
+    NotNeeded,
     /// Too many requests wait already. This denies the call.
     Full(Verdict),
 }
@@ -164,6 +166,7 @@ impl Asking<'_> {
             let mut lookup = Lookup::of(self.ledger, self.action).await?;
             let standing = match lookup.open.take() {
                 Some(stored) => self.resume(stored).await?,
+                None if self.reviews.is_empty() => Some(Standing::NotNeeded),
                 None if turn.is_none() => {
                     turn = Some(queue.adding.lock().await);
                     None
@@ -208,14 +211,14 @@ impl Asking<'_> {
     /// Brings the request up to what the policies ask for now, and says whether that changed it.
     fn catch_up(&self, stored: &mut Stored) -> bool {
         let request = &mut stored.request;
-        let mut has_changed = request.quorum != self.quorum;
-        request.quorum = self.quorum;
+        // It never falls, or a replica with an older policy could run the call early.
+        let quorum = request.quorum.and(self.quorum);
+        let mut has_changed = request.quorum != quorum;
+        request.quorum = quorum;
         for (review, address) in &self.reviews {
-            if stored
-                .reviews
-                .iter()
-                .any(|seen| covers(seen, review, self.redactor))
-            {
+            let service = address.map(digest_of);
+            let mut from_there = stored.reviews.iter().filter(|seen| seen.service == service);
+            if from_there.any(|seen| covers(seen, review, self.redactor)) {
                 continue;
             }
             let scrubbed = review
@@ -230,7 +233,7 @@ impl Asking<'_> {
                 rules: review.rules().to_vec(),
                 reasons,
                 trace_id: review.trace_id().map(String::from),
-                service: address.map(digest_of),
+                service,
             });
             has_changed = true;
         }
@@ -312,6 +315,7 @@ impl Asking<'_> {
             state: State::Waiting,
             created: now,
             expires: now.checked_add(lifetime).map_err(StoreError::new)?,
+            action_type: (action.name() != tool.name()).then(|| id("", action.name())),
             tool: id("tool_name", tool.name()),
             server: tool.server().map(|server| id("server_name", server)),
             user: action.get_user().map(|user| id("user_id", &user)),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::redact::{Redactor, printable};
+use crate::redact::{Redactor, is_invisible};
 
 const LONGEST_NAME: usize = 255;
 
@@ -79,13 +79,24 @@ impl Default for Quorum {
 }
 
 pub(crate) fn is_same_person(one: &str, other: &str) -> bool {
-    one.trim().to_lowercase() == other.trim().to_lowercase()
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        // A recorded name is cut short, and a user's id is not.
+        let recorded = name.trim().chars().take(LONGEST_NAME);
+        recorded
+            .filter(|c| *c != ' ' && !is_invisible(*c))
+            .flat_map(char::to_lowercase)
+    }
+    letters(one).eq(letters(other))
 }
 
 /// A person's name in a form that is fit for a record, unless it is blank. An auditor must be able
 /// to read it, so a mail address stays.
 pub(crate) fn recorded_name(name: &str) -> Option<String> {
-    let name = Redactor::new().redact_id(name.trim(), None);
-    let name: String = printable(&name).chars().take(LONGEST_NAME).collect();
+    let spaced = name
+        .chars()
+        .map(|c| if c.is_whitespace() { ' ' } else { c });
+    let seen: String = spaced.filter(|c| !is_invisible(*c)).collect();
+    let name = Redactor::new().redact_id(seen.trim(), None);
+    let name: String = name.chars().take(LONGEST_NAME).collect();
     (!name.is_empty()).then_some(name)
 }

@@ -41,6 +41,8 @@ pub struct Request {
     pub expires: Timestamp,
     /// The tool's own name.
     pub tool: String,
+    /// The action's type, where that is not the tool's name.
+    pub action_type: Option<String>,
     /// The tool's server.
     pub server: Option<String>,
     /// The person that the agent acts for.

@@ -131,7 +131,7 @@ impl<'a> Check<'a> {
             let next = match self.judgement.cause(self.settings) {
                 None if !self.needs_commit() => return None,
                 // These are boxed to keep the future of a plain check small.
-                None => Box::pin(self.commit(Vec::new())).await,
+                None => Box::pin(self.commit_without_review()).await,
                 Some(Cause::NeedsApproval) => Box::pin(self.review()).await,
                 cause => return cause,
             };

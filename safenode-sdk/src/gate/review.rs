@@ -1,5 +1,7 @@
 //! The step of a check that gets people's approval: from an approver, or through the queue.
 
+use std::time::Duration;
+
 use super::approval::Answer;
 use super::check::{Check, Next};
 use super::outcome::People;
@@ -12,6 +14,8 @@ use crate::{Decision, Verdict};
 /// How often one check asks one more person than it needs, if each approval is followed by a review
 /// for a new reason or is by someone who does not count.
 const SPARE_QUESTIONS: usize = 2;
+/// How long a service's question waits to learn whether the queue has its answer already.
+const LONGEST_LOOKUP: Duration = Duration::from_millis(500);
 
 impl Check<'_> {
     pub(super) async fn review(&mut self) -> Next {
@@ -47,6 +51,18 @@ impl Check<'_> {
         }
     }
 
+    /// A call whose verdict depends on the store may have needed review before, as when a limit was
+    /// full. Its request still stands: a rejection blocks it, and an approval is used up.
+    pub(super) async fn commit_without_review(&mut self) -> Next {
+        let settings = self.settings;
+        match &settings.queue {
+            Some(queue) if settings.has_own_store && !settings.observe => {
+                self.go_through_queue(queue).await
+            }
+            _ => self.commit(Vec::new()).await,
+        }
+    }
+
     /// For each policy in the chain, the review that it gave when this call was queued, if it is a
     /// service.
     pub(super) async fn kept_reviews(&self) -> Vec<Option<Verdict>> {
@@ -57,7 +73,8 @@ impl Check<'_> {
             return Vec::new();
         }
         // A call that needs no review must not depend on the store.
-        let Ok(lookup) = Lookup::of(&settings.ledger, &self.action).await else {
+        let lookup = Box::pin(Lookup::of(&settings.ledger, &self.action));
+        let Some(Ok(lookup)) = within(LONGEST_LOOKUP, lookup).await else {
             return Vec::new();
         };
         addresses
@@ -149,6 +166,7 @@ impl Check<'_> {
                 }
                 None
             }
+            Standing::NotNeeded => return self.commit(Vec::new()).await,
             Standing::Full(denial) => {
                 self.judgement.over_limit.push(denial);
                 return Next::Reconsider;

@@ -374,3 +374,51 @@ async fn a_new_token_replaces_a_persons_old_one() {
     assert!(approvals.remove_approver("ana").await.unwrap());
     assert!(approvals.approvers().await.unwrap().is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_request_still_stands_when_its_limit_has_room_again() {
+    let limit = format!("{BUDGET}window = '1m'\nthen = 'review'");
+    let gate = replica(&MemoryStore::new(), &limit);
+    assert!(gate.check(&refund(150)).await.is_ok());
+    approve(&gate, &refund(80), "ana").await;
+    let rejected = pending(&gate, &refund(15)).await;
+    gate.approvals().reject(&rejected, "ana", "").await.unwrap();
+
+    tokio::time::advance(Duration::from_secs(61)).await;
+    assert_eq!(
+        gate.check(&refund(15)).await.unwrap_err().cause(),
+        Cause::Rejected
+    );
+    assert_eq!(
+        gate.check(&refund(80)).await.unwrap().approved_by(),
+        ["ana"]
+    );
+    pending(&gate, &refund(80)).await;
+}
+
+#[tokio::test]
+async fn neither_an_older_policy_nor_an_invisible_character_makes_one_person_enough() {
+    let store = MemoryStore::new();
+    let id = approve(
+        &replica(&store, &format!("{PERSON}{TWO}")),
+        &refund(60),
+        "ana",
+    )
+    .await;
+    let older = replica(&store, PERSON);
+    assert_eq!(approve(&older, &refund(60), "a\u{200b}na").await, id);
+    assert_eq!(pending(&older, &refund(60)).await, id);
+}
+
+#[tokio::test]
+async fn one_services_approval_does_not_settle_anothers_review() {
+    let store = MemoryStore::new();
+    let staging = Server::builder(policy(PERSON)).start().await.unwrap();
+    let live = Server::builder(policy(PERSON)).start().await.unwrap();
+    let gate = |server: &Server| {
+        let gate = Gate::builder(server.client().build().unwrap());
+        gate.store(store.clone()).queue(Queue::new()).build()
+    };
+    approve(&gate(&staging), &refund(60), "ana").await;
+    pending(&gate(&live), &refund(60)).await;
+}
