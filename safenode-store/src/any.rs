@@ -1,6 +1,7 @@
 //! A store that is chosen by a line of text.
 
 use std::fmt;
+use std::path::Path;
 use std::time::Duration;
 
 use safenode_sdk::ConfigError;
@@ -62,7 +63,19 @@ pub fn open(place: &str) -> Result<AnyStore, ConfigError> {
         return Err(missing_feature("postgres"));
     }
     // As a path, a mistyped address would give each replica a budget of its own.
-    let is_address = |sign: &&str| place.to_ascii_lowercase().contains(*sign);
+    if place.trim().is_empty() || looks_like_an_address(place) {
+        return Err(ConfigError::new(
+            "a store is a file's path, a `postgres://` URL or `memory`",
+        ));
+    }
+    #[cfg(feature = "sqlite")]
+    return crate::SqliteStore::new(place).map(AnyStore::Sqlite);
+    #[cfg(not(feature = "sqlite"))]
+    Err(missing_feature("sqlite"))
+}
+
+fn looks_like_an_address(place: &str) -> bool {
+    let place = place.trim().to_ascii_lowercase();
     let signs = [
         "://",
         "postgres:",
@@ -73,15 +86,15 @@ pub fn open(place: &str) -> Result<AnyStore, ConfigError> {
         "password=",
         ":memory:",
     ];
-    if place.trim().is_empty() || signs.iter().any(is_address) {
-        return Err(ConfigError::new(
-            "a store is a file's path, a `postgres://` URL or `memory`",
-        ));
-    }
-    #[cfg(feature = "sqlite")]
-    return crate::SqliteStore::new(place).map(AnyStore::Sqlite);
-    #[cfg(not(feature = "sqlite"))]
-    Err(missing_feature("sqlite"))
+    // The colon of a Windows drive starts no password.
+    let has_drive = cfg!(windows) && Path::new(&place).is_absolute();
+    let has_password = place
+        .split_once(':')
+        .is_some_and(|(_, rest)| rest.contains('@'));
+    signs.iter().any(|sign| place.contains(sign))
+        || place.starts_with("postgres/")
+        || place.starts_with("postgresql/")
+        || (has_password && !has_drive)
 }
 
 #[cfg(not(all(feature = "sqlite", feature = "postgres")))]

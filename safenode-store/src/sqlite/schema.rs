@@ -21,6 +21,10 @@ const CACHED_STATEMENTS: usize = 48;
 /// Connects to an existing file. Nothing is written to one that is neither a store nor empty.
 pub(super) fn connect(path: &Path, may_be_empty: bool) -> Result<Connection, Fault> {
     let metadata = std::fs::metadata(path)?;
+    if metadata.is_dir() {
+        let why = "it is a folder; give the path of a file in it";
+        return Err(Fault::Failed(why.to_owned()));
+    }
     // SQLite takes a file of one byte for an empty one.
     if !metadata.is_file() || metadata.len() == 1 {
         return Err(not_a_store());

@@ -142,3 +142,10 @@ async fn a_write_that_fails_half_way_takes_nothing() {
     db.execute_batch("drop trigger refuse").unwrap();
     assert_eq!(used(&store, None, &one()).await, 1);
 }
+
+#[tokio::test]
+async fn a_folder_is_refused_as_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = safenode_store::open(folder.path().to_str().unwrap()).unwrap();
+    assert!(failure(&store).await.contains("it is a folder"));
+}

@@ -10,6 +10,10 @@ fn a_mistyped_address_is_refused_without_its_password() {
         "mysql://app:PASSWORD@db/app",
         "postgres:/app:PASSWORD@db/app",
         "POSTGRES://app:PASSWORD@db/app",
+        "app:PASSWORD@127.0.0.1:5432/pay",
+        "postgres//app:PASSWORD@127.0.0.1/pay",
+        "postgres//127.0.0.1/pay",
+        "PostgreSQL/127.0.0.1/pay",
         "host=db password=PASSWORD",
         "postgres://",
         "postgres://app:PASSWORD/app",
@@ -39,4 +43,12 @@ fn a_stores_name_holds_no_password() {
         "Postgres at localhost:1/pay, schema safenode"
     );
     assert!(!format!("{store:?}").contains(&password));
+}
+
+#[cfg(feature = "sqlite")]
+#[test]
+fn a_path_may_resemble_an_address() {
+    for place in ["./postgres/store.db", "postgres.db", "ana@work/12:00.db"] {
+        assert!(safenode_store::open(place).is_ok(), "{place}");
+    }
 }
