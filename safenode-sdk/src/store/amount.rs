@@ -7,6 +7,7 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::{FromPrimitive, ToPrimitive};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::count::Total;
 use crate::ConfigError;
 
 /// A decimal of up to 28 digits that is never negative: money, or a number of calls.
@@ -51,16 +52,16 @@ impl Amount {
         self.0.to_u64().unwrap_or(u64::MAX)
     }
 
-    /// The sum, up to [`MAX`](Self::MAX).
+    /// The sum, up to [`MAX`](Self::MAX). One with too many digits is rounded up.
     #[must_use]
     pub fn plus(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
+        Total::from(self).plus(other.into()).to_amount()
     }
 
-    /// The difference, down to zero.
+    /// The difference, down to zero. One with too many digits is rounded up.
     #[must_use]
     pub fn minus(self, other: Self) -> Self {
-        Self(self.0.saturating_sub(other.0).max(Decimal::ZERO))
+        Total::from(self).minus(other.into()).to_amount()
     }
 }
 
@@ -114,6 +115,26 @@ mod tests {
         for impossible in [-0.01, f64::NAN, f64::INFINITY, 1e40] {
             assert_eq!(Amount::from_f64(impossible), None);
         }
+    }
+
+    #[test]
+    fn a_sum_with_too_many_digits_is_rounded_up() {
+        let speck: Amount = "0.000000000000000000000000001".parse().unwrap();
+        for (whole, sum) in [
+            ("1", "1.000000000000000000000000001"),
+            ("2000", "2000.0000000000000000000000001"),
+            (
+                "9000000000000000000000000000",
+                "9000000000000000000000000001",
+            ),
+        ] {
+            assert_eq!(
+                whole.parse::<Amount>().unwrap().plus(speck).to_string(),
+                sum
+            );
+        }
+        assert_eq!(Amount::MAX.plus(speck), Amount::MAX);
+        assert_eq!(Amount::from(2000).minus(speck), Amount::from(2000));
     }
 
     #[test]

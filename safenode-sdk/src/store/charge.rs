@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
+use super::count::Total;
 use super::{Amount, Window};
 use crate::{Decision, Verdict};
 
@@ -133,7 +134,8 @@ impl Charge {
 
     /// Whether it fits on top of what is `used` already.
     pub fn fits(&self, used: Amount) -> bool {
-        self.max.is_none_or(|max| used.plus(self.amount) <= max)
+        self.max
+            .is_none_or(|max| Total::from(used).plus(self.amount.into()) <= max.into())
     }
 
     /// This charge, less what other policies have put on the same count for the same action. One call

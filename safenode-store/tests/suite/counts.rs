@@ -13,6 +13,7 @@ use crate::support::{Place, amount, giving_back, is_done, one, take, taking, use
 on_every_store!(
     a_commit_takes_all_of_its_amounts_or_none,
     sums_are_exact_decimals,
+    no_amount_is_small_enough_to_fit_a_full_limit,
     two_charges_to_one_count_add_up,
     a_repeated_commit_counts_once,
     an_amount_is_given_back_once,
@@ -60,6 +61,19 @@ async fn sums_are_exact_decimals(place: Place) {
     assert!(take(&store, &huge).await);
     assert!(take(&store, &huge).await);
     assert!(!take(&store, &Charge::new("huge", 1).at_most(u64::MAX)).await);
+}
+
+async fn no_amount_is_small_enough_to_fit_a_full_limit(place: Place) {
+    let store = place.replica();
+    let spend = |text| Charge::new("spend", amount(text)).at_most(2000);
+    let speck = spend("0.000000000000000000000000001");
+    let together = [speck.clone(), spend("1000"), spend("1000")];
+    assert!(!is_done(&store, &taking(None, &together)).await);
+    assert!(take(&store, &spend("2000")).await);
+    assert!(!take(&store, &speck).await);
+
+    assert!(take(&store, &speck.at_most(3000)).await);
+    assert!(!take(&store, &spend("1000").at_most(3000)).await);
 }
 
 async fn two_charges_to_one_count_add_up(place: Place) {

@@ -21,7 +21,7 @@ pub struct Total {
 }
 
 impl Total {
-    pub(super) fn plus(self, other: Self) -> Self {
+    pub(crate) fn plus(self, other: Self) -> Self {
         let fraction = self.fraction + other.fraction;
         let carry = u128::from(fraction >= ONE);
         Self {
@@ -31,7 +31,7 @@ impl Total {
     }
 
     /// The difference, down to zero.
-    pub(super) fn minus(self, other: Self) -> Self {
+    pub(crate) fn minus(self, other: Self) -> Self {
         if self <= other {
             return Self::default();
         }
@@ -42,17 +42,21 @@ impl Total {
         }
     }
 
-    /// The nearest amount, up to [`Amount::MAX`].
+    /// The least amount that is no smaller, up to [`Amount::MAX`].
     pub fn to_amount(self) -> Amount {
-        let decimal = |digits: u128, places: u32| {
-            let digits = i128::try_from(digits).unwrap_or(i128::MAX);
-            Decimal::try_from_i128_with_scale(digits, places).map_or(Amount::MAX, Amount)
-        };
-        let whole = decimal(self.whole, 0);
-        if self.fraction == 0 {
-            return whole;
-        }
-        whole.plus(decimal(self.fraction, PLACES))
+        let most_places = if self.fraction == 0 { 0 } else { PLACES };
+        let decimal = (0..=most_places)
+            .rev()
+            .find_map(|places| self.rounded_up(places));
+        decimal.map_or(Amount::MAX, |decimal| Amount(decimal.normalize()))
+    }
+
+    /// `None` if a decimal cannot hold so many digits.
+    fn rounded_up(self, places: u32) -> Option<Decimal> {
+        let unit = 10_u128.pow(places);
+        let fraction = self.fraction.div_ceil(ONE / unit);
+        let digits = self.whole.checked_mul(unit)?.checked_add(fraction)?;
+        Decimal::try_from_i128_with_scale(digits.try_into().ok()?, places).ok()
     }
 }
 
