@@ -23,7 +23,7 @@ fn digest(parts: &[&[u8]]) -> RowId {
     digest.first_chunk().copied().unwrap_or_default()
 }
 
-/// The id of a run or of a limit.
+/// The id of a run.
 pub(crate) fn id_of(name: &str) -> RowId {
     digest(&[name.as_bytes()])
 }
@@ -39,6 +39,11 @@ pub(crate) fn key_of<'a>(subject: &'a Commit, charge: &'a Charge) -> Option<&'a 
 
 pub(crate) fn is_per_run(charge: &Charge) -> bool {
     *charge.scope() == Scope::Run
+}
+
+/// The id of the charge's limit, which differs between the modes.
+pub(crate) fn limit_id(subject: &Commit, charge: &Charge) -> RowId {
+    digest(&[&[u8::from(subject.observed)], charge.limit().as_bytes()])
 }
 
 pub(crate) fn count_id(subject: &Commit, charge: &Charge) -> RowId {

@@ -163,7 +163,7 @@ fn wire_charge(
 ) -> WireCharge {
     WireCharge {
         count: Uuid(rows::count_id(subject, charge)),
-        limit_id: Uuid(rows::id_of(charge.limit())),
+        limit_id: Uuid(rows::limit_id(subject, charge)),
         limit_name: bytea(charge.limit()),
         key: rows::key_of(subject, charge).map(|key| bytea(&rows::shown(key))),
         run: run.filter(|_| rows::is_per_run(charge)),

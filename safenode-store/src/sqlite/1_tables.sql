@@ -21,6 +21,7 @@ create table facts (
 create table counts (
     place integer primary key,
     id blob not null unique,
+    limit_id blob not null,
     limit_name text not null,
     key text,
     -- Set if the count goes when this run ends.
@@ -56,9 +57,9 @@ create trigger remove_run after delete on runs begin
     delete from counts where run = old.id;
 end;
 
--- The longest window that each limit has had, which says how long its counts are kept.
+-- The longest window that each limit has had in each mode, which says how long its counts are kept.
 create table limits (
-    name text primary key,
+    id blob primary key,
     lifetime integer not null
 ) strict, without rowid;
 

@@ -43,8 +43,8 @@ impl<'a> Stored<'a> {
         let window = charge.window().map(ToString::to_string);
         db.prepare_cached(
             "insert into counts (id, limit_name, key, run, observed, check_at,
-                                 started_at, opened_at, last_at, total, closings)
-             values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?7, '0', 0)",
+                                 started_at, opened_at, last_at, total, closings, limit_id)
+             values (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?7, ?7, '0', 0, ?8)",
         )?
         .execute(params![
             rows::count_id(subject, charge),
@@ -54,19 +54,20 @@ impl<'a> Stored<'a> {
             subject.observed,
             check_at,
             now,
+            rows::limit_id(subject, charge),
         ])?;
         let place = db.last_insert_rowid();
-        note_lifetime(db, charge)?;
+        note_lifetime(db, subject, charge)?;
         Ok(Self {
             count: Count::new(SlotRows { db, place }, now),
             window,
         })
     }
 
-    pub fn add(mut self, charge: &Charge, now: Micros) -> Result<()> {
+    pub fn add(mut self, subject: &Commit, charge: &Charge, now: Micros) -> Result<()> {
         let window = charge.window().map(ToString::to_string);
         if window != self.window {
-            note_lifetime(self.count.closed.db, charge)?;
+            note_lifetime(self.count.closed.db, subject, charge)?;
             self.window = window;
         }
         self.count.add(charge, now)?;
@@ -118,13 +119,13 @@ impl<'a> Stored<'a> {
     }
 }
 
-fn note_lifetime(db: &Connection, charge: &Charge) -> Result<()> {
+fn note_lifetime(db: &Connection, subject: &Commit, charge: &Charge) -> Result<()> {
     if !rows::is_per_run(charge) {
         db.prepare_cached(
             "insert into limits values (?1, ?2)
              on conflict do update set lifetime = ?2 where lifetime < ?2",
         )?
-        .execute(params![charge.limit(), lifetime(charge)])?;
+        .execute(params![rows::limit_id(subject, charge), lifetime(charge)])?;
     }
     Ok(())
 }

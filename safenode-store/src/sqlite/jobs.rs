@@ -120,7 +120,7 @@ impl<'a> Work<'a> {
                 Some(stored) => stored,
                 None => Stored::start(self.db, commit, charge, self.now)?,
             };
-            stored.add(charge, self.now)?;
+            stored.add(commit, charge, self.now)?;
         }
         documents::write_all(self.db, commit, self.now)?;
         if self.job.has_changes() {

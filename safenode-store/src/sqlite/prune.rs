@@ -29,7 +29,7 @@ pub(super) fn step(db: &Connection, now: Micros) -> Result<bool> {
 /// Removes each count that is due, or says when it is next due. Gives how many were due.
 fn check_counts(db: &Connection, now: Micros) -> Result<usize> {
     let mut statement = db.prepare(
-        "select place, last_at, lifetime from counts join limits on name = limit_name
+        "select place, last_at, lifetime from counts join limits on limits.id = limit_id
          where check_at <= ? limit ?",
     )?;
     let due = statement.query_map(params![now, PRUNED_AT_ONCE], |row| row.try_into())?;

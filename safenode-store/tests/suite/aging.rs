@@ -16,6 +16,8 @@ on_durable_stores!(
     old_rows_are_pruned_and_those_that_still_count_are_kept,
     an_amount_that_has_left_its_window_makes_no_room_when_given_back,
     expired_documents_are_pruned,
+    a_refused_call_leaves_no_row,
+    an_observed_call_does_not_keep_enforced_keys,
 );
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -182,4 +184,28 @@ async fn expired_documents_are_pruned(place: Place) {
     assert_eq!(database.rows("documents").await, 3);
     assert!(take(&place.replica(), &one()).await);
     assert_eq!(database.rows("documents").await, 2);
+}
+
+async fn a_refused_call_leaves_no_row(place: Place) {
+    let database = Database::of(&place).await;
+    let store = place.replica();
+    assert!(take(&store, &one()).await);
+    let refused = taking(None, &[one(), one().per("ana"), one().per("bo").at_most(0)]);
+    assert!(!is_done(&store, &refused).await);
+    assert!(is_done(&store, &giving_back(&refused)).await);
+    assert_eq!(database.rows("counts").await, 1);
+    assert_eq!(used(&store, None, &one()).await, 1);
+}
+
+async fn an_observed_call_does_not_keep_enforced_keys(place: Place) {
+    let database = Database::of(&place).await;
+    let store = place.replica();
+    let mut observed = taking(None, &[Charge::new("budget", 1)]);
+    observed.observed = true;
+    assert!(is_done(&store, &observed).await);
+    assert!(take(&store, &within(1, DAY).per("ana")).await);
+    database.pass(DAY * 40).await;
+    assert_eq!(used(&place.replica(), None, &one()).await, 0);
+    assert_eq!(database.rows("counts").await, 1);
+    assert!(store.usage().await.unwrap()[0].observed);
 }

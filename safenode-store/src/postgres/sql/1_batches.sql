@@ -200,6 +200,7 @@ declare
     r request;
     has_writes boolean := batch @? '$[*].writes';
     changed_runs uuid[] := '{}';
+    uncharged_counts uuid[] := '{}';
 begin
     perform set_config('lock_timeout', patience, true);
     -- A permit must not be given for a commit that a crash could undo.
@@ -231,10 +232,16 @@ begin
         if r.changes_run then
             changed_runs := changed_runs || r.run;
         end if;
+        if result.outcome <> 'done' or r.gives_back is not null then
+            uncharged_counts := uncharged_counts || array(select count from unnest(r.charges));
+        end if;
     end loop;
 
     -- Rows that served only as locks. `+ 0` keeps the planner to the index on the id.
     delete from runs where id = any (changed_runs) and expires_at + 0 = 0;
+    if uncharged_counts <> '{}' then
+        delete from counts where id = any (uncharged_counts) and last_at = 0;
+    end if;
     if has_writes then
         perform remove_empty_documents(requests);
     end if;
