@@ -96,3 +96,18 @@ fn migrate(db: &mut Connection) -> Result<(), Fault> {
 fn not_a_store() -> Fault {
     Fault::Failed("it holds something other than a store, and was left as it is".to_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_commit_waits_for_the_disk() {
+        const FULL: i32 = 2;
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("store.db");
+        super::file::create(&path).unwrap();
+        let db = super::connect(&path, true).ok().unwrap();
+        let setting = |name| db.pragma_query_value(None, name, |row| row.get(0));
+        assert_eq!(setting("synchronous"), Ok(FULL));
+        assert_eq!(setting("fullfsync"), Ok(1));
+    }
+}

@@ -1,8 +1,9 @@
 //! A Postgres server that is down, slow, locked or not who it should be.
 
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
-use safenode_sdk::store::{Charge, Store};
+use safenode_sdk::store::{Charge, Committed, Store};
 use safenode_sdk::{Action, Gate, Verdict};
 use safenode_store::{AnyStore, open};
 use tokio::net::TcpListener;
@@ -270,4 +271,36 @@ async fn a_client_certificate_is_shown_to_the_server() {
                where application_name = $1";
     let row = owner(&place).await.query_one(sql, &[&name]).await.unwrap();
     assert_eq!(row.get::<_, &str>(0), "/CN=localhost");
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_day_ends_at_midnight_by_the_servers_clock() {
+    let place = Place::postgres();
+    let store = place.replica();
+    assert!(take(&store, &one()).await);
+    let owner = owner(&place).await;
+    // Tokyo is nine hours ahead of UTC.
+    let midnight: i64 = (30_000 * 24 - 9) * 3600;
+    let stop_clock_at = async |seconds: i64| {
+        let sql = format!(
+            "create or replace function clock() returns bigint language sql volatile
+             as 'select {seconds}::bigint * 1000000'"
+        );
+        owner.batch_execute(&sql).await.unwrap();
+    };
+    let window = "day (Asia/Tokyo)".parse().unwrap();
+    let daily = Charge::new("daily", 1).at_most(1).within(window);
+    // At the second time, the store still takes it for the day before, and the server decides.
+    for (time, wait) in [(-2, 2), (0, 86_400), (3 * 86_400 + 400, 86_000)] {
+        stop_clock_at(midnight + time).await;
+        assert!(take(&store, &daily).await);
+        let over = Committed::OverLimit {
+            charge: 0,
+            used: 1.into(),
+            room_in: Some(Duration::from_secs(wait)),
+        };
+        let again = taking(None, std::slice::from_ref(&daily));
+        assert_eq!(store.commit(&again).await, Ok(over));
+    }
 }
