@@ -6,15 +6,17 @@ use std::time::{Duration, Instant};
 use safenode_sdk::store::LimitUse;
 use safenode_sdk::store::count::{GRACE, Micros, micros};
 use tokio::task::JoinHandle;
-use tokio_postgres::{Client, Statement};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Row, Statement};
 
 use super::fault::Fault;
 use super::{Postgres, documents, schema, usage, wire};
 use crate::durable::documents::DOCUMENTS_PRUNED_AT_ONCE;
 use crate::durable::{Answer, COMMIT_MEMORY, Job, PRUNED_AT_ONCE, Request};
 
-/// The server stops waiting for a lock this long before a deadline, so that its error is heard.
-const TIME_TO_ANSWER: Duration = Duration::from_millis(100);
+/// How long a batch waits for a row, before the jobs that do not need it go on without the rest.
+const LONGEST_LOCK_WAIT: Duration = Duration::from_millis(500);
 
 pub(super) struct Connection {
     client: Client,
@@ -123,22 +125,30 @@ impl Connection {
         Ok(answers)
     }
 
-    /// Each job's answer, or `None` for one that reached the server outside its time.
+    /// Each job's answer, or `None` for one that was not done and can be sent again.
     ///
-    /// This is one statement, one transaction and one round trip, which ends after the commit.
+    /// Unless a row stays locked, this is one statement, one transaction and one round trip,
+    /// which ends after the commit.
     pub async fn apply(
         &mut self,
         jobs: &[Job],
         deadline: Instant,
     ) -> Result<Vec<Option<Answer>>, Fault> {
-        let patience = deadline.saturating_duration_since(Instant::now() + TIME_TO_ANSWER);
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        let patience = LONGEST_LOCK_WAIT.min(time_left / 2);
         // Zero would mean no limit.
         let lock_timeout = format!("{}ms", patience.as_millis().max(1));
         let requests = wire::encode(jobs, &self.clock, deadline)?;
-        let rows = self
+        let rows = match self
             .client
             .query(&self.apply, &[&requests, &lock_timeout])
-            .await?;
+            .await
+        {
+            Err(error) if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) => {
+                self.apply_unlocked(&requests).await?
+            }
+            rows => rows?,
+        };
         if rows.len() != jobs.len() {
             return Err(Fault::unreadable("a row is missing"));
         }
@@ -149,6 +159,20 @@ impl Connection {
             .zip(&rows)
             .map(|(job, row)| wire::decode(job, row))
             .collect()
+    }
+
+    async fn apply_unlocked(&self, requests: &str) -> Result<Vec<Row>, Fault> {
+        let sql = format!(
+            r#"select {} from "{}".apply_unlocked({}, $1::jsonb, {})"#,
+            wire::COLUMNS,
+            self.schema,
+            schema::VERSION,
+            micros(GRACE),
+        );
+        Ok(self
+            .client
+            .query_typed(&sql, &[(&requests, Type::TEXT)])
+            .await?)
     }
 }
 

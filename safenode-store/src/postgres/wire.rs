@@ -186,7 +186,7 @@ fn midnights(charge: &Charge, now: Micros) -> Option<[Micros; 3]> {
     Some([period.start, period.end, next.end])
 }
 
-/// The job's answer, or `None` if it reached the server outside its time.
+/// The job's answer, or `None` if it reached the server outside its time or needs a locked row.
 pub(super) fn decode(job: &Job, row: &Row) -> Result<Option<Answer>, Fault> {
     let used: Vec<&str> = row.try_get("used")?;
     let mut used = used
@@ -198,7 +198,7 @@ pub(super) fn decode(job: &Job, row: &Row) -> Result<Option<Answer>, Fault> {
     let mut room_in = waits.into_iter().map(|wait| wait.map(duration));
 
     Ok(Some(match (row.try_get("outcome")?, &job.request) {
-        ("out_of_time", _) => return Ok(None),
+        ("out_of_time" | "locked", _) => return Ok(None),
         ("done", Request::Read) => Answer::Snapshot(Snapshot {
             history: Arc::new(history(row)?),
             used,

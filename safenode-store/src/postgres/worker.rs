@@ -14,6 +14,7 @@ use crate::durable::{
 const SHORTEST_ATTEMPT: Duration = Duration::from_millis(250);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 const NO_ANSWER: &str = "it did not answer in time";
+const LOCKED: &str = "it was locked or busy for too long";
 
 pub(super) struct Worker {
     postgres: Arc<Postgres>,
@@ -35,14 +36,23 @@ impl Worker {
 
     pub async fn serve(mut self, mut queue: Queue) {
         let mut waiting = Vec::new();
-        while queue.recv_many(&mut waiting, LARGEST_BATCH).await > 0 {
+        while !waiting.is_empty() || queue.recv_many(&mut waiting, LARGEST_BATCH).await > 0 {
+            let mut put_off = Vec::new();
             while !waiting.is_empty() {
-                self.settle(&mut take_batch(&mut waiting)).await;
+                let mut batch = take_batch(&mut waiting);
+                self.settle(&mut batch).await;
+                put_off.append(&mut batch);
+            }
+            weed_out(&mut put_off, SHORTEST_ATTEMPT, LOCKED);
+            if !put_off.is_empty() {
+                // Newer jobs join them, and so do not wait for as long as the row stays locked.
+                waiting = put_off;
+                waiting.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(LARGEST_BATCH));
             }
         }
     }
 
-    /// Answers or fails every job of the batch.
+    /// Answers or fails the jobs of the batch, and leaves in it those that the server put off.
     ///
     /// If the connection is lost on the way, the batch is sent again for as long as there is time:
     /// only an answer tells whether it was committed, and a commit counts once however often it is
@@ -61,17 +71,18 @@ impl Worker {
                     for (job, answer) in std::mem::take(batch).into_iter().zip(answers) {
                         match answer {
                             Some(answer) => job.answer(answer),
-                            // The answer has set the clock right.
                             None => batch.push(job),
                         }
                     }
+                    return;
                 }
                 Ok(Err(fault)) if fault.is_passing && self.has_sent => {
                     why = fault.why;
                     tokio::time::sleep(RETRY_PAUSE).await;
                 }
                 Ok(Err(fault)) => fail_all(batch, fault.why),
-                Err(_) => fail_all(batch, NO_ANSWER),
+                // Only the jobs that are out of time fail.
+                Err(_) => NO_ANSWER.clone_into(&mut why),
             }
         }
     }

@@ -135,6 +135,51 @@ async fn a_locked_count_blocks_and_nothing_is_applied_later() {
 
 #[tokio::test]
 #[ignore = "needs Postgres"]
+async fn a_locked_count_fails_only_the_calls_that_need_it() {
+    let place = Place::postgres();
+    let store = open(&format!("{}&pool_size=1", place.text)).unwrap();
+    assert!(take(&store, &one()).await);
+    let owner = owner(&place).await;
+    let lock = "begin; select from counts for update";
+    owner.batch_execute(lock).await.unwrap();
+    let free = one().per("ana");
+    // The first of these shares the locked call's batch, and the second waits behind it.
+    let others = async || {
+        assert!(take(&store, &free).await);
+        assert!(take(&store, &free).await);
+    };
+    let (why, ()) = tokio::join!(failure(&store), others());
+    assert!(why.contains("locked"), "{why}");
+
+    // A call that was put off is made once the row is free.
+    let unlocking = async {
+        others().await;
+        owner.batch_execute("rollback").await.unwrap();
+    };
+    let locked = one();
+    assert!(tokio::join!(biased; take(&store, &locked), unlocking).0);
+    assert_eq!(used(&store, None, &locked).await, 2);
+    assert_eq!(used(&store, None, &free).await, 4);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_call_with_time_left_outlives_its_batch() {
+    let (relay, store) = Relay::start(&Place::postgres()).await;
+    assert!(take(&store, &one()).await);
+    // The first call's batch is never answered, so the next two wait, and then share a batch.
+    let late = async |seconds| {
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        relay.holds_batch.store(true, SeqCst);
+        store.commit(&taking(None, &[one()])).await.is_ok()
+    };
+    let answers = tokio::join!(late(0), late(1), late(3));
+    assert_eq!(answers, (false, false, true));
+    assert_eq!(used(&store, None, &one()).await, 2);
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres"]
 async fn a_newer_schema_is_refused_and_a_missing_one_is_not_made_again() {
     let place = Place::postgres();
     let running = place.replica();

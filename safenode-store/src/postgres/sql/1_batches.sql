@@ -24,7 +24,7 @@ create type request as (
 );
 
 create type answer as (
-    -- done, over_limit, history_changed, conflict or out_of_time
+    -- done, over_limit, history_changed, conflict, out_of_time or locked
     outcome text,
     -- For `over_limit`, the last of these is of the charge that does not fit.
     used numeric[],
@@ -245,4 +245,26 @@ begin
     if has_writes then
         perform remove_empty_documents(requests);
     end if;
+end $$;
+
+-- For a batch that `apply` could not lock: does the requests whose rows are free, and leaves the
+-- rest. It locks in no fixed order, and so waits for almost no time.
+create function apply_unlocked(known_version integer, batch jsonb, grace bigint)
+returns table (moment bigint, result answer)
+language plpgsql set search_path from current
+as $$
+declare
+    one jsonb;
+    answered record;
+begin
+    for one in select jsonb_build_array(value) from jsonb_array_elements(batch) loop
+        begin
+            select * into strict answered from apply(known_version, one, grace, '2ms');
+            result := answered.result;
+        exception when lock_not_available then
+            result := row('locked', '{}', '{}', '{}');
+        end;
+        moment := clock();
+        return next;
+    end loop;
 end $$;
