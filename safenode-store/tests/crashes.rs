@@ -1,6 +1,7 @@
 //! Three processes spend one budget while they are killed and the database is restarted.
 //!
 //! This is a program of its own, since a restart would disturb other tests.
+#![cfg(any(feature = "sqlite", feature = "postgres"))]
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,

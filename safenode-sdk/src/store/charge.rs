@@ -138,8 +138,8 @@ impl Charge {
             .is_none_or(|max| Total::from(used).plus(self.amount.into()) <= max.into())
     }
 
-    /// This charge, less what other policies have put on the same count for the same action. One call
-    /// then counts once, and is still held to each policy's most.
+    /// This charge, less what other policies have put on the same count for the same action. One
+    /// call then counts once, and is still held to each policy's most.
     pub(crate) fn beyond<'a>(&self, others: impl Iterator<Item = &'a Self>) -> Self {
         let mut rest = self.clone();
         for other in others {

@@ -21,6 +21,7 @@ on_every_store!(
     replicas_lose_no_update_in_any_order_of_keys,
 );
 
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod refusals {
     use super::*;
 

@@ -49,10 +49,13 @@ begin
     moment := clock();
     return next;
     if these is not null then
-        return query select moment, d.key, uuid_send(d.version), d.body from documents as d
-        where d.shelf = wanted_shelf and d.key = any (these)
-            and coalesce(d.expires_at > moment, true)
-        order by d.key;
+        -- `offset 0` keeps the planner to one look-up for each key, where it would walk the shelf.
+        return query select moment, d.key, uuid_send(d.version), d.body
+        from (select distinct k from unnest(these) as k) as wanted, lateral (
+            select * from documents as s where s.shelf = wanted_shelf and s.key = wanted.k offset 0
+        ) as d
+        where coalesce(d.expires_at > moment, true)
+        order by wanted.k;
     else
         return query select moment, d.key, uuid_send(d.version), d.body from documents as d
         where d.shelf = wanted_shelf and d.key > after_key
