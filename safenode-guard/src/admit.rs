@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use safenode_sdk::{Action, Blocked, CallKind, Detail, Edit, Error, Permit};
+use safenode_sdk::{Action, Blocked, CallKind, Cause, Detail, Edit, Error, Permit};
 
 use crate::guard::ActionType;
 use crate::policies::cost_of;
+use crate::turn::Turn;
 use crate::{Refusal, Run, ToolCall, typed};
 
 /// Reads a call's arguments as the tool wants them, or says why they do not fit.
@@ -14,18 +15,31 @@ pub(crate) type ReadArguments<A> = fn(&ToolCall) -> Result<A, String>;
 impl Run {
     pub(crate) async fn admit_untyped(
         &self,
-        turn: &Result<u64, Error>,
+        turn: &Turn,
         call: ToolCall,
     ) -> Result<ToolCall, Blocked> {
         let (call, ()) = self.admit_in(turn, call, typed::untyped).await?;
         Ok(call)
     }
 
-    /// Checks a call of the turn with this number, which is an error if the store could not count
-    /// it.
+    /// Checks one call of `turn`.
     pub(crate) async fn admit_in<A>(
         &self,
-        turn: &Result<u64, Error>,
+        turn: &Turn,
+        call: ToolCall,
+        read: ReadArguments<A>,
+    ) -> Result<(ToolCall, A), Blocked> {
+        let admitted = self.check_until_unedited(turn, call, read).await;
+        match &admitted {
+            Err(blocked) if blocked.cause() == Cause::Pending => turn.note_waiting(&self.meter),
+            _ => turn.note_decided(&self.meter),
+        }
+        admitted
+    }
+
+    async fn check_until_unedited<A>(
+        &self,
+        turn: &Turn,
         mut call: ToolCall,
         read: ReadArguments<A>,
     ) -> Result<(ToolCall, A), Blocked> {
@@ -83,12 +97,12 @@ impl Run {
 
     async fn check(
         &self,
-        turn: &Result<u64, Error>,
+        turn: &Turn,
         call: &ToolCall,
         edit: Option<Edit>,
     ) -> Result<Permit, Blocked> {
         let gate = &self.shared.gate;
-        let action = gate.add_context(match turn {
+        let action = gate.add_context(match &turn.number {
             Ok(number) => self.action(call).in_turn(*number),
             Err(error) => self.action(call).failed(error.clone()),
         });
@@ -109,6 +123,9 @@ impl Run {
         action = action.caller(&self.caller);
         if let Some(key) = &self.key {
             action = action.in_run(Arc::clone(key));
+        }
+        if self.meter.has_made_up_key() && self.shared.gate.has_queue() {
+            action = action.with_made_up_run();
         }
         for (key, value) in &call.context {
             action = action.context(key, value);

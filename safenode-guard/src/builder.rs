@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use safenode_sdk::approvals::Queue;
 use safenode_sdk::redact::Redactor;
 use safenode_sdk::store::{Amount, Store};
 use safenode_sdk::{Approver, Blocked, Gate, GateBuilder, Glob};
@@ -106,6 +107,12 @@ impl GuardBuilder {
         self
     }
 
+    /// [`GateBuilder::queue`], for this guard's calls. It needs a [`store`](Self::store).
+    pub fn queue(mut self, queue: Queue) -> Self {
+        self.gate = self.gate.queue(queue);
+        self
+    }
+
     /// [`GateBuilder::store`], for this guard's calls. Without one, ceilings and ordering are kept
     /// in memory.
     pub fn store(mut self, store: impl Store) -> Self {
@@ -178,7 +185,7 @@ impl GuardBuilder {
     }
 
     /// The most steps in a run. Each [`Run::call`] or [`Run::call_all`] is one, even if blocked, so
-    /// a loop ends.
+    /// a loop ends. One whose calls all wait in the queue of approvals is not counted.
     pub fn max_steps(mut self, steps: u64) -> Self {
         self.ceilings.steps = Some(steps);
         self

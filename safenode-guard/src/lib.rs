@@ -15,6 +15,7 @@ pub mod rig;
 #[cfg(feature = "rmcp")]
 pub mod rmcp;
 mod run;
+mod turn;
 mod typed;
 mod usage;
 mod wrap;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use safenode_sdk::{Blocked, CallKind};
+use safenode_sdk::{Blocked, CallKind, Cause};
 use serde_json::{Value, json};
 
 use crate::output::{Rendered, into_text};
@@ -103,6 +103,12 @@ impl ToolResult {
             call,
             warning,
         }
+    }
+
+    /// Whether the call waits in the queue of approvals. Nothing is wrong with it, but it has not
+    /// run, so [`is_error`](Self::is_error) is true too.
+    pub fn is_pending(&self) -> bool {
+        self.blocked.as_ref().map(Blocked::cause) == Some(Cause::Pending)
     }
 
     /// A message for OpenAI's Chat Completions API.

@@ -16,11 +16,12 @@ use rig_agent::agent::{
 use rig_core::effect::EffectId;
 use rig_core::message::ToolResultContent;
 use rig_core::tool::ToolOutput as RigOutput;
-use safenode_sdk::{Ending, Error};
+use safenode_sdk::Ending;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use crate::output::{Rendered, into_text};
+use crate::turn::Turn;
 use crate::{Run, ToolCall};
 
 /// A rig hook that skips a blocked call, and tells the model why.
@@ -33,12 +34,12 @@ struct State {
     /// rig's number for the latest turn that called a tool.
     turn: usize,
     /// That turn as a step of our run, counted by whichever of its calls comes first.
-    step: Arc<OnceCell<Result<u64, Error>>>,
+    step: Arc<OnceCell<Turn>>,
     running: HashMap<EffectId, ToolCall>,
 }
 
 impl State {
-    fn step_of(&mut self, turn: usize) -> Arc<OnceCell<Result<u64, Error>>> {
+    fn step_of(&mut self, turn: usize) -> Arc<OnceCell<Turn>> {
         if turn != self.turn {
             self.turn = turn;
             self.step = Arc::default();

@@ -12,6 +12,7 @@ use serde_json::Value;
 use crate::admit::ReadArguments;
 use crate::guard::Shared;
 use crate::output::Rendered;
+use crate::turn::Turn;
 use crate::usage::{Home, Meter};
 use crate::{Refusal, ToolCall, ToolOutput, ToolResult, Usage, typed};
 
@@ -193,7 +194,7 @@ impl Run {
 
     async fn answer<A, T: ToolOutput<Kind>, Kind, Running: Future<Output = T>>(
         &self,
-        turn: &Result<u64, Error>,
+        turn: &Turn,
         call: ToolCall,
         read: ReadArguments<A>,
         tool: &impl Fn(A, ToolCall) -> Running,

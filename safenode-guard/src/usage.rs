@@ -8,12 +8,17 @@ use safenode_sdk::{Detail, Error, Gate, Id};
 use serde::Serialize;
 
 use crate::policies::{COST, STEPS, TOOL_CALLS};
+use crate::turn::{self, Turn};
+
+/// The count of those among a run's [`STEPS`] that only waited for approval.
+const WAITS: &str = "waiting_steps";
 
 /// What a run has used.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Usage {
-    /// The model's turns, whether or not their calls ran.
+    /// The model's turns, whether or not their calls ran, but for those that only waited for
+    /// approval.
     pub steps: u64,
     /// The calls that were let through.
     pub tool_calls: u64,
@@ -62,18 +67,53 @@ impl Meter {
         }
     }
 
-    /// Counts a step, and gives a number for it that no other step of the run has.
-    pub async fn step(&self) -> Result<u64, Error> {
+    pub fn has_made_up_key(&self) -> bool {
+        matches!(self.home, Home::Private(_))
+    }
+
+    /// Counts a step.
+    pub async fn step(&self) -> Turn {
         self.own().steps += 1;
+        Turn::new(self.next_number().await)
+    }
+
+    /// A number that no other step of the run has.
+    async fn next_number(&self) -> Result<u64, Error> {
         let Some(key) = self.key_in_store() else {
             // Another meter of the same run counts from one too, so its own count will not do.
             return Ok(Id::unique().to_u128() as u64);
         };
+        // These are read first, so that each of them is among the steps.
+        let mut waits = Amount::ZERO;
+        if self.gate.has_queue() {
+            let used = self.gate.used_by_run(key, &[WAITS]).await?;
+            waits = used.first().copied().unwrap_or_default();
+        }
         let steps = self
             .gate
             .add_to_run(Arc::clone(key), STEPS, Amount::ONE)
             .await?;
-        Ok(steps.to_u64())
+        Ok(turn::number(steps.to_u64(), waits.to_u64()))
+    }
+
+    /// Takes back a step that only waited for approval.
+    pub fn excuse_step(&self) {
+        let mut own = self.own();
+        own.steps = own.steps.saturating_sub(1);
+        drop(own);
+        self.add_soon(WAITS, Amount::ONE);
+    }
+
+    /// Undoes [`excuse_step`](Self::excuse_step).
+    pub fn count_step_again(&self) {
+        self.own().steps += 1;
+        self.add_soon(STEPS, Amount::ONE);
+    }
+
+    fn add_soon(&self, count: &'static str, amount: Amount) {
+        if let Some(key) = self.key_in_store() {
+            self.gate.add_to_run_soon(Arc::clone(key), count, amount);
+        }
     }
 
     /// Notes a call that was let through. The gate has counted it in the store.
@@ -92,9 +132,7 @@ impl Meter {
         let mut own = self.own();
         own.cost = own.cost.plus(cost);
         drop(own);
-        if let Some(key) = self.key_in_store() {
-            self.gate.add_to_run_soon(Arc::clone(key), COST, cost);
-        }
+        self.add_soon(COST, cost);
     }
 
     pub async fn load(&self) -> Result<Usage, Error> {
@@ -103,11 +141,11 @@ impl Meter {
         };
         match self
             .gate
-            .used_by_run(key, &[STEPS, TOOL_CALLS, COST])
+            .used_by_run(key, &[STEPS, WAITS, TOOL_CALLS, COST])
             .await?[..]
         {
-            [steps, tool_calls, cost] => Ok(Usage {
-                steps: steps.to_u64(),
+            [steps, waits, tool_calls, cost] => Ok(Usage {
+                steps: steps.to_u64().saturating_sub(waits.to_u64()),
                 tool_calls: tool_calls.to_u64(),
                 cost: cost.to_f64(),
             }),

@@ -1,10 +1,15 @@
 //! The HTTP answer to a blocked request.
 
+use std::time::Duration;
+
 use axum_core::response::{IntoResponse, Response};
 use http::{StatusCode, header};
 use serde::Serialize;
 
 use crate::{Blocked, Cause, Error};
+
+/// People take minutes or hours, and each repeat of the call reads the store.
+const PENDING_RETRY_SECONDS: u64 = 30;
 
 /// What an HTTP caller is told about a [`Blocked`], as RFC 9457 problem details.
 ///
@@ -25,6 +30,7 @@ pub struct Problem {
     status: StatusCode,
     detail: &'static str,
     trace_id: Option<String>,
+    approval_id: Option<String>,
     reasons: Option<Vec<String>>,
     retry_after_seconds: Option<u64>,
 }
@@ -40,10 +46,14 @@ impl Problem {
             let whole_seconds = wait.as_secs_f64().ceil() as u64;
             retry_after_seconds = Some(whole_seconds.max(1));
         }
+        if blocked.cause() == Cause::Pending {
+            retry_after_seconds = Some(PENDING_RETRY_SECONDS);
+        }
         Self {
             status,
             detail,
             trace_id: blocked.trace_id().map(String::from),
+            approval_id: blocked.approval_id().map(String::from),
             reasons: None,
             retry_after_seconds,
         }
@@ -63,9 +73,15 @@ impl Problem {
         problem
     }
 
-    /// 403 for a refusal, 400 or 413 for a request that cannot be checked, and 503 for no verdict.
+    /// 403 for a refusal, 409 while it waits for approval, 400 or 413 for a request that cannot be
+    /// checked, and 503 for no verdict.
     pub fn status(&self) -> StatusCode {
         self.status
+    }
+
+    /// How long the caller is told to wait before trying again.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after_seconds.map(Duration::from_secs)
     }
 
     /// One sentence that any caller may be told.
@@ -96,6 +112,11 @@ fn describe(blocked: &Blocked) -> (StatusCode, &'static str) {
         (Cause::NeedsApproval | Cause::Unanswered, _) => {
             (StatusCode::FORBIDDEN, "The request needs approval.")
         }
+        // Not 202, which most clients take for success.
+        (Cause::Pending, _) => (
+            StatusCode::CONFLICT,
+            "The request is waiting for approval, and must be sent again once it has it.",
+        ),
         (Cause::Withheld, _) => (
             StatusCode::FORBIDDEN,
             "The request ran, and its result is withheld.",
@@ -113,6 +134,8 @@ struct Document<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     trace_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    approval: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     reasons: Option<Vec<String>>,
 }
 
@@ -124,6 +147,7 @@ impl IntoResponse for Problem {
             status: self.status.as_u16(),
             detail: self.detail,
             trace_id: self.trace_id,
+            approval: self.approval_id,
             reasons: self.reasons,
         };
         // Text and numbers always serialise.

@@ -49,6 +49,7 @@ pub struct Replay<B: Body> {
 
 impl<B: Body> Replay<B> {
     /// Whether the bytes that were read are all there is.
+    #[cfg(feature = "reqwest")]
     fn is_whole(&self) -> bool {
         self.rest.is_none() && self.last.is_none()
     }
@@ -79,10 +80,14 @@ impl<B: Body<Data = Bytes> + Unpin> Body for Replay<B> {
     }
 
     fn size_hint(&self) -> SizeHint {
-        if self.is_whole() {
-            SizeHint::with_exact(self.read.len() as u64)
-        } else {
-            SizeHint::default()
+        let unread = match &self.rest {
+            _ if self.last.is_some() => None,
+            Some(rest) => rest.size_hint().exact(),
+            None => Some(0),
+        };
+        match unread {
+            Some(unread) => SizeHint::with_exact(unread.saturating_add(self.read.len() as u64)),
+            None => SizeHint::default(),
         }
     }
 }
@@ -193,6 +198,9 @@ pub trait BodyMode<B>: Send + Sync + 'static {
     /// Whether the body is known to be empty without reading it.
     fn is_empty(body: &B) -> bool;
 
+    /// Whether the body is known to have no declared length.
+    fn is_stream(body: &B) -> bool;
+
     /// The body to pass on, and a copy of its bytes.
     fn read(body: B, limits: BodyLimits) -> impl Future<Output = (B, Result<Bytes, Error>)> + Send;
 }
@@ -202,8 +210,12 @@ impl<B: Send> BodyMode<B> for Streamed {
         false
     }
 
+    fn is_stream(_: &B) -> bool {
+        false
+    }
+
     async fn read(body: B, _: BodyLimits) -> (B, Result<Bytes, Error>) {
-        let why = "may hold a value that the policy reads; add `inspect_body` to the layer";
+        let why = "may hold a value that the check needs; add `inspect_body` to the layer";
         (body, Err(unreadable(why)))
     }
 }
@@ -211,6 +223,10 @@ impl<B: Send> BodyMode<B> for Streamed {
 impl<B: InspectableBody<Error: Send>> BodyMode<B> for BodyLimits {
     fn is_empty(body: &B) -> bool {
         body.is_end_stream()
+    }
+
+    fn is_stream(body: &B) -> bool {
+        body.size_hint().exact().is_none()
     }
 
     async fn read(body: B, limits: BodyLimits) -> (B, Result<Bytes, Error>) {

@@ -23,6 +23,11 @@ impl Enforcer {
         self.gate = change(self.gate.to_builder()).build();
     }
 
+    /// Whether an action may end up in the queue of approvals.
+    pub fn may_queue(&self) -> bool {
+        self.gate.has_queue() && self.auditor.is_none()
+    }
+
     /// Checks `action`, and only then starts `call`. Every layer reaches its inner service here.
     ///
     /// A skipped request has no action. It gets no permit, and neither does one that is only

@@ -4,6 +4,7 @@ use safenode_sdk::store::{Amount, Charge};
 use safenode_sdk::{Action, Error, Policy, Verdict, json};
 
 use super::denial;
+use crate::turn::steps_by;
 
 // The ids of a run's counts in the store, and of the rules that fire when one is used up.
 pub(crate) const STEPS: &str = "step_ceiling";
@@ -35,9 +36,8 @@ pub(crate) fn cost_of(action: &Action) -> Option<Amount> {
 
 impl Policy for Ceilings {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
-        // A turn's number is how many steps the run had taken with it.
         if let Some(most) = self.steps
-            && action.get_turn().is_none_or(|turn| turn > most)
+            && action.get_turn().is_none_or(|turn| steps_by(turn) > most)
         {
             return Ok(denial(
                 STEPS,

@@ -161,6 +161,7 @@ pub(crate) enum Standing {
 
 impl Asking<'_> {
     pub async fn standing(&self, queue: &Queue) -> Result<Standing, Error> {
+        self.action.check_fit_for_queue()?;
         let mut turn = None;
         for _ in 0..MOST_TRIES {
             let mut lookup = Lookup::of(self.ledger, self.action).await?;
@@ -296,7 +297,7 @@ impl Asking<'_> {
             |key| action.origin_of(key),
             &mut context,
         )?;
-        let arguments = masks.redact(action.get_payload())?.value;
+        let arguments = masks.redact(&action.arguments_for_approvers())?.value;
         if context.len() + arguments.to_string().len() > LARGEST_VIEW {
             let why = "it is over the 1 MiB that an approver can be shown";
             return Err(Error::PayloadTooLarge(Detail::new(why)));

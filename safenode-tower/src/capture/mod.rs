@@ -1,5 +1,6 @@
 //! Which parts of an HTTP request go into its action's payload.
 
+mod binding;
 mod document;
 mod form;
 mod pointer;
@@ -13,6 +14,7 @@ use self::document::{Document, Format};
 use self::pointer::{Part, Pointer};
 use crate::BodyLimits;
 use crate::body::BodyMode;
+use crate::enforcer::Enforcer;
 
 /// What the redactor writes in place of a secret of no known format.
 const HIDDEN: &str = "[REDACTED:password]";
@@ -52,9 +54,30 @@ impl Capture {
         self.limits = limits;
     }
 
+    /// The body to pass on, and the action with all that it takes from the request.
+    pub async fn add_request<Mode: BodyMode<B>, B>(
+        &self,
+        enforcer: &Enforcer,
+        action: Action,
+        mut head: Head<'_>,
+        body: B,
+    ) -> (B, Action) {
+        let for_payload = Head {
+            params: head.params.take(),
+            ..head
+        };
+        let (body, action) = self
+            .add_payload::<Mode, B>(&enforcer.gate, action, for_payload, body)
+            .await;
+        if !enforcer.may_queue() || action.validate().is_err() {
+            return (body, action);
+        }
+        self.bind::<Mode, B>(action, &head, body).await
+    }
+
     /// The body to pass on, and the action with its payload. If a value that `gate` maps cannot be
     /// read for certain, the action is marked as failed.
-    pub async fn add_payload<Mode: BodyMode<B>, B>(
+    async fn add_payload<Mode: BodyMode<B>, B>(
         &self,
         gate: &Gate,
         mut action: Action,

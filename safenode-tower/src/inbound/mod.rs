@@ -25,8 +25,8 @@ type Enrich = Arc<dyn Fn(Action, &Parts) -> Action + Send + Sync>;
 type Skip = Arc<dyn Fn(&Parts) -> bool + Send + Sync>;
 type Respond = Arc<dyn Fn(&Blocked, Response) -> Response + Send + Sync>;
 
-/// Gates axum routes. It answers a blocked request itself: 403 for a denial or a review, and 503
-/// for no verdict.
+/// Gates axum routes. It answers a blocked request itself: 403 for a denial or a review, 409 while
+/// it waits in the queue of approvals, and 503 for no verdict.
 ///
 /// The action is named like `DELETE /users/{id}`. Its payload has `path` and `params`, both
 /// decoded, and its context has `method` and `route`. Add it with `route_layer`, after the routes:
@@ -183,10 +183,9 @@ impl HttpGateLayer {
         for enrich in &self.enrich {
             action = enrich(action, &parts);
         }
-        let gate = &self.enforcer.gate;
         let (body, action) = self
             .capture
-            .add_payload::<BodyLimits, _>(gate, action, head, body)
+            .add_request::<BodyLimits, _>(&self.enforcer, action, head, body)
             .await;
         (Request::from_parts(parts, body), Some(action))
     }

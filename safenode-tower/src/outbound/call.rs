@@ -18,6 +18,7 @@ pub struct Call<'a> {
     pub query: Option<&'a str>,
     /// The headers.
     pub headers: &'a HeaderMap,
+    pub(super) scheme: Option<&'a str>,
 }
 
 impl fmt::Debug for Call<'_> {

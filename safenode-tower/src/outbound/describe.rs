@@ -42,6 +42,11 @@ impl<Mode> OutboundLayer<Mode> {
             action = action.caller(caller);
         }
         action = self.add_context(action, &call);
+        if self.enforcer.may_queue()
+            && let Some(scheme) = call.scheme
+        {
+            action = action.bound_to(scheme).showing_approvers("scheme", scheme);
+        }
 
         let head = Head {
             path: call.path,
@@ -49,10 +54,9 @@ impl<Mode> OutboundLayer<Mode> {
             headers: call.headers,
             params: None,
         };
-        let gate = &self.enforcer.gate;
         let (body, action) = self
             .capture
-            .add_payload::<Reader, B>(gate, action, head, body)
+            .add_request::<Reader, B>(&self.enforcer, action, head, body)
             .await;
         (body, Some(action))
     }

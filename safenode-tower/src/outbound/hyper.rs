@@ -37,6 +37,7 @@ where
                 path: uri.path(),
                 query: uri.query(),
                 headers: &parts.headers,
+                scheme: uri.scheme_str(),
             };
             let caller = parts.extensions.get::<Caller>();
             let (body, action) = self

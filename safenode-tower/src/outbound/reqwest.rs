@@ -33,6 +33,7 @@ impl<Mode> OutboundLayer<Mode> {
             path: url.path(),
             query: url.query(),
             headers: request.headers(),
+            scheme: Some(url.scheme()),
         };
         // A reqwest body can always be read for a mapping, whatever the layer's mode.
         let body = body.unwrap_or_default();

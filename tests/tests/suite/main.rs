@@ -30,6 +30,7 @@ mod policy_file;
 mod policy_limits;
 mod policy_lint;
 mod queue;
+mod queue_adapters;
 mod redirects;
 mod rejudging;
 mod rig;

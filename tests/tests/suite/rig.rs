@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::guard::allowing_builder;
 
 /// Plays the turns, and gives all that the model was told, as JSON.
-async fn play(run: impl Into<Run>, mut turns: Vec<MockTurn>) -> String {
+pub async fn play(run: impl Into<Run>, mut turns: Vec<MockTurn>) -> String {
     turns.push(MockTurn::text("done"));
     let model = MockCompletionModel::from_turns(turns);
     let agent = AgentBuilder::new(model.clone())

@@ -17,7 +17,7 @@ use safenode_tests::{Counter, serve};
 use serde_json::json;
 
 #[derive(Clone, Default)]
-struct Echo(Counter);
+pub struct Echo(pub Counter);
 
 impl ServerHandler for Echo {
     fn get_info(&self) -> ServerConfig {
@@ -64,7 +64,7 @@ fn guard(policy: ScriptedPolicy) -> Guard {
         .build()
 }
 
-async fn connect(server: impl ServerHandler) -> RunningService<RoleClient, ()> {
+pub async fn connect(server: impl ServerHandler) -> RunningService<RoleClient, ()> {
     let (near, far) = tokio::io::duplex(4096);
     tokio::spawn(async { server.serve(far).await.unwrap().waiting().await });
     ().serve(near).await.unwrap()
