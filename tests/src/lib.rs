@@ -133,6 +133,7 @@ mod manual {
         rules: "../../docs/rules.md",
         services: "../../docs/services.md",
         engines: "../../docs/engines.md",
+        webhooks: "../../docs/webhooks.md",
         released: "../fixtures/released-snippets.md"
     }
 }

@@ -1,5 +1,6 @@
 //! `safenode approvals`
 
+mod notify;
 mod show;
 
 use std::io::{self, Write};
@@ -9,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use safenode_sdk::approvals::{Approvals, DecideError, Request, State};
 use safenode_sdk::redact::printable;
 
+pub use self::notify::SECRET_VARIABLE;
 use crate::store_options::StoreOptions;
 use crate::{terminal, time};
 
@@ -46,6 +48,8 @@ enum Command {
         #[arg(long, default_value = "1h", value_parser = time::duration)]
         timeout: Duration,
     },
+    /// Keep running, and announce each new or decided request to a webhook
+    Notify(notify::Args),
     /// List the people who have a token
     Approvers,
     /// Print a new token for a person, in place of any that they had
@@ -67,7 +71,9 @@ struct Answer {
 
 pub fn run(args: &Args) -> Result<u8> {
     let store = match args.command {
-        Command::List | Command::AddApprover { .. } => args.store.required()?,
+        Command::List | Command::Notify(_) | Command::AddApprover { .. } => {
+            args.store.required()?
+        }
         _ => args.store.existing()?,
     };
     crate::runtime()?.block_on(act(args, &Approvals::new(store)))
@@ -105,6 +111,7 @@ async fn act(args: &Args, approvals: &Approvals) -> Result<u8> {
                 NOT_DONE
             });
         }
+        Command::Notify(args) => notify::run(args, approvals).await?,
         Command::Approvers => {
             for name in approvals.approvers().await? {
                 writeln!(out, "{}", printable(&name))?;

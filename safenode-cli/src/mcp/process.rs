@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use crate::approvals::TOKEN_VARIABLE;
+use crate::approvals::{SECRET_VARIABLE, TOKEN_VARIABLE};
 use crate::gate::KEY_VARIABLES;
 use crate::store_options::STORE_VARIABLE;
 
@@ -19,6 +19,7 @@ pub fn spawn(program: &OsString, args: &[OsString]) -> io::Result<Child> {
     }
     command.env_remove(STORE_VARIABLE);
     command.env_remove(TOKEN_VARIABLE);
+    command.env_remove(SECRET_VARIABLE);
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command.spawn()

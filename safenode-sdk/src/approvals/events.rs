@@ -13,7 +13,7 @@ use crate::verdict::named_enum;
 use crate::{Error, Id, scrub};
 
 const EVENTS: &str = "event";
-const LIFETIME: Duration = Duration::from_secs(3 * 24 * 60 * 60);
+pub(super) const LIFETIME: Duration = Duration::from_secs(3 * 24 * 60 * 60);
 const READ_AT_ONCE: usize = 500;
 /// An event gets its time before it is written, so it may appear behind later ones.
 const LONGEST_LAG: SignedDuration = SignedDuration::from_secs(30);
@@ -81,7 +81,7 @@ impl Event {
     }
 }
 
-fn key_of(time: Timestamp) -> String {
+pub(super) fn key_of(time: Timestamp) -> String {
     format!("{:018}", time.as_microsecond().max(0))
 }
 

@@ -31,6 +31,8 @@ mod quorum;
 mod request;
 mod shelves;
 mod tokens;
+#[cfg(feature = "webhook")]
+pub mod webhook;
 
 use std::fmt;
 use std::sync::Arc;

@@ -29,7 +29,7 @@ pub(super) const WAITING: &str = "waiting";
 pub(super) const QUEUE: &str = "queue";
 
 /// How long a request, with its view of the arguments, is kept after it expires.
-const AFTERLIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+pub(super) const AFTERLIFE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// The most requests that can wait in one store.
 pub(super) const MOST_WAITING: usize = 10_000;
 /// How often a change is tried, if others keep coming first.

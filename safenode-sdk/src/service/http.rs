@@ -10,10 +10,10 @@ use crate::transport::{MakeBuilder, Resolver};
 /// Shorter than common servers' keep-alive, so that a connection is seldom closed as it is reused.
 const IDLE_CONNECTION_TIMEOUT: Duration = Duration::from_secs(50);
 
-pub(super) type AdjustHttp = Box<dyn Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send>;
+pub(crate) type AdjustHttp = Box<dyn Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send>;
 
 /// Our defaults, then the owner's adjustments, then the settings that must hold.
-pub(super) fn settings(url: &Url, adjustments: Vec<AdjustHttp>) -> MakeBuilder {
+pub(crate) fn settings(url: &Url, adjustments: Vec<AdjustHttp>) -> MakeBuilder {
     let is_loopback = url::is_loopback(url);
     #[cfg(any(feature = "rustls", feature = "native-tls"))]
     let needs_no_tls = is_loopback && url.scheme() == "http";

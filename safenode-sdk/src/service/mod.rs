@@ -11,14 +11,14 @@ pub mod checkpoint;
 pub mod decisionnode;
 #[cfg(any(feature = "authzen", feature = "opa"))]
 mod engine;
-mod http;
+pub(crate) mod http;
 #[cfg(feature = "opa")]
 pub mod opa;
 mod privacy;
 pub(crate) mod safenode;
 #[cfg(feature = "sector8")]
 pub mod sector8;
-mod url;
+pub(crate) mod url;
 
 use std::fmt;
 use std::sync::Arc;

@@ -47,7 +47,7 @@ pub(super) fn endpoint(base: &str, path: &str, plain_http: PlainHttp) -> Result<
     Ok(url)
 }
 
-pub(super) fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     host == "localhost"
         || host

@@ -46,4 +46,5 @@ mod stalls;
 mod tls;
 mod tool_outputs;
 mod tool_policy;
+mod webhooks;
 mod windows;
