@@ -76,7 +76,7 @@ impl WebhookBuilder {
         }
         if url.scheme() == "https" && !cfg!(any(feature = "rustls", feature = "native-tls")) {
             return Err(ConfigError::new(
-                "the webhook's URL is https; enable safenode-sdk's `rustls` or `native-tls` feature",
+                "the webhook's URL is https; enable the `rustls` or `native-tls` feature",
             ));
         }
         let console_url = self.console_url.as_deref().map(link_base).transpose()?;

@@ -2,11 +2,11 @@
 //!
 //! | shelf | key | holds |
 //! |---|---|---|
-//! | `webhook_filed` | endpoint/event | nothing. It says that the event has been put in the outbox. |
+//! | `webhook_filed` | endpoint/event | nothing. It marks an event as put in the outbox. |
 //! | `webhook_outbox` | endpoint/due time/event/failures | a [`Delivery`] |
 //!
-//! The outbox sorts by due time, so only its start is ever read. A lease and a back-off are the same
-//! thing: the delivery is moved to a later time. If its sender dies, it falls due again.
+//! The outbox sorts by due time, so only its start is ever read. A lease and a back-off are the
+//! same thing: the delivery is moved to a later time. If its sender dies, it falls due again.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
