@@ -185,6 +185,9 @@ impl GateArgs {
         if let Some(log) = self.log.open(read_files)? {
             gate = gate.recorder(log);
         }
+        if let Some(log) = self.log.open_in_store(&self.store)? {
+            gate = gate.recorder(log);
+        }
         Ok(gate.build())
     }
 

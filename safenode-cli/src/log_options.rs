@@ -1,18 +1,29 @@
 //! The options that make a command keep a decision log.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use anyhow::{Result, bail};
-use safenode_sdk::log::DecisionLog;
+use anyhow::{Context, Result, bail};
+use safenode_sdk::log::{DecisionLog, StoreLog};
+use safenode_store::AnyStore;
 use same_file::Handle;
 
+use crate::store_options::StoreOptions;
+
+/// Kept here so that `main` can flush it, whichever way a command ends.
+static STORE_LOG: OnceLock<StoreLog> = OnceLock::new();
+
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("any_log").multiple(true))]
 pub struct LogOptions {
     /// Append each decision to this file. An action that cannot be logged is blocked
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", group = "any_log")]
     log: Option<PathBuf>,
+    /// Keep each decision in the store for 30 days, for the console
+    #[arg(long, group = "any_log")]
+    log_to_store: bool,
     /// Add the start of the redacted arguments to each record
-    #[arg(long, requires = "log")]
+    #[arg(long, requires = "any_log")]
     log_excerpts: bool,
 }
 
@@ -55,6 +66,31 @@ impl LogOptions {
             log
         }))
     }
+
+    /// The log in the store, if one is wanted.
+    pub fn open_in_store(&self, store: &StoreOptions) -> Result<Option<StoreLog>> {
+        if !self.log_to_store {
+            return Ok(None);
+        }
+        let store = store.required()?;
+        if let AnyStore::Memory(_) = store {
+            bail!("--log-to-store needs a store that the console can read, which memory is not");
+        }
+        let mut log = StoreLog::new(store)?;
+        if self.log_excerpts {
+            log = log.excerpts();
+        }
+        Ok(Some(STORE_LOG.get_or_init(|| log).clone()))
+    }
+}
+
+/// Waits until the store has every record, if the command logs there.
+pub fn flush_store_log() -> Result<()> {
+    let Some(log) = STORE_LOG.get() else {
+        return Ok(());
+    };
+    let flushed = crate::runtime()?.block_on(log.flush());
+    flushed.context("the decisions could not be logged to the store")
 }
 
 #[cfg(unix)]

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod check;
+mod console;
 mod gate;
 mod hook;
 mod init;
@@ -56,6 +57,8 @@ enum Command {
         after_help = "Exit status: 0 done, 1 the request is closed or is not approved, 2 bad usage."
     )]
     Approvals(approvals::Args),
+    /// Serve the web console, to decide approvals and see what agents did
+    Console(console::Args),
     /// Show what each limit has used
     Limits(limits::Args),
     /// Show a decision log
@@ -69,7 +72,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let error = match run(&Command::parse()) {
+    let result = run(&Command::parse());
+    let error = match log_options::flush_store_log().and(result) {
         Ok(status) => return status.into(),
         Err(error) => error,
     };
@@ -93,6 +97,7 @@ fn run(command: &Command) -> anyhow::Result<u8> {
         Command::Test(args) => test::run(args),
         Command::Init(args) => init::run(args),
         Command::Approvals(args) => approvals::run(args),
+        Command::Console(args) => console::run(args),
         Command::Limits(args) => limits::run(args),
         Command::Log(args) => log::run(args),
         Command::Hook(args) => hook::run(args),

@@ -36,7 +36,7 @@ pub struct Args {
     log: LogOptions,
 }
 
-fn address(text: &str) -> Result<SocketAddr> {
+pub fn address(text: &str) -> Result<SocketAddr> {
     let text = text.replacen("localhost:", "127.0.0.1:", 1);
     text.parse()
         .ok()
@@ -69,6 +69,9 @@ pub fn run(args: &Args) -> Result<u8> {
         server = server.store(store);
     }
     if let Some(log) = args.log.open([args.policy.as_path()])? {
+        server = server.recorder(log);
+    }
+    if let Some(log) = args.log.open_in_store(&args.store)? {
         server = server.recorder(log);
     }
 

@@ -13,11 +13,15 @@ mod file;
 mod reader;
 mod record;
 mod redact;
+mod store_log;
+mod store_reader;
 mod writer;
 
 pub use self::reader::{Entry, ReadError, Reader};
 pub use self::record::{EndRecord, FORMAT_VERSION, Record, Taken};
 pub use self::redact::logged_id;
+pub use self::store_log::StoreLog;
+pub use self::store_reader::StoreReader;
 pub use self::writer::DecisionLog;
 
 /// How every line starts, in every version of the format.
