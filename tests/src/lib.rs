@@ -134,6 +134,7 @@ mod manual {
         services: "../../docs/services.md",
         engines: "../../docs/engines.md",
         webhooks: "../../docs/webhooks.md",
+        console: "../../docs/console.md",
         released: "../fixtures/released-snippets.md"
     }
 }

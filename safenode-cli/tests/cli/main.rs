@@ -13,6 +13,7 @@ mod records;
 mod redact;
 mod rollout;
 mod store;
+mod store_log;
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};

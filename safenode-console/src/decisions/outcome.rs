@@ -38,7 +38,7 @@ impl Group {
     pub fn title(self) -> &'static str {
         match self {
             Self::Allowed => "Allowed",
-            Self::Review => "Held for a person",
+            Self::Review => "Needed a person",
             Self::Blocked => "Blocked",
             Self::Observed => "Would be blocked",
         }
@@ -51,7 +51,7 @@ pub(super) fn label(record: &Record) -> &'static str {
         Group::Allowed if record.degraded => "Failed open",
         Group::Allowed if record.approved => "Approved",
         Group::Allowed if record.decision == Some(Decision::Warn) => "Warned",
-        Group::Review => "Held",
+        Group::Review if record.cause == Some(Cause::Pending) => "Queued",
         Group::Blocked if record.cause == Some(Cause::Rejected) => "Rejected",
         Group::Blocked if record.cause == Some(Cause::Unanswered) => "Unanswered",
         Group::Blocked if record.cause == Some(Cause::NoVerdict) => "No verdict",

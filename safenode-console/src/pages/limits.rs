@@ -28,7 +28,7 @@ struct LimitsPage {
 #[derive(Serialize)]
 pub(crate) struct Limit {
     limit: String,
-    /// From the fullest.
+    /// From the fullest, with those of observe mode last.
     counts: Vec<Count>,
 }
 
@@ -59,6 +59,7 @@ pub(crate) async fn read(app: &App) -> Result<Vec<Limit>, Failure> {
     let mut limits = Vec::new();
     for (limit, mut counts) in by_limit {
         counts.sort_by(|a, b| b.percent().total_cmp(&a.percent()).then(a.key.cmp(&b.key)));
+        counts.sort_by_key(|count| count.observed);
         limits.push(Limit { limit, counts });
     }
     Ok(limits)
@@ -91,6 +92,7 @@ impl Count {
     /// The class that colours its bar.
     fn tone(&self) -> &'static str {
         match self.percent() {
+            _ if self.observed => "observed",
             100.0.. => "blocked",
             NEARLY_FULL_PERCENT.. => "review",
             _ => "allowed",
