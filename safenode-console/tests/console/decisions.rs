@@ -85,7 +85,7 @@ async fn the_decisions_of_several_writers_are_counted_filtered_and_paged() {
         permit.finish(Ending::Failed);
         observing.check(&drop_table).await.unwrap();
     }
-    enforcing.check(&drop_table).await.unwrap_err();
+    assert!(enforcing.check(&drop_table).await.is_err());
     for log in &logs {
         log.flush().await.unwrap();
     }
