@@ -226,11 +226,12 @@ policy:16: in the rule `cap`, the variable `argz` is unknown; did you mean `args
 
 #[test]
 fn an_error_shows_no_secret_and_moves_no_cursor() {
-    let key = format!("ghp_{}", safenode_tests::random(36));
+    let start = safenode_tests::random(10);
+    let key = format!("ghp_{start}{}", safenode_tests::random(26));
     let error = refusal(&format!("version = 1\ntokn = '{key}' # \u{202e}"));
     assert!(error.contains("[REDACTED:api_key]"), "{error}");
     assert!(
-        !error.contains(&key[4..14]) && !error.contains('\u{202e}'),
+        !error.contains(&start) && !error.contains('\u{202e}'),
         "{error}"
     );
 }
