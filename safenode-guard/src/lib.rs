@@ -7,6 +7,7 @@ mod builder;
 mod call;
 mod guard;
 mod hook;
+mod masking;
 mod output;
 mod policies;
 mod result;
@@ -24,6 +25,7 @@ pub use builder::GuardBuilder;
 pub use call::ToolCall;
 pub use guard::Guard;
 pub use hook::{HookError, Refusal};
+pub use masking::{Masking, SealKey};
 pub use output::{Inspect, Json, Serialized, ToolOutput};
 #[cfg(feature = "schema")]
 pub use policies::DeclaredTools;

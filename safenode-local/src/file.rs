@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use safenode_sdk::redact::printable;
-use safenode_sdk::{Action, ConfigError, Error, Policy, PolicyDigest, Verdict};
+use safenode_sdk::{Action, ConfigError, Error, Policy, PolicyDigest, Results, Verdict};
 
 use crate::node::{self, LARGEST_POLICY};
 use crate::report::Report;
@@ -140,6 +140,21 @@ impl From<TomlPolicy> for PolicyFile {
 impl Policy for PolicyFile {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
         self.evaluate(action)
+    }
+
+    fn results(&self, action: &Action) -> Option<Results> {
+        match self {
+            Self::Toml(policy) => policy.results(action),
+            Self::Rules(_) | Self::Tools(_) => None,
+        }
+    }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        match self {
+            Self::Toml(policy) => policy.never_permits(action),
+            Self::Rules(policy) => policy.never_permits(action),
+            Self::Tools(policy) => policy.never_permits(action),
+        }
     }
 
     fn reads_history(&self, action: &Action) -> bool {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use safenode_sdk::{Action, ConfigError, Error, Policy, Verdict};
+use safenode_sdk::{Action, ConfigError, Error, Policy, Results, Verdict};
 
 use crate::PolicyFile;
 use crate::file::{self, in_file};
@@ -88,6 +88,14 @@ impl<P: Into<PolicyFile>> From<P> for LivePolicy {
 impl Policy for LivePolicy {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
         self.0.load().evaluate(action)
+    }
+
+    fn results(&self, action: &Action) -> Option<Results> {
+        self.0.load().results(action)
+    }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        self.0.load().never_permits(action)
     }
 
     fn reads_history(&self, action: &Action) -> bool {

@@ -39,7 +39,7 @@ pub use glob::Glob;
 pub use id::Id;
 pub use model_call::{CallKind, ModelCall};
 pub use payload_mode::{MAX_PART_BYTES, PayloadMode};
-pub use policy::{ByTenant, Policy, Replaceable};
+pub use policy::{ByTenant, Policy, Replaceable, Results};
 #[cfg(feature = "axum")]
 pub use response::Problem;
 #[doc(inline)]

@@ -127,6 +127,16 @@ impl Condition {
         }
     }
 
+    /// Whether the tool's name, or a context value that is already there, fires the rule.
+    pub fn fires_for_any_payload(&self, facts: &Facts<'_>) -> bool {
+        let is_settled = match self {
+            Self::ActionType(_) | Self::NameLists(_) => true,
+            Self::ContextMatch(rule) => facts.context(&rule.key).is_some(),
+            _ => false,
+        };
+        is_settled && self.fires(facts) == Answer::Yes
+    }
+
     /// Why the rule fired. The reason never quotes the action.
     pub fn reason(&self, facts: &Facts<'_>) -> String {
         match self {

@@ -176,6 +176,17 @@ impl Policy for RulePolicy {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
         self.evaluate(action)
     }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        let facts = Facts {
+            action,
+            report: &Report::default(),
+            now: &*self.clock,
+        };
+        let always_fires = |rule: &Rule| rule.condition.fires_for_any_payload(&facts);
+        // No rule of this format lifts the default.
+        self.rules.default == Decision::Deny || self.rules.hard.iter().any(always_fires)
+    }
 }
 
 impl fmt::Debug for RulePolicy {

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use super::index::Index;
 use super::limit::{self, Counter};
+use super::results::LoadedResults;
 use super::{Effect, Loaded, LoadedRule, cases};
 use crate::condition::Expression;
 use crate::node::Node;
@@ -23,6 +24,7 @@ const FIELDS: &[&str] = &[
     "rule",
     "limit",
     "approvals",
+    "results",
     "test",
 ];
 const RULE_FIELDS: &[&str] = &[
@@ -73,6 +75,7 @@ pub(super) fn policy(root: &Node<'_>, digest: PolicyDigest) -> Result<Loaded, Co
         reads_history: rules.iter().any(LoadedRule::reads_history),
         awaited_successes,
         approval_lifetime: root.optional("approvals", approval_lifetime)?.flatten(),
+        results: root.optional("results", LoadedResults::load)?,
         cases: root.list("test", cases::load)?,
         rules,
         digest,

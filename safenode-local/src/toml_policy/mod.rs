@@ -7,6 +7,7 @@ mod judge;
 mod limit;
 mod lint;
 mod load;
+mod results;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +15,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use safenode_sdk::approvals::Quorum;
 use safenode_sdk::{
-    Action, ConfigError, Decision, Error, Glob, Policy, PolicyDigest, Tool, ToolList, Verdict,
+    Action, ConfigError, Decision, Error, Glob, Policy, PolicyDigest, Results, Tool, ToolList,
+    Verdict,
 };
 
 pub use self::builder::{Limit, Rule, TomlPolicyBuilder};
@@ -22,6 +24,7 @@ use self::cases::Case;
 pub use self::cases::{TestReport, TestResult};
 use self::index::Index;
 use self::limit::Counter;
+use self::results::LoadedResults;
 use crate::Lint;
 use crate::condition::Expression;
 use crate::node::{self, Node};
@@ -74,6 +77,7 @@ struct Loaded {
     /// The tools whose success a rule asks about.
     awaited_successes: Vec<Glob>,
     approval_lifetime: Option<Duration>,
+    results: Option<LoadedResults>,
     cases: Vec<Case>,
     digest: PolicyDigest,
 }
@@ -230,6 +234,24 @@ impl TomlPolicy {
 impl Policy for TomlPolicy {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
         self.evaluate(action)
+    }
+
+    fn results(&self, _: &Action) -> Option<Results> {
+        let loaded = self.loaded.results.as_ref()?;
+        Some(loaded.results.clone())
+    }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        let tool = action.get_tool();
+        let mut may_be_allowed = self.loaded.default != Decision::Deny;
+        for rule in self.loaded.rules_for(tool) {
+            match rule.effect.then {
+                Some(Decision::Deny) if rule.when.is_none() => return true,
+                Some(Decision::Allow) => may_be_allowed = true,
+                _ => {}
+            }
+        }
+        !may_be_allowed || self.loaded.tools.never_permits(tool)
     }
 
     fn reads_history(&self, action: &Action) -> bool {

@@ -127,4 +127,8 @@ impl Policy for ToolPolicy {
     async fn judge(&self, action: &Action) -> Result<Verdict, Error> {
         self.evaluate(action)
     }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        self.current.load().rules.never_permits(action.get_tool())
+    }
 }

@@ -61,6 +61,18 @@ impl ToolRules {
         Ok(verdict)
     }
 
+    /// Whether the lists or the ceiling deny the tool.
+    pub fn never_permits(&self, tool: Tool<'_>) -> bool {
+        tool.first_match(&self.deny).is_some()
+            || self.leaves_out(tool)
+            || self.escalation(tool.name(), self.place(tool)).is_some()
+    }
+
+    fn leaves_out(&self, tool: Tool<'_>) -> bool {
+        let admits = |pattern| tool.is_admitted_by(pattern);
+        self.is_allowlist && !self.allow.iter().any(admits)
+    }
+
     /// The patterns of `allow` and `deny`, each with its list's name.
     pub fn patterns(&self) -> impl Iterator<Item = (&'static str, &Glob)> {
         let allow = self.allow.iter().map(|pattern| ("allow", pattern));
@@ -107,11 +119,10 @@ impl Check<'_> {
     fn lists(&mut self) {
         let rules = self.rules;
         let tool = self.action.tool_name();
-        let admits = |pattern| self.tool.is_admitted_by(pattern);
         if let Some(pattern) = self.tool.first_match(&rules.deny) {
             let reason = format!("`{tool}` matches `{}` in the deny list.", pattern.as_str());
             self.violations.deny_call("denied_tool", reason);
-        } else if rules.is_allowlist && !rules.allow.iter().any(admits) {
+        } else if rules.leaves_out(self.tool) {
             let reason = format!("`{tool}` is not in the allowlist.");
             self.violations.deny_call("unlisted_tool", reason);
         }

@@ -34,11 +34,7 @@ impl ContextRules {
     /// Applying the rules twice changes nothing, and costs no second copy.
     pub fn apply(&self, action: &mut Cow<'_, Action>) {
         // Fixed values come first, because `server_name` is part of the name that mappings match.
-        for (key, value) in &self.fixed {
-            if !is_cost_key(key) && action.lacks_context(key) {
-                action.to_mut().set_context(key.clone(), value.clone());
-            }
-        }
+        self.apply_fixed(action);
         for mapping in &self.mapped {
             if !action.get_tool().matches(&mapping.tools) {
                 continue;
@@ -58,6 +54,24 @@ impl ContextRules {
                 action.to_mut().set_context(key.clone(), value.clone());
             }
         }
+    }
+
+    /// Adds the fixed values, except costs.
+    pub fn apply_fixed(&self, action: &mut Cow<'_, Action>) {
+        for (key, value) in &self.fixed {
+            if !is_cost_key(key) && action.lacks_context(key) {
+                action.to_mut().set_context(key.clone(), value.clone());
+            }
+        }
+    }
+
+    /// Whether an argument could rename the action's tool, or replace a value in its context.
+    pub fn may_change(&self, action: &Action) -> bool {
+        self.mapped.iter().any(|mapping| {
+            let key = mapping.key.as_str();
+            let names_tool = matches!(key, "server_name" | "tool_name");
+            (names_tool || !action.lacks_context(key)) && action.get_tool().matches(&mapping.tools)
+        })
     }
 
     pub fn add(&mut self, mapping: Mapping) {

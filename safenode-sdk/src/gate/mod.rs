@@ -9,6 +9,7 @@ mod builder;
 mod check;
 mod context;
 mod fail_mode;
+mod foresight;
 mod judge;
 mod listener;
 mod outcome;

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::{SharedPolicy, share};
-use crate::{Action, Error, Policy, Verdict};
+use crate::{Action, Error, Policy, Results, Verdict};
 
 /// Picks a policy by the action's [tenant](Action::get_tenant). Tenants can be added, changed and
 /// removed while the program runs. Clones are the same table.
@@ -88,6 +88,17 @@ impl Policy for ByTenant {
         Ok(Verdict::deny(reason)
             .with_source("by_tenant")
             .with_rule("unknown_tenant"))
+    }
+
+    fn results(&self, action: &Action) -> Option<Results> {
+        self.policy_for(action)?.results(action)
+    }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        match self.policy_for(action) {
+            Some(policy) => policy.never_permits(action),
+            None => action.get_tenant().is_some(),
+        }
     }
 
     fn reads_history(&self, action: &Action) -> bool {

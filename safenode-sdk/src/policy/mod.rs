@@ -3,6 +3,7 @@
 mod by_tenant;
 mod closure;
 mod replaceable;
+mod results;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 pub use self::by_tenant::ByTenant;
 pub use self::replaceable::Replaceable;
+pub use self::results::Results;
 use crate::{Action, Error, Verdict};
 
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -68,6 +70,20 @@ pub trait Policy: Send + Sync + 'static {
         false
     }
 
+    /// What to mask in `action`'s result, and what to restore in its arguments.
+    fn results(&self, action: &Action) -> Option<Results> {
+        let _ = action;
+        None
+    }
+
+    /// Whether the tool's name and the context that `action` already has are enough to deny every
+    /// such call, whatever its arguments. A context value that is absent may yet come. When in
+    /// doubt, say false: a gateway hides such a tool.
+    fn never_permits(&self, action: &Action) -> bool {
+        let _ = action;
+        false
+    }
+
     /// Whether a service judges `action`, and counts each question. Such a policy is asked only
     /// once about an action, while any other is asked again after an approval.
     fn is_remote(&self, action: &Action) -> bool {
@@ -97,6 +113,14 @@ impl<P: Policy> Policy for Arc<P> {
         P::reads_history(self, action)
     }
 
+    fn results(&self, action: &Action) -> Option<Results> {
+        P::results(self, action)
+    }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        P::never_permits(self, action)
+    }
+
     fn is_remote(&self, action: &Action) -> bool {
         P::is_remote(self, action)
     }
@@ -121,6 +145,8 @@ pub(crate) fn share(policy: impl Policy) -> SharedPolicy {
 pub(crate) trait AnyPolicy: Send + Sync {
     fn judge<'a>(&'a self, action: &'a Action) -> BoxFuture<'a, Result<Verdict, Error>>;
     fn reads_history(&self, action: &Action) -> bool;
+    fn results(&self, action: &Action) -> Option<Results>;
+    fn never_permits(&self, action: &Action) -> bool;
     fn is_remote(&self, action: &Action) -> bool;
     fn address(&self) -> Option<&str>;
     fn audit_delay(&self) -> Duration;
@@ -135,6 +161,14 @@ impl<P: Policy> AnyPolicy for Erased<P> {
 
     fn reads_history(&self, action: &Action) -> bool {
         self.0.reads_history(action)
+    }
+
+    fn results(&self, action: &Action) -> Option<Results> {
+        self.0.results(action)
+    }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        self.0.never_permits(action)
     }
 
     fn is_remote(&self, action: &Action) -> bool {

@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use super::{SharedPolicy, share};
-use crate::{Action, Error, Policy, Verdict};
+use crate::{Action, Error, Policy, Results, Verdict};
 
 /// Holds any policy, and lets you put another in its place, of the same type or not. Clones are the
 /// same holder, so keep one and give one to the gate.
@@ -52,6 +52,14 @@ impl Policy for Replaceable {
 
     fn reads_history(&self, action: &Action) -> bool {
         self.current().reads_history(action)
+    }
+
+    fn results(&self, action: &Action) -> Option<Results> {
+        self.current().results(action)
+    }
+
+    fn never_permits(&self, action: &Action) -> bool {
+        self.current().never_permits(action)
     }
 
     fn audit_delay(&self) -> Duration {

@@ -48,6 +48,13 @@ pub(super) fn check(policy: &Loaded, tools: Option<&ToolList>) -> Vec<Lint> {
             lints.extend(message.map(|message| Lint::new(format!("tools.{field}"), message)));
         }
     }
+    if let Some(results) = &policy.results {
+        lints.extend(results.lint());
+        for pattern in results.patterns() {
+            let message = tools.and_then(|list| why_it_names_nothing(pattern, list));
+            lints.extend(message.map(|message| Lint::new("results.restore", message)));
+        }
+    }
     lints
 }
 
