@@ -18,6 +18,7 @@ pub mod rmcp;
 mod run;
 mod turn;
 mod typed;
+mod unfinished;
 mod usage;
 mod wrap;
 
@@ -31,5 +32,6 @@ pub use output::{Inspect, Json, Serialized, ToolOutput};
 pub use policies::DeclaredTools;
 pub use result::{ReplyTo, ToolResult};
 pub use run::Run;
+pub use unfinished::Unfinished;
 pub use usage::Usage;
 pub use wrap::Guarded;

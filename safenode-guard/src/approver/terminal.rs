@@ -5,8 +5,6 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::{Arc, Mutex as SyncMutex, PoisonError};
 
 use safenode_sdk::json;
-use safenode_sdk::redact::Kind;
-use safenode_sdk::redact::printable;
 use safenode_sdk::{Approval, Approver, Review};
 use tokio::sync::{Mutex, oneshot};
 
@@ -15,7 +13,7 @@ const PROMPT: &str = "Run it? [y]es, [n]o and a reason, [e]dit and new JSON argu
 type ReadLine = Arc<dyn Fn(&mut String) -> io::Result<usize> + Send + Sync>;
 
 /// Asks on the terminal, one review at a time. It shows personal data, which the person must judge,
-/// but no credential.
+/// but no credential or card number.
 pub struct TerminalApprover(Mutex<Console>);
 
 struct Console {
@@ -100,7 +98,8 @@ impl Console {
             self.say("\nThe last question has expired. Press Enter for the next one.")?;
             self.line().await?;
         }
-        self.say(&describe(review)?)?;
+        self.say("\n")?;
+        self.say(&review.describe().ok()?)?;
         loop {
             self.say(PROMPT)?;
             let line = self.line().await?;
@@ -120,38 +119,6 @@ impl Console {
             }
         }
     }
-}
-
-/// What the person is shown. They must judge the personal data, so only credentials are taken out.
-fn describe(review: &Review) -> Option<String> {
-    let mut redactor = review.redactor().to_builder();
-    for kind in [
-        Kind::Email,
-        Kind::Phone,
-        Kind::Iban,
-        Kind::CreditCard,
-        Kind::UsSsn,
-    ] {
-        redactor = redactor.disable(kind);
-    }
-    let redactor = redactor.build();
-
-    let tool = redactor.scrub(&review.action.get_tool().qualified_name());
-    let arguments = redactor.redact(review.action.get_payload()).ok()?.value;
-    let arguments = format!("{arguments:#}");
-
-    let mut description = format!("\n`{tool}` needs approval.\n");
-    for line in review
-        .reasons
-        .iter()
-        .map(String::as_str)
-        .chain(arguments.lines())
-    {
-        description.push_str("  ");
-        description.push_str(&printable(line));
-        description.push('\n');
-    }
-    Some(description)
 }
 
 impl fmt::Debug for TerminalApprover {

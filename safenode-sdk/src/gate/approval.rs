@@ -9,8 +9,8 @@ use super::Outcome;
 use super::outcome::People;
 use crate::approvals::{Quorum, recorded_name};
 use crate::policy::BoxFuture;
-use crate::redact::Redactor;
-use crate::{Action, Verdict};
+use crate::redact::{Kind, Redactor, visible};
+use crate::{Action, Error, Verdict};
 
 /// Decides on actions that a policy sent to review. An async closure that takes a [`Review`] is
 /// one.
@@ -83,6 +83,28 @@ impl Review {
         &self.action.redactor
     }
 
+    /// What a person must see to decide, as lines of plain text: the tool, the reasons and the whole
+    /// arguments. Credentials and card numbers are masked, and invisible characters are shown.
+    ///
+    /// # Errors
+    ///
+    /// If the arguments are nested too deeply to mask.
+    pub fn describe(&self) -> Result<String, Error> {
+        let masks = masks_for_approvers(self.redactor());
+        let tool = masks.scrub(&self.action.get_tool().qualified_name());
+        let arguments = masks.redact(self.action.get_payload())?.value;
+        let arguments = format!("{arguments:#}");
+
+        let mut description = format!("`{}` needs approval.\n", visible(&tool));
+        let reasons = self.reasons.iter().map(String::as_str);
+        for line in reasons.chain(arguments.lines()) {
+            description.push_str("  ");
+            description.push_str(&visible(line));
+            description.push('\n');
+        }
+        Ok(description)
+    }
+
     pub(super) fn new(
         action: &Action,
         so_far: &Outcome,
@@ -100,6 +122,15 @@ impl Review {
             trace_id: so_far.service_trace_id().map(String::from),
         }
     }
+}
+
+/// An approver must judge who gets what, so personal data stays.
+pub(crate) fn masks_for_approvers(redactor: &Redactor) -> Redactor {
+    let mut masks = redactor.to_builder();
+    for kind in [Kind::Email, Kind::Phone, Kind::Iban, Kind::UsSsn] {
+        masks = masks.disable(kind);
+    }
+    masks.build()
 }
 
 /// A person's answer to a [`Review`].

@@ -7,7 +7,7 @@ use std::time::Instant;
 use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
-use super::approval::Consent;
+use super::approval::{AnyApprover, Consent};
 use super::judge::Judgement;
 use super::outcome::People;
 use super::permit::Followup;
@@ -27,6 +27,8 @@ pub(super) struct Check<'a> {
     /// What people have approved so far.
     pub(super) consent: Option<Box<Consent>>,
     pub(super) questions: usize,
+    /// Asks in place of the gate's own approver.
+    pub(super) prompt: Option<&'a dyn AnyApprover>,
     /// The action's name, as it may be shown.
     pub(super) name: String,
     /// Who answered, where that is not in `consent`.
@@ -73,6 +75,7 @@ impl<'a> Check<'a> {
             judgement: Judgement::default(),
             consent: None,
             questions: 0,
+            prompt: None,
             name,
             people: None,
             remark: None,

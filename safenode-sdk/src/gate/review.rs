@@ -5,17 +5,36 @@ use std::time::Duration;
 use super::approval::Answer;
 use super::check::{Check, Next};
 use super::outcome::People;
-use super::{Approval, Cause, Edit, Outcome, Review};
+use super::{Approval, Approver, Blocked, Cause, Edit, Gate, Outcome, Permit, Review};
 use crate::approvals::{Asking, Lookup, Queue, Quorum, Standing};
 use crate::store::StoreError;
 use crate::wait::within;
-use crate::{Decision, Verdict};
+use crate::{Action, Decision, Verdict};
 
 /// How often one check asks one more person than it needs, if each approval is followed by a review
 /// for a new reason or is by someone who does not count.
 const SPARE_QUESTIONS: usize = 2;
 /// How long a service's question waits to learn whether the queue has its answer already.
 const LONGEST_LOOKUP: Duration = Duration::from_millis(500);
+
+impl Gate {
+    /// [`check`](Self::check), with a review going to `prompt` in place of the gate's own approver.
+    /// It is for whoever sits at the agent, whose name is not known, so a review that needs named
+    /// people is denied unasked. A gate with a queue still uses that.
+    ///
+    /// # Errors
+    ///
+    /// [`Blocked`], if the action must not run.
+    pub async fn check_with_prompt(
+        &self,
+        action: &Action,
+        prompt: &impl Approver,
+    ) -> Result<Permit, Blocked> {
+        let mut check = Check::new(&self.0, action);
+        check.prompt = Some(prompt);
+        check.decide().await
+    }
+}
 
 impl Check<'_> {
     pub(super) async fn review(&mut self) -> Next {
@@ -35,11 +54,12 @@ impl Check<'_> {
         if let Some(queue) = &settings.queue {
             return self.go_through_queue(queue).await;
         }
+        // One click is one person, and nothing says who.
+        let is_one_click = settings.reviews_elsewhere || self.prompt.is_some();
+        if is_one_click && quorum != Quorum::ANYONE {
+            return self.deny("It needs named approvers, and so the queue of approvals.");
+        }
         if settings.reviews_elsewhere {
-            // One click is one person, and nothing says who.
-            if quorum != Quorum::ANYONE {
-                return self.deny("It needs named approvers, and so the queue of approvals.");
-            }
             return self.count_as_if_approved().await;
         }
         if self.is_approved(quorum) {
@@ -187,7 +207,7 @@ impl Check<'_> {
     /// The person's answer, or `None` if nobody can be asked.
     async fn ask(&mut self, quorum: Quorum) -> Option<Approval> {
         let settings = self.settings;
-        let approver = settings.approver.as_ref()?;
+        let approver = self.prompt.or(settings.approver.as_deref())?;
         if self.questions >= usize::from(quorum.people) + SPARE_QUESTIONS {
             return None;
         }

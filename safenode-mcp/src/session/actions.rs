@@ -1,0 +1,102 @@
+//! Makes the actions that the gate judges.
+
+use std::sync::Arc;
+
+use safenode_sdk::{Action, Gate, Id};
+use serde_json::{Value, json};
+
+use super::frame::Members;
+use super::request::{Request, arguments_of_read};
+use super::wire::id_text;
+use crate::RunName;
+use crate::gateway::Shared;
+
+/// What every action of one conversation has in common.
+pub(super) struct Actions {
+    gate: Gate,
+    action_type: Option<String>,
+    context: Members,
+    has_made_up_run: bool,
+    /// Stands for the run where there is no call, as when a notification is masked.
+    pub of_run: Action,
+}
+
+impl Actions {
+    pub fn new(shared: &Shared, run: RunName) -> Self {
+        let given = shared.gate.add_context(Action::new("mcp"));
+        let mut context = Members::new();
+        let server_name = shared.server_name.as_deref().map(Value::from);
+        if let Some(name) = server_name.or_else(|| given.get_context().get("server_name").cloned())
+        {
+            context.insert("server_name".into(), name);
+        }
+        let lasting_run = match run {
+            RunName::Lasting(run) => Some(run),
+            RunName::MadeUp => given.get_run().map(String::from),
+        };
+        let has_made_up_run = lasting_run.is_none();
+        let run = lasting_run.unwrap_or_else(|| format!("mcp-{}", Id::unique()));
+        context.insert("session_id".into(), run.into());
+
+        let mut actions = Self {
+            gate: shared.gate.clone(),
+            action_type: shared.action_type.clone(),
+            context,
+            has_made_up_run,
+            of_run: given,
+        };
+        actions.of_run = actions.of_tool("mcp");
+        actions
+    }
+
+    /// A call of the tool with no arguments, as the policies would see it.
+    pub fn of_tool(&self, name: &str) -> Action {
+        self.gate.add_context(self.bare(name))
+    }
+
+    /// What a message that could not be read as a call is recorded as.
+    pub fn unreadable(&self) -> Action {
+        self.bare("(unreadable)")
+    }
+
+    /// `server_identity` tells the server from others, to the queue of approvals.
+    pub fn of_request(&self, request: &Request, server_identity: &[u8]) -> Action {
+        let target = &request.target;
+        let mut action = if target.is_tool_call() {
+            let arguments = Arc::clone(request.arguments());
+            self.bare(&target.name).payload_json(arguments)
+        } else {
+            match arguments_of_read(&target.name) {
+                Ok(arguments) => self.bare(target.method).payload_json(arguments),
+                Err(why) => self.bare(target.method).invalid(why),
+            }
+        };
+        action = action.call_id(id_text(&request.id));
+        if self.gate.has_queue() {
+            let input = &request.input;
+            let unjudged = json!([target.more, input.state, input.responses]);
+            action = action.bound_to(server_identity);
+            action = action.bound_to(unjudged.to_string());
+        }
+        self.gate.add_context(action)
+    }
+
+    fn bare(&self, name: &str) -> Action {
+        let mut context = self.context.clone();
+        let mut fields = Members::new();
+        if let Some(action_type) = &self.action_type {
+            context.insert("tool_name".into(), name.into());
+            fields.insert("action_type".into(), action_type.as_str().into());
+        } else {
+            fields.insert("name".into(), name.into());
+            fields.insert("arguments".into(), Value::Null);
+        }
+        fields.insert("context".into(), context.into());
+        let action = Action::from_json(fields.into());
+        if self.has_made_up_run {
+            action.with_made_up_run()
+        } else {
+            action
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Decides what one message from the server is, and reads no more of it than that needs.
+
+use std::borrow::Cow;
+
+use safenode_sdk::{Ending, json};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::listing::TOOLS_CHANGED;
+use super::open::Open;
+use super::results::Shape;
+use super::{Session, wire};
+use crate::lock;
+
+/// A server's message, without its contents.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    id: Option<Value>,
+    #[serde(borrow)]
+    method: Option<Cow<'a, str>>,
+    result: Option<Shape>,
+    error: Option<IgnoredAny>,
+}
+
+/// What the client gets in place of a message.
+pub(super) enum Delivery {
+    Same,
+    Changed(Vec<u8>),
+    Nothing,
+}
+
+impl Delivery {
+    pub fn of(message: &Value, is_changed: bool) -> Self {
+        if is_changed {
+            Self::Changed(wire::bytes(message))
+        } else {
+            Self::Same
+        }
+    }
+}
+
+#[allow(
+    clippy::wrong_self_convention,
+    reason = "`from` is where a message comes from"
+)]
+impl Session {
+    /// What the client gets for a message from the server: the same bytes, unless something in them
+    /// had to change. Await each before the next.
+    pub async fn from_server(&self, message: Vec<u8>) -> Option<Vec<u8>> {
+        // Only a short message can be one of the notifications that matter in any case.
+        let may_matter = message.len() < 4096 || !self.open.is_empty() || self.vets_everything();
+        if !may_matter {
+            return Some(message);
+        }
+        let delivery = if message.trim_ascii_start().starts_with(b"[") {
+            self.take_batch(&message).await
+        } else {
+            self.take_message(&message).await
+        };
+        match delivery {
+            Delivery::Same => Some(message),
+            Delivery::Changed(message) => Some(message),
+            Delivery::Nothing => None,
+        }
+    }
+
+    /// Whether a message that cannot be read could carry something past us.
+    fn vets_everything(&self) -> bool {
+        self.masks_results() || self.shared().pins.is_some()
+    }
+
+    async fn take_batch(&self, batch: &[u8]) -> Delivery {
+        let Ok(messages) = serde_json::from_slice::<Vec<&RawValue>>(batch) else {
+            return self.unreadable(None);
+        };
+        let mut delivered = Vec::new();
+        let mut is_changed = false;
+        for message in messages {
+            let message = message.get().as_bytes();
+            let delivery = self.take_message(message).await;
+            is_changed |= !matches!(delivery, Delivery::Same);
+            match delivery {
+                Delivery::Same => delivered.push(message.to_vec()),
+                Delivery::Changed(message) => delivered.push(message),
+                Delivery::Nothing => {}
+            }
+        }
+        if !is_changed {
+            return Delivery::Same;
+        }
+        if delivered.is_empty() {
+            return Delivery::Nothing;
+        }
+        Delivery::Changed([b"[", &delivered.join(&b',')[..], b"]"].concat())
+    }
+
+    async fn take_message(&self, bytes: &[u8]) -> Delivery {
+        let is_object = bytes.trim_ascii_start().starts_with(b"{");
+        let envelope = serde_json::from_slice::<Envelope<'_>>(bytes).ok();
+        let Some(envelope) = envelope.filter(|_| is_object) else {
+            return self.unreadable(id_of_answer(bytes).as_ref());
+        };
+        let is_answer = envelope.result.is_some() || envelope.error.is_some();
+        match envelope.method {
+            Some(method) if !is_answer => self.take_notice(&method, bytes).await,
+            _ => {
+                let shape = envelope.result.filter(|_| envelope.error.is_none());
+                self.take_answer(envelope.id, shape, bytes).await
+            }
+        }
+    }
+
+    /// `shape` is `None` for an error.
+    async fn take_answer(&self, id: Option<Value>, shape: Option<Shape>, bytes: &[u8]) -> Delivery {
+        let open = id.as_ref().and_then(|id| self.open.remove_answered(id));
+        // Told by what it holds too, since a client may match an id that we do not.
+        let has_tools = shape.as_ref().is_some_and(Shape::has_tools);
+        match open {
+            Some(Open::Running { permit, target }) => {
+                self.end_round(id, permit, target, shape, bytes).await
+            }
+            Some(Open::OwnToolList(send_page)) => {
+                let mut page = parse(bytes).and_then(|mut all| Some(all.get_mut("result")?.take()));
+                if let Some(page) = &mut page {
+                    self.filter_tools(page);
+                }
+                let _ = send_page.send(page);
+                Delivery::Nothing
+            }
+            Some(Open::Description | Open::Listening { .. }) => Delivery::Same,
+            Some(Open::ToolList) if !has_tools => Delivery::Same,
+            None if !has_tools && !self.masks_results() => Delivery::Same,
+            open => {
+                let Some(mut message) = parse(bytes) else {
+                    return self.unreadable(id.as_ref());
+                };
+                match self.change_answer(open, &mut message).await {
+                    Ok(is_changed) => Delivery::of(&message, is_changed),
+                    Err(error) => self.withheld(id.as_ref(), &error),
+                }
+            }
+        }
+    }
+
+    async fn change_answer(
+        &self,
+        open: Option<Open>,
+        message: &mut Value,
+    ) -> Result<bool, safenode_sdk::Error> {
+        let mut nothing = Value::Null;
+        let result = message.get_mut("result").unwrap_or(&mut nothing);
+        let is_changed = match open {
+            Some(Open::Initialize) => return Ok(self.take_handshake(result)),
+            Some(Open::ToolList) => return Ok(self.filter_tools(result)),
+            Some(Open::TaskStatus) => self.note_task_status(result),
+            Some(Open::TaskResult { task }) => self.note_task_result(&task, result),
+            _ => self.filter_tools(result),
+        };
+        Ok(self.mask_answer(message).await? || is_changed)
+    }
+
+    fn take_handshake(&self, result: &mut Value) -> bool {
+        let revision = wire::text_at(result, "/protocolVersion").map(String::from);
+        lock(&self.conversation.handshake).revision = revision;
+        // A client listens for changes only if it is told that there may be some.
+        wire::set_at(result, "/capabilities/tools", "listChanged", true.into())
+    }
+
+    /// Takes a notification, or a request of the server's own.
+    async fn take_notice(&self, method: &str, bytes: &[u8]) -> Delivery {
+        const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+        let is_about_task = matches!(method, "notifications/tasks" | "notifications/tasks/status");
+        match method {
+            TOOLS_CHANGED => {
+                self.conversation.catalog.clear();
+                return Delivery::Same;
+            }
+            // These are for the user or the client, and never reach the model.
+            "elicitation/create"
+            | "notifications/cancelled"
+            | "notifications/resources/updated" => {
+                return Delivery::Same;
+            }
+            ACKNOWLEDGED => {}
+            _ if is_about_task || self.masks_results() => {}
+            _ => return Delivery::Same,
+        }
+        let Some(mut message) = parse(bytes) else {
+            return self.unreadable(None);
+        };
+        let Some(params) = message.get_mut("params") else {
+            return Delivery::Same;
+        };
+        if method == ACKNOWLEDGED {
+            let is_changed = self.acknowledge(params);
+            return Delivery::of(&message, is_changed);
+        }
+        let has_warning = is_about_task && self.note_task_status(params);
+        match self.mask(params).await {
+            Ok(is_masked) => Delivery::of(&message, is_masked || has_warning),
+            Err(error) => self.withheld(None, &error),
+        }
+    }
+
+    /// For a message that cannot be read. `id` is that of the request which it answers.
+    pub(super) fn unreadable(&self, id: Option<&Value>) -> Delivery {
+        if !self.vets_everything() {
+            if let Some(id) = id {
+                self.open.remove_answered(id);
+            }
+            return Delivery::Same;
+        }
+        let why = "its message is not JSON that can be checked, and was withheld";
+        let Some(id) = id else {
+            self.gateway.note(format_args!("the server: {why}"));
+            return Delivery::Nothing;
+        };
+        let error = self.fail(id, why, Ending::Withheld);
+        error.map_or(Delivery::Nothing, Delivery::Changed)
+    }
+}
+
+pub(super) fn parse(message: &[u8]) -> Option<Value> {
+    json::parse_wrapped(message, 4).ok()
+}
+
+fn id_of_answer(message: &[u8]) -> Option<Value> {
+    let mut ids = super::IdFinder::of_answers();
+    ids.feed(message);
+    ids.finish().pop()
+}
