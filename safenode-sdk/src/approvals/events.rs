@@ -31,8 +31,8 @@ named_enum! {
     }
 }
 
-/// Something that happened to a request. It is a summary, with no arguments, user or run, and so may
-/// be posted to a chat.
+/// Something that happened to a request. It is a summary, with no arguments, user or run, and so
+/// may be posted to a chat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Event {
@@ -111,7 +111,8 @@ impl Approvals {
     }
 }
 
-/// A stream of [`Event`]s, each given once.
+/// A stream of [`Event`]s, each given once. One that cannot be read, such as a newer version's
+/// kind, is skipped with a `tracing` warning.
 #[derive(Debug)]
 pub struct Events {
     approvals: Approvals,
@@ -157,9 +158,11 @@ impl Events {
             let documents = self.approvals.ledger.documents(&page).await?;
             let started = *started.get_or_insert(documents.now);
             for document in &documents.found {
-                if !self.seen.contains(&document.key) {
-                    self.ready.push_back(shelves::parse(document)?);
-                    self.seen.insert(document.key.clone());
+                if self.seen.insert(document.key.clone()) {
+                    match shelves::parse(document) {
+                        Ok(event) => self.ready.push_back(event),
+                        Err(error) => tracing::warn!(%error, "an event is skipped"),
+                    }
                 }
                 after.clone_from(&document.key);
             }

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode, Uri};
 use safenode_sdk::approvals::webhook::{Notice, Secret, VerifyError, Webhook, WebhookBuilder};
 use safenode_sdk::approvals::{EventKind, Queue};
-use safenode_sdk::store::MemoryStore;
+use safenode_sdk::store::{Commit, MemoryStore, Selection, Store, Write};
 use safenode_sdk::{Action, Gate, Verdict};
 use safenode_tests::{Counter, random, serve};
 use serde_json::json;
@@ -25,8 +25,12 @@ fn secret() -> Secret {
 }
 
 fn gate() -> Gate {
+    gate_on(MemoryStore::new())
+}
+
+fn gate_on(store: MemoryStore) -> Gate {
     Gate::builder(|_: &Action| Verdict::review("It needs a person."))
-        .store(MemoryStore::new())
+        .store(store)
         .queue(Queue::new())
         .build()
 }
@@ -202,6 +206,39 @@ async fn events_that_fail_hold_up_no_other() {
     while tried.len() < 41 {
         tried.insert(endpoint.next().await.notice.event.tool);
     }
+}
+
+#[tokio::test]
+async fn what_a_newer_version_wrote_holds_up_nothing_and_is_left_for_it() {
+    let store = MemoryStore::new();
+    let gate = gate_on(store.clone());
+    // A delivery that is never answered shows where this endpoint's keys start.
+    let mut endpoint = Endpoint::new(|notice| {
+        let is_answered = notice.event.tool != "hangs";
+        is_answered.then(|| ().into_response())
+    })
+    .await;
+    ask(&gate, "hangs").await;
+    start(endpoint.webhook().timeout(Duration::MAX), &gate);
+    endpoint.next().await;
+    let outbox = Selection::after("webhook_outbox", "", 100);
+    let leased = store.documents(&outbox).await.unwrap().found.remove(0);
+    let (prefix, _) = leased.key.split_once('/').unwrap();
+
+    let unknown = r#"{"kind": "escalated"}"#;
+    let mut commit = Commit::new(None);
+    let now = store.documents(&outbox).await.unwrap().now.as_microsecond();
+    commit.writes = vec![Write::put("event", format!("{now:018}-new"), unknown)];
+    for number in 0..40 {
+        let key = format!("{prefix}/{number:018}/new/0");
+        commit.writes.push(Write::put(outbox.shelf, key, unknown));
+    }
+    store.commit(&commit).await.unwrap();
+
+    let id = ask(&gate, "refund").await;
+    assert_eq!(endpoint.next().await.notice.event.request, id);
+    let kept = store.documents(&outbox).await.unwrap().found;
+    assert_eq!(kept.iter().filter(|kept| kept.body == unknown).count(), 40);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -86,40 +86,39 @@ impl Outbox {
         Ok(())
     }
 
-    /// Leases up to `most` of the deliveries that are due, and adds them to `leases`.
+    /// Leases deliveries that are due, until `leases` holds `most`.
     pub async fn lease(
         &self,
         most: usize,
         time: Duration,
         leases: &mut Vec<Lease>,
     ) -> Result<(), StoreError> {
-        if most == 0 {
-            return Ok(());
-        }
-        let start = Selection::after(OUTBOX, self.prefix.as_str(), most);
-        let documents = self.ledger.documents(&start).await?;
-        // `~` sorts after the slash that follows the time.
-        let last_due = format!("{}{}~", self.prefix, key_of(documents.now));
-        let mut damage = Ok(());
-        for document in documents
-            .found
-            .iter()
-            .take_while(|found| found.key < last_due)
-        {
-            let delivery = match shelves::parse(document) {
-                Ok(delivery) => delivery,
-                Err(error) => {
-                    damage = Err(error);
-                    continue;
-                }
+        let mut after = self.prefix.clone();
+        while leases.len() < most {
+            let page = Selection::after(OUTBOX, after.as_str(), most - leases.len());
+            let documents = self.ledger.documents(&page).await?;
+            let Some(last) = documents.found.last() else {
+                break;
             };
-            let put = self.put(&delivery, documents.now, time)?;
-            let key = put.key.clone();
-            if shelves::try_write(&self.ledger, vec![take(document), put]).await? {
-                leases.push(Lease { key, delivery });
+            after.clone_from(&last.key);
+            // `~` sorts after the slash that follows the time.
+            let last_due = format!("{}{}~", self.prefix, key_of(documents.now));
+            for document in &documents.found {
+                if document.key > last_due {
+                    return Ok(());
+                }
+                // One that a newer version filed is left for that version to send.
+                let Ok(delivery) = shelves::parse(document) else {
+                    continue;
+                };
+                let put = self.put(&delivery, documents.now, time)?;
+                let key = put.key.clone();
+                if shelves::try_write(&self.ledger, vec![take(document), put]).await? {
+                    leases.push(Lease { key, delivery });
+                }
             }
         }
-        damage
+        Ok(())
     }
 
     /// For a delivery that was made.
