@@ -24,6 +24,7 @@
 //! # });
 //! ```
 
+mod asker;
 mod decide;
 mod events;
 mod queue;
@@ -44,7 +45,7 @@ pub use self::queue::Queue;
 pub(crate) use self::queue::{Asking, Lookup, Standing};
 pub use self::quorum::Quorum;
 pub(crate) use self::quorum::{is_same_person, recorded_name};
-pub use self::request::{Rejection, Request, State, Vote};
+pub use self::request::{Rejection, Request, State, Summary, Vote};
 use crate::Error;
 use crate::store::{Ledger, Store};
 
@@ -53,7 +54,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The requests in one store: to show them, decide them and wait for them. Cheap to clone.
 ///
-/// Whoever holds one can approve under any name, so keep it, and the store, out of an agent's reach.
+/// Whoever holds one can approve under any name, so keep it, and the store, out of an agent's
+/// reach.
 #[derive(Clone)]
 pub struct Approvals {
     ledger: Arc<Ledger>,
@@ -69,13 +71,34 @@ impl Approvals {
         Self { ledger }
     }
 
-    /// The requests that wait for a person, from the oldest.
+    /// The requests that wait for a person, from the oldest. This reads all of their arguments, so
+    /// to poll or to show one page, start from [`summaries`](Self::summaries).
     ///
     /// # Errors
     ///
     /// [`Error::Store`], if the store does not answer.
     pub async fn waiting(&self) -> Result<Vec<Request>, Error> {
-        Ok(shelves::waiting_requests(&self.ledger).await?)
+        self.still_waiting(&self.summaries().await?).await
+    }
+
+    /// A summary of each request that waits, from the oldest. No arguments are read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if the store does not answer.
+    pub async fn summaries(&self) -> Result<Vec<Summary>, Error> {
+        let waiting = shelves::waiting(&self.ledger).await?;
+        Ok(waiting.into_iter().map(|listed| listed.summary).collect())
+    }
+
+    /// Those of these requests that still wait, in full, from the oldest. One that cannot be read
+    /// is left out, with a `tracing` warning.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if the store does not answer.
+    pub async fn still_waiting(&self, summaries: &[Summary]) -> Result<Vec<Request>, Error> {
+        Ok(shelves::waiting_requests(&self.ledger, summaries).await?)
     }
 
     /// The request with this id. One is kept for 7 days after it expires.

@@ -6,8 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
+use super::asker::Asker;
 use super::shelves::{
-    self, CALLS, ID_LEN, MOST_TRIES, MOST_WAITING, QUEUE, SeenReview, Stored, digest_of,
+    self, CALLS, ID_LEN, Listed, MOST_TRIES, MOST_WAITING, QUEUE, SeenReview, Stored, digest_of,
 };
 use super::{Event, EventKind, Quorum, Rejection, Request, State, Vote};
 use crate::redact::{Kind, Redactor};
@@ -25,17 +26,20 @@ const LARGEST_VIEW: usize = 1 << 20;
 pub struct Queue {
     lifetime: Duration,
     most_per_run: usize,
+    most_anonymous: usize,
     most_in_all: usize,
     /// This process adds requests one at a time, since each would only make the others start again.
     adding: Arc<Mutex<()>>,
 }
 
 impl Queue {
-    /// A queue whose requests last 24 hours. At most 20 wait for each run, and 1,000 in all.
+    /// A queue whose requests last 24 hours. At most 20 wait for each run, 200 with no run or user,
+    /// and 1,000 in all.
     pub fn new() -> Self {
         Self {
             lifetime: DEFAULT_LIFETIME,
             most_per_run: 20,
+            most_anonymous: 200,
             most_in_all: 1000,
             adding: Arc::default(),
         }
@@ -48,8 +52,17 @@ impl Queue {
     }
 
     /// How many of one run's requests may wait. A further call is denied.
+    ///
+    /// Each user or session in a run has this many, as has each user outside of any run.
     pub fn most_per_run(mut self, most: usize) -> Self {
         self.most_per_run = most;
+        self
+    }
+
+    /// How many requests with no run and no user may wait, for each tenant. A further call is
+    /// denied.
+    pub fn most_anonymous(mut self, most: usize) -> Self {
+        self.most_anonymous = most;
         self
     }
 
@@ -57,6 +70,16 @@ impl Queue {
     pub fn most_in_all(mut self, most: usize) -> Self {
         self.most_in_all = most.min(MOST_WAITING);
         self
+    }
+
+    fn has_room_for(&self, asker: &Asker, waiting: &[Listed]) -> bool {
+        let most = if asker.is_anonymous {
+            self.most_anonymous
+        } else {
+            self.most_per_run
+        };
+        let theirs = waiting.iter().filter(|listed| listed.asker == asker.digest);
+        theirs.count() < most && waiting.len() < self.most_in_all
     }
 }
 
@@ -238,25 +261,18 @@ impl Asking<'_> {
             });
             has_changed = true;
         }
+        if has_changed {
+            request.revision = request.revision.saturating_add(1);
+        }
         has_changed
     }
 
     /// `None` if someone else added a request first.
     async fn add(&self, queue: &Queue, lookup: Lookup) -> Result<Option<Standing>, Error> {
-        let turn = self
-            .ledger
-            .documents(&Selection::one(QUEUE, "turn"))
-            .await?;
-        let run = self
-            .action
-            .get_run()
-            .map(|run| digest_of(&run))
-            .unwrap_or_default();
-        let waiting = shelves::waiting(self.ledger).await?;
-        let of_this_run = waiting
-            .iter()
-            .filter(|listed| !run.is_empty() && listed.body == run);
-        if of_this_run.count() >= queue.most_per_run || waiting.len() >= queue.most_in_all {
+        let turn = Selection::one(QUEUE, "turn");
+        let turn = self.ledger.documents(&turn).await?;
+        let asker = Asker::of(self.action);
+        if !queue.has_room_for(&asker, &shelves::waiting(self.ledger).await?) {
             return Ok(Some(Standing::Full(too_many_requests())));
         }
 
@@ -267,11 +283,15 @@ impl Asking<'_> {
         let mut stored = Stored {
             request: self.view(lookup.now, lifetime).await?,
             call: lookup.call,
-            run,
+            asker: asker.digest,
+            user: None,
             reviews: Vec::new(),
             version: None,
             now: lookup.now,
         };
+        if let Some(user) = self.action.get_user() {
+            stored.user = Some(stored.digest_of_person(&user));
+        }
         self.catch_up(&mut stored);
         let id = stored.request.id.clone();
         let mut writes = stored.writes()?;
@@ -314,6 +334,7 @@ impl Asking<'_> {
         Ok(Request {
             id: shelves::random_hex(ID_LEN)?,
             state: State::Waiting,
+            revision: 0,
             created: now,
             expires: now.checked_add(lifetime).map_err(StoreError::new)?,
             action_type: (action.name() != tool.name()).then(|| id("", action.name())),

@@ -79,14 +79,16 @@ impl Default for Quorum {
 }
 
 pub(crate) fn is_same_person(one: &str, other: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        // A recorded name is cut short, and a user's id is not.
-        let recorded = name.trim().chars().take(LONGEST_NAME);
-        recorded
-            .filter(|c| *c != ' ' && !is_invisible(*c))
-            .flat_map(char::to_lowercase)
-    }
     letters(one).eq(letters(other))
+}
+
+/// What counts when names are compared.
+pub(super) fn letters(name: &str) -> impl Iterator<Item = char> {
+    // A recorded name is cut short, and a user's id is not.
+    let recorded = name.trim().chars().take(LONGEST_NAME);
+    recorded
+        .filter(|c| *c != ' ' && !is_invisible(*c))
+        .flat_map(char::to_lowercase)
 }
 
 /// A person's name in a form that is fit for a record, unless it is blank. An auditor must be able

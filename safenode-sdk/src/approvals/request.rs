@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Quorum;
+use super::{Quorum, is_same_person};
 use crate::verdict::named_enum;
 
 named_enum! {
@@ -35,6 +35,10 @@ pub struct Request {
     pub id: String,
     /// Where it stands.
     pub state: State,
+    /// Rises when a policy finds a new reason for review or needs more people. Give the one that a
+    /// person saw to [`approve_revision`](super::Approvals::approve_revision).
+    #[serde(default)]
+    pub revision: u32,
     /// When the call was first made.
     pub created: Timestamp,
     /// When it stops counting, whether or not it was decided.
@@ -74,6 +78,24 @@ pub struct Request {
     pub rejection: Option<Rejection>,
 }
 
+/// A [`Request`] without its call. It is small, however large the arguments are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The request's id.
+    pub id: String,
+    /// Its [revision](Request::revision).
+    pub revision: u32,
+    /// When the call was first made.
+    pub created: Timestamp,
+    /// When it stops counting.
+    pub expires: Timestamp,
+    /// Who must approve.
+    pub quorum: Quorum,
+    /// How many more people must.
+    pub approvals_needed: u8,
+}
+
 /// One person's approval.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -82,6 +104,9 @@ pub struct Vote {
     pub name: String,
     /// When they gave it.
     pub time: Timestamp,
+    /// Whether they are the call's own user.
+    #[serde(default)]
+    pub is_own_call: bool,
 }
 
 /// One person's no.
@@ -99,10 +124,35 @@ pub struct Rejection {
 impl Request {
     /// How many more people must approve.
     pub fn approvals_needed(&self) -> u8 {
-        let names = self.approvals.iter().map(|vote| vote.name.as_str());
+        let counts = |vote: &&Vote| !(vote.is_own_call && self.quorum.others_only);
+        let votes = self.approvals.iter().filter(counts);
+        let names = votes.map(|vote| vote.name.as_str());
         let has_fresh_approval = self.approvals.len() > self.earlier_approvals;
         let lacking = self.quorum.lacks(names, self.user.as_deref());
         lacking.max(u8::from(!has_fresh_approval))
+    }
+
+    /// Whether this person has approved it, with all of its present reasons.
+    pub fn is_approved_by(&self, name: &str) -> bool {
+        let mut fresh = self.approvals.iter().skip(self.earlier_approvals);
+        fresh.any(|vote| is_same_person(&vote.name, name))
+    }
+
+    /// Whether it needs other people than this one, who is its `user`.
+    pub fn excludes(&self, name: &str) -> bool {
+        !self.quorum.admits(name, self.user.as_deref())
+    }
+
+    /// What a list of requests needs of it.
+    pub fn summary(&self) -> Summary {
+        Summary {
+            id: self.id.clone(),
+            revision: self.revision,
+            created: self.created,
+            expires: self.expires,
+            quorum: self.quorum,
+            approvals_needed: self.approvals_needed(),
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | `request` | the id | a [`Stored`] |
 //! | `call` | a call's digest | the id of its request, until that is used or expires |
-//! | `waiting` | the id | a digest of its run, while it waits |
+//! | `waiting` | the id | a [`Listed`], while it waits |
 //! | `event` | its id | an [`Event`](super::Event) |
 //! | `approver` | a digest of a token | its owner's name |
 //! | `queue` | `key` | the key of the digests |
@@ -17,7 +17,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Request, State};
+use super::quorum::letters;
+use super::{Request, State, Summary};
 use crate::Id;
 use crate::store::{
     Commit, Committed, Document, Expect, Keys, Ledger, Selection, StoreError, Write,
@@ -43,8 +44,11 @@ pub(crate) struct Stored {
     pub request: Request,
     /// The digest of the call.
     pub call: String,
-    /// The digest of the run that it counts towards.
-    pub run: String,
+    /// A digest of the [`Asker`](super::asker::Asker) whose cap it counts towards.
+    #[serde(alias = "run")]
+    pub asker: String,
+    /// A digest of the call's user, whose id may be masked in the request.
+    pub user: Option<String>,
     /// The reviews that people have been shown.
     pub reviews: Vec<SeenReview>,
     #[serde(skip)]
@@ -52,6 +56,13 @@ pub(crate) struct Stored {
     /// The store's time when it was read.
     #[serde(skip)]
     pub now: Timestamp,
+}
+
+/// What is known of a waiting request without reading it.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Listed {
+    pub asker: String,
+    pub summary: Summary,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -80,6 +91,13 @@ impl Stored {
         left.try_into().unwrap_or_default()
     }
 
+    /// The same for every spelling of one person's name, and for no other request.
+    pub fn digest_of_person(&self, name: &str) -> String {
+        let mut text = self.request.id.clone();
+        text.extend(letters(name));
+        digest_of(&text)
+    }
+
     /// Saves the request, unless someone has changed it since it was read.
     pub fn writes(&self) -> Result<Vec<Write>, StoreError> {
         let id = &self.request.id;
@@ -87,10 +105,15 @@ impl Stored {
         let save = Write::put(REQUESTS, id, body)
             .expecting(self.version.map_or(Expect::Absent, Expect::Version))
             .kept_for(self.time_left() + AFTERLIFE);
-        let list = match self.request.state {
-            State::Waiting => Write::put(WAITING, id, &self.run).kept_for(self.time_left()),
-            _ => Write::delete(WAITING, id),
+        if self.request.state != State::Waiting {
+            return Ok(vec![save, Write::delete(WAITING, id)]);
+        }
+        let listed = Listed {
+            asker: self.asker.clone(),
+            summary: self.request.summary(),
         };
+        let listed = serde_json::to_string(&listed).map_err(StoreError::new)?;
+        let list = Write::put(WAITING, id, listed).kept_for(self.time_left());
         Ok(vec![save, list])
     }
 }
@@ -115,24 +138,40 @@ pub(super) async fn request(ledger: &Ledger, id: &str) -> Result<Option<Stored>,
         .transpose()
 }
 
-pub(super) async fn waiting(ledger: &Ledger) -> Result<Vec<Document>, StoreError> {
+/// From the oldest.
+pub(super) async fn waiting(ledger: &Ledger) -> Result<Vec<Listed>, StoreError> {
     let all = Selection::after(WAITING, "", MOST_WAITING);
-    Ok(ledger.documents(&all).await?.found)
+    let mut waiting = Vec::new();
+    for document in ledger.documents(&all).await?.found {
+        // A request that another version listed must still be counted and shown.
+        let mut listed: Listed = parse(&document).unwrap_or_default();
+        listed.summary.id = document.key;
+        waiting.push(listed);
+    }
+    waiting.sort_by_key(|listed| listed.summary.created);
+    Ok(waiting)
 }
 
-pub(super) async fn waiting_requests(ledger: &Ledger) -> Result<Vec<Request>, StoreError> {
-    const READ_AT_ONCE: usize = 100;
+pub(super) async fn waiting_requests(
+    ledger: &Ledger,
+    summaries: &[Summary],
+) -> Result<Vec<Request>, StoreError> {
+    // Each may be 1 MiB, and a read has a deadline.
+    const READ_AT_ONCE: usize = 25;
 
     let mut requests = Vec::new();
-    for listed in waiting(ledger).await?.chunks(READ_AT_ONCE) {
-        let ids = listed.iter().map(|document| document.key.clone());
+    for chunk in summaries.chunks(READ_AT_ONCE) {
+        let ids = chunk.iter().map(|summary| summary.id.clone());
         let selection = Selection {
             shelf: REQUESTS,
             keys: Keys::These(ids.collect()),
         };
         let documents = ledger.documents(&selection).await?;
         for document in &documents.found {
-            requests.push(Stored::read(document, documents.now)?.request);
+            match Stored::read(document, documents.now) {
+                Ok(stored) => requests.push(stored.request),
+                Err(error) => tracing::warn!(%error, "a request is left out of the list"),
+            }
         }
     }
     requests.retain(|request| request.state == State::Waiting);

@@ -6,7 +6,8 @@ use futures_util::future::join_all;
 use safenode_local::server::Server;
 use safenode_sdk::approvals::{DecideError, EventKind, Queue, Quorum, State};
 use safenode_sdk::log::{DecisionLog, Reader};
-use safenode_sdk::store::{MemoryStore, Store};
+use safenode_sdk::redact::Redactor;
+use safenode_sdk::store::{Commit, MemoryStore, Store, Write};
 use safenode_sdk::{Action, Approval, Cause, Gate, Review, Verdict};
 use serde_json::json;
 
@@ -421,4 +422,121 @@ async fn one_services_approval_does_not_settle_anothers_review() {
     };
     approve(&gate(&staging), &refund(60), "ana").await;
     pending(&gate(&live), &refund(60)).await;
+}
+
+#[tokio::test]
+async fn a_reason_that_was_added_after_the_person_looked_is_not_approved_unseen() {
+    let store = MemoryStore::new();
+    let gate = replica(&store, PERSON);
+    let approvals = gate.approvals();
+    let id = pending(&gate, &refund(60)).await;
+    let seen = approvals.get(&id).await.unwrap().unwrap().revision;
+
+    let fraud = "[[rule]]\nid = 'fraud'\nthen = 'review'\n";
+    let stricter = replica(&store, &format!("{PERSON}{fraud}"));
+    pending(&stricter, &refund(60)).await;
+    let stale = approvals.approve_revision(&id, "ana", seen).await;
+    let Err(DecideError::Changed(request)) = stale else {
+        panic!("{stale:?}");
+    };
+    assert_eq!(request.rules, ["person", "fraud"]);
+
+    // Asking again changes nothing, so the second look holds.
+    pending(&stricter, &refund(60)).await;
+    let fresh = approvals.approve_revision(&id, "ana", request.revision);
+    fresh.await.unwrap();
+    assert!(stricter.check(&refund(60)).await.is_ok());
+}
+
+#[tokio::test]
+async fn an_approval_is_either_withdrawn_or_used() {
+    let gate = replica(&DistantStore::default(), PERSON);
+    let approvals = gate.approvals();
+    let id = approve(&gate, &refund(60), "ana").await;
+    approvals.withdraw(&id, "bo", "A mistake.").await.unwrap();
+    let blocked = gate.check(&refund(60)).await.unwrap_err();
+    assert_eq!(blocked.rejected_by(), Some("bo"));
+
+    // Each round starts the withdrawal at a later step of the check.
+    let mut outcomes = Vec::new();
+    for delay in 0..10 {
+        let action = refund(70 + delay);
+        let id = approve(&gate, &action, "ana").await;
+        let withdrawal = async {
+            for _ in 0..delay {
+                tokio::task::yield_now().await;
+            }
+            approvals.withdraw(&id, "bo", "").await
+        };
+        let (withdrawn, checked) = tokio::join!(withdrawal, gate.check(&action));
+        assert_ne!(withdrawn.is_ok(), checked.is_ok());
+        outcomes.push(checked.is_ok());
+    }
+    assert!(outcomes.contains(&true) && outcomes.contains(&false));
+}
+
+#[tokio::test]
+async fn each_user_and_session_has_a_cap_and_calls_with_neither_share_one() {
+    let queue = Queue::new().most_per_run(2).most_anonymous(3);
+    let gate = replica(&MemoryStore::new(), PERSON);
+    let gate = gate.to_builder().queue(queue).build();
+    let anonymous = || Action::new("refund");
+    let in_server = || anonymous().in_run("server").with_made_up_run();
+    for (asker, room) in [
+        (anonymous(), 3),
+        (anonymous().user_id("uma"), 2),
+        (anonymous().user_id("ulf"), 2),
+        (anonymous().user_id("ulf").tenant("acme"), 2),
+        (in_server().user_id("ana"), 2),
+        (in_server().user_id("bo"), 2),
+        (in_server().session_id("s1"), 2),
+        (in_server().session_id("s2"), 2),
+    ] {
+        let call = |number: u32| asker.clone().payload(json!({ "amount": 60 + number }));
+        for number in 0..room {
+            pending(&gate, &call(number)).await;
+        }
+        let blocked = gate.check(&call(room)).await.unwrap_err();
+        assert_eq!(blocked.cause(), Cause::Denied);
+    }
+}
+
+#[tokio::test]
+async fn a_user_whose_id_is_masked_still_cannot_approve_their_own_call() {
+    let store = MemoryStore::new();
+    let gate = |tables: &str| {
+        let gate = replica(&store, tables).to_builder();
+        let gate = gate.context_from("*", "user_id", "/login");
+        let redactor = Redactor::builder().strip_fields(["login"]).build();
+        gate.redactor(redactor).build()
+    };
+    let lax = gate(PERSON);
+    let strict = gate(&format!("{PERSON}{TWO}"));
+    let action = Action::new("refund").payload(json!({ "amount": 60, "login": "uma" }));
+    let action = lax.add_context(action);
+
+    let id = approve(&lax, &action, "uma").await;
+    pending(&strict, &action).await;
+    let approvals = strict.approvals();
+    let request = approvals.approve(&id, "ana").await.unwrap();
+    assert_ne!(request.user.as_deref(), Some("uma"));
+    assert_eq!(request.approvals_needed(), 1);
+    let own = approvals.approve(&id, "Uma").await;
+    assert_eq!(own, Err(DecideError::OwnCall));
+}
+
+#[tokio::test]
+async fn a_request_that_cannot_be_read_hides_no_other_and_does_not_run() {
+    let store = MemoryStore::new();
+    let gate = replica(&store, PERSON);
+    let damaged = pending(&gate, &refund(60)).await;
+    let sound = pending(&gate, &refund(61)).await;
+    let mut commit = Commit::new(None);
+    commit.writes.push(Write::put("request", damaged, "{"));
+    store.commit(&commit).await.unwrap();
+
+    let waiting = gate.approvals().waiting().await.unwrap();
+    assert_eq!(waiting.len(), 1);
+    assert_eq!(waiting[0].id, sound);
+    assert!(gate.check(&refund(60)).await.is_err());
 }
