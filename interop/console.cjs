@@ -20,6 +20,8 @@ then = "review"
 `;
 fs.writeFileSync(path.join(folder, "policy.toml"), POLICY);
 fs.writeFileSync(path.join(folder, "brief.toml"), `${POLICY}[approvals]\nexpires = "1s"\n`);
+const NEW_RULE = `[[rule]]\nid = "new-customers"\nthen = "review"\n`;
+fs.writeFileSync(path.join(folder, "stricter.toml"), POLICY + NEW_RULE);
 
 function check(args, policy = "policy.toml") {
   const flags = ["--json", "--policy", policy, "--on-review", "queue", "--log-to-store"];
@@ -84,6 +86,22 @@ async function holdsStillAndRejects(page, url, token) {
   assert.match(JSON.stringify(again), /Ask for a photo first/);
 }
 
+async function showsANewReasonAndWithdraws(page, url) {
+  const request = card(page, check({ order: 5 }).approval);
+  await page.goto(url);
+  check({ order: 5 }, "stricter.toml");
+  const changed = request.getByRole("link", { name: "Changed: open" });
+  await changed.waitFor();
+  assert.ok(await button(request, "Approve").isDisabled());
+
+  await changed.click();
+  await shows(request, "new-customers");
+  await button(request, "Approve").click();
+  await button(request, "Withdraw approval").click();
+  await shows(request, "Rejected by admin");
+  assert.equal(check({ order: 5 }).cause, "rejected");
+}
+
 async function showsAnExpiredRequestAfterLogin(page, url, token) {
   await button(page, "Sign out").click();
   await button(page, "Sign in").waitFor();
@@ -122,6 +140,7 @@ async function main() {
     await signsInByLink(page, link, token);
     await showsMarkupAsTextAndApproves(page, url);
     await holdsStillAndRejects(page, url, token);
+    await showsANewReasonAndWithdraws(page, url);
     await showsAnExpiredRequestAfterLogin(page, url, token);
     await listsWhatCheckLogged(page);
     assert.deepEqual(errors, []);

@@ -58,20 +58,30 @@ function append(queue, card) {
   setTimeout(() => (card.inert = false), ARRIVAL_MS);
 }
 
+async function loadCard(card) {
+  const page = await load(card.dataset.link);
+  return page?.getElementById(card.id);
+}
+
+// A card can be large, so it is loaded only when it arrives and when it stops waiting.
 async function refresh() {
   const queue = document.getElementById("queue");
-  const page = queue && (await load(location.href));
-  for (const card of document.querySelectorAll(".card[data-state=waiting]")) {
-    let fresh = page?.getElementById(card.id);
-    fresh ??= (await load(card.dataset.link))?.getElementById(card.id);
-    update(card, fresh);
+  const cards = [...document.querySelectorAll(".card[data-state=waiting]")];
+  if (!queue && cards.length === 0) return;
+  const query = new URLSearchParams({ shown: cards.map((card) => card.dataset.id).join(" ") });
+  if (queue) query.set("skip", queue.dataset.skip);
+  const standings = await load(`${document.body.dataset.standings}?${query}`);
+  for (const card of cards) {
+    update(card, standings.getElementById(card.id) ?? (await loadCard(card)));
   }
-  if (!page) return;
-  for (const card of page.querySelectorAll(".card")) {
-    if (!document.getElementById(card.id)) append(queue, card);
+  if (!queue) return;
+  for (const standing of standings.querySelectorAll("article")) {
+    if (document.getElementById(standing.id)) continue;
+    const card = await loadCard(standing);
+    if (card?.dataset.state === "waiting") append(queue, card);
   }
   const count = document.getElementById("waiting");
-  const freshCount = page.getElementById("waiting").textContent;
+  const freshCount = standings.getElementById("waiting").textContent;
   // A screen reader announces each change.
   if (count.textContent !== freshCount) count.textContent = freshCount;
 }

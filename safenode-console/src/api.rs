@@ -18,12 +18,15 @@ use crate::failure::Failure;
 use crate::pages::limits::{self, Limit};
 use crate::visitor::Visitor;
 
+const REQUESTS_ON_A_PAGE: usize = 100;
+
 pub(crate) fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/api/requests", get(waiting))
         .route("/api/requests/{request}", get(request))
         .route("/api/requests/{request}/approve", post(approve))
         .route("/api/requests/{request}/reject", post(reject))
+        .route("/api/requests/{request}/withdraw", post(withdraw))
         .route("/api/decisions", get(decisions))
         .route("/api/limits", get(usage))
 }
@@ -34,14 +37,33 @@ pub(crate) struct RequestId {
     pub request: String,
 }
 
+#[derive(Deserialize)]
+pub(crate) struct Paging {
+    #[serde(default)]
+    pub skip: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Approval {
+    /// The revision of the request that the person saw.
+    pub revision: u32,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Rejection {
     pub message: String,
 }
 
-async fn waiting(_: Visitor, State(app): State<Arc<App>>) -> Result<Json<Vec<Request>>, Failure> {
-    Ok(Json(app.approvals.waiting().await?))
+async fn waiting(
+    _: Visitor,
+    State(app): State<Arc<App>>,
+    Query(Paging { skip }): Query<Paging>,
+) -> Result<Json<Vec<Request>>, Failure> {
+    let summaries = app.approvals.summaries().await?.into_iter();
+    let page: Vec<_> = summaries.skip(skip).take(REQUESTS_ON_A_PAGE).collect();
+    Ok(Json(app.approvals.still_waiting(&page).await?))
 }
 
 async fn request(
@@ -57,8 +79,13 @@ async fn approve(
     visitor: Visitor,
     State(app): State<Arc<App>>,
     Path(id): Path<RequestId>,
+    body: Result<Json<Approval>, JsonRejection>,
 ) -> Result<Response, Failure> {
-    outcome(app.approvals.approve(&id.request, &visitor.name).await)
+    let Json(Approval { revision }) = body?;
+    let answer = app
+        .approvals
+        .approve_revision(&id.request, &visitor.name, revision);
+    outcome(answer.await)
 }
 
 async fn reject(
@@ -67,15 +94,25 @@ async fn reject(
     Path(id): Path<RequestId>,
     body: Result<Option<Json<Rejection>>, JsonRejection>,
 ) -> Result<Response, Failure> {
-    let body = body.map_err(|error| Failure::new(error.status(), error.body_text()))?;
-    let Json(Rejection { message }) = body.unwrap_or_default();
+    let Json(Rejection { message }) = body?.unwrap_or_default();
     let answer = app.approvals.reject(&id.request, &visitor.name, &message);
+    outcome(answer.await)
+}
+
+async fn withdraw(
+    visitor: Visitor,
+    State(app): State<Arc<App>>,
+    Path(id): Path<RequestId>,
+    body: Result<Option<Json<Rejection>>, JsonRejection>,
+) -> Result<Response, Failure> {
+    let Json(Rejection { message }) = body?.unwrap_or_default();
+    let answer = app.approvals.withdraw(&id.request, &visitor.name, &message);
     outcome(answer.await)
 }
 
 fn outcome(answer: Result<Request, DecideError>) -> Result<Response, Failure> {
     match &answer {
-        Err(error @ DecideError::Closed(request)) => {
+        Err(error @ (DecideError::Closed(request) | DecideError::Changed(request))) => {
             let body = json!({ "error": error.to_string(), "request": request });
             Ok((StatusCode::CONFLICT, Json(body)).into_response())
         }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use axum::extract::rejection::JsonRejection;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use safenode_sdk::Error;
@@ -44,11 +45,17 @@ impl From<StoreError> for Failure {
     }
 }
 
+impl From<JsonRejection> for Failure {
+    fn from(error: JsonRejection) -> Self {
+        Self::new(error.status(), error.body_text())
+    }
+}
+
 impl From<DecideError> for Failure {
     fn from(error: DecideError) -> Self {
         let status = match error {
             DecideError::Unknown => StatusCode::NOT_FOUND,
-            DecideError::Closed(_) => StatusCode::CONFLICT,
+            DecideError::Closed(_) | DecideError::Changed(_) => StatusCode::CONFLICT,
             DecideError::NoName | DecideError::OwnCall => StatusCode::FORBIDDEN,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };

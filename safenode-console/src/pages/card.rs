@@ -3,7 +3,7 @@
 use safenode_sdk::approvals::{Request, State};
 use serde_json::Value;
 
-use crate::text;
+use super::standing::Standing;
 
 pub(super) struct Card {
     pub request: Request,
@@ -22,12 +22,10 @@ pub(super) struct Field {
 
 impl Card {
     pub fn new(request: Request, visitor: &str) -> Self {
-        let is_visitor = |name: &str| name.trim().to_lowercase() == visitor.trim().to_lowercase();
-        let mut votes = request.approvals.iter().skip(request.earlier_approvals);
         let mut obstacle = None;
-        if votes.any(|vote| is_visitor(&vote.name)) {
+        if request.is_approved_by(visitor) {
             obstacle = Some("You have approved");
-        } else if request.quorum.others_only && request.user.as_deref().is_some_and(is_visitor) {
+        } else if request.excludes(visitor) {
             obstacle = Some("This is your own call");
         }
         Self {
@@ -42,23 +40,14 @@ impl Card {
         self.request.state == State::Waiting
     }
 
-    pub fn status(&self) -> String {
-        let is_simple = self.request.quorum.people == 1;
-        match self.request.state {
-            State::Waiting if is_simple => "Waiting".into(),
-            State::Waiting => format!("Needs {} more", self.request.approvals_needed()),
-            State::Approved => "Approved".into(),
-            State::Used => "Let through".into(),
-            State::Rejected => "Rejected".into(),
-            State::Expired => "Expired".into(),
-            state => state.to_string(),
-        }
+    pub fn is_approved(&self) -> bool {
+        self.request.state == State::Approved
     }
 
-    pub fn time_left(&self) -> String {
-        match self.request.state {
-            State::Waiting | State::Approved => text::time_left(self.request.expires),
-            _ => String::new(),
+    pub fn standing(&self) -> Standing {
+        Standing {
+            state: self.request.state,
+            summary: self.request.summary(),
         }
     }
 
@@ -70,12 +59,6 @@ impl Card {
             State::Rejected => "It will not run. The agent is told so if it makes the call again.",
             _ => "Its time ran out. If the agent makes the call again, that is a new request.",
         }
-    }
-
-    /// Changes when the policy finds a new reason for review, which the page does not yet show.
-    pub fn revision(&self) -> String {
-        let request = &self.request;
-        format!("{}.{}", request.earlier_approvals, request.reasons.len())
     }
 }
 

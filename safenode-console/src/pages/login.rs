@@ -44,7 +44,8 @@ pub(crate) fn send_to_login(base: &Base, wanted: &Uri) -> Response {
     let page = wanted.path_and_query().map_or("/", |page| page.as_str());
     let page = page
         .trim_end_matches("/approve")
-        .trim_end_matches("/reject");
+        .trim_end_matches("/reject")
+        .trim_end_matches("/withdraw");
     let query = serde_urlencoded::to_string([("next", page)]).unwrap_or_default();
     Redirect::to(&base.to(&format!("/login?{query}"))).into_response()
 }

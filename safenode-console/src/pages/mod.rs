@@ -5,6 +5,7 @@ mod decisions;
 pub(crate) mod limits;
 mod login;
 mod queue;
+mod standing;
 
 use std::sync::Arc;
 
@@ -29,9 +30,11 @@ type Page = Result<Html<String>, Failure>;
 pub(crate) fn routes(has_own_login: bool) -> Router<Arc<App>> {
     let router = Router::new()
         .route("/", get(queue::list))
+        .route("/standings", get(queue::standings))
         .route("/requests/{request}", get(queue::one))
         .route("/requests/{request}/approve", post(queue::approve))
         .route("/requests/{request}/reject", post(queue::reject))
+        .route("/requests/{request}/withdraw", post(queue::withdraw))
         .route("/decisions", get(decisions::overview))
         .route("/run", get(decisions::timeline))
         .route("/limits", get(limits::show))

@@ -1,5 +1,7 @@
 //! The requests that wait, and a person's answer to one.
 
+use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use askama::Template;
@@ -7,15 +9,17 @@ use axum::Form;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
-use safenode_sdk::approvals::{DecideError, Request};
+use safenode_sdk::approvals::{self, DecideError, Request};
 use serde::Deserialize;
 
 use super::card::Card;
+use super::standing::Standing;
 use super::{Frame, Page, render};
-use crate::api::{Rejection, RequestId};
+use crate::api::{Approval, Paging, Rejection, RequestId};
 use crate::console::App;
 use crate::decisions::{Filter, Line};
 use crate::failure::Failure;
+use crate::site::Base;
 use crate::visitor::Visitor;
 
 const CARDS_ON_A_PAGE: usize = 25;
@@ -26,6 +30,7 @@ struct QueuePage {
     frame: Frame,
     cards: Vec<Card>,
     waiting: usize,
+    skip: usize,
     /// How many requests the next page skips, if there is one.
     next_page: Option<usize>,
 }
@@ -41,10 +46,22 @@ struct RequestPage {
     lines: Vec<Line>,
 }
 
+/// What an open page asks for every few seconds. It holds no arguments.
+#[derive(Template)]
+#[template(path = "standings.html")]
+struct Standings {
+    base: Base,
+    standings: Vec<Standing>,
+    waiting: usize,
+}
+
 #[derive(Deserialize)]
-pub(super) struct Paging {
+pub(super) struct OpenPage {
+    /// The ids of the waiting requests on it, between spaces.
     #[serde(default)]
-    skip: usize,
+    shown: String,
+    /// Where it starts, if it is a page of the queue.
+    skip: Option<usize>,
 }
 
 pub(super) async fn list(
@@ -52,19 +69,50 @@ pub(super) async fn list(
     State(app): State<Arc<App>>,
     Query(Paging { skip }): Query<Paging>,
 ) -> Page {
-    let requests = app.approvals.waiting().await?;
-    let waiting = requests.len();
-    let skip = if skip < waiting { skip } else { 0 };
+    let summaries = app.approvals.summaries().await?;
+    let waiting = summaries.len();
+    let page = page_of(skip, waiting);
+    let on_page = summaries.get(page.clone()).unwrap_or_default();
     let mut cards = Vec::new();
-    for request in requests.into_iter().skip(skip).take(CARDS_ON_A_PAGE) {
+    for request in app.approvals.still_waiting(on_page).await? {
         cards.push(Card::new(request, &visitor.name));
     }
     render(&QueuePage {
         frame: Frame::new(visitor, "Approvals"),
-        next_page: Some(skip + cards.len()).filter(|shown| *shown < waiting),
         cards,
         waiting,
+        skip: page.start,
+        next_page: (page.end < waiting).then_some(page.end),
     })
+}
+
+pub(super) async fn standings(
+    visitor: Visitor,
+    State(app): State<Arc<App>>,
+    Query(open): Query<OpenPage>,
+) -> Page {
+    let summaries = app.approvals.summaries().await?;
+    let waiting = summaries.len();
+    let page = open.skip.map_or(0..0, |skip| page_of(skip, waiting));
+    let shown: HashSet<&str> = open.shown.split(' ').collect();
+    let mut standings = Vec::new();
+    for (place, summary) in summaries.into_iter().enumerate() {
+        if page.contains(&place) || shown.contains(summary.id.as_str()) {
+            let state = approvals::State::Waiting;
+            standings.push(Standing { state, summary });
+        }
+    }
+    render(&Standings {
+        base: visitor.base,
+        standings,
+        waiting,
+    })
+}
+
+/// The places of a page's requests. A page past the end becomes the first.
+fn page_of(skip: usize, waiting: usize) -> Range<usize> {
+    let start = if skip < waiting { skip } else { 0 };
+    start..waiting.min(start + CARDS_ON_A_PAGE)
 }
 
 pub(super) async fn one(
@@ -79,8 +127,12 @@ pub(super) async fn approve(
     visitor: Visitor,
     State(app): State<Arc<App>>,
     Path(id): Path<RequestId>,
+    Form(Approval { revision }): Form<Approval>,
 ) -> Result<Response, Failure> {
-    let answer = app.approvals.approve(&id.request, &visitor.name).await;
+    let answer = app
+        .approvals
+        .approve_revision(&id.request, &visitor.name, revision)
+        .await;
     show_answer(visitor, &app, &id.request, answer).await
 }
 
@@ -92,6 +144,15 @@ pub(super) async fn reject(
 ) -> Result<Response, Failure> {
     let answer = app.approvals.reject(&id.request, &visitor.name, &message);
     let answer = answer.await;
+    show_answer(visitor, &app, &id.request, answer).await
+}
+
+pub(super) async fn withdraw(
+    visitor: Visitor,
+    State(app): State<Arc<App>>,
+    Path(id): Path<RequestId>,
+) -> Result<Response, Failure> {
+    let answer = app.approvals.withdraw(&id.request, &visitor.name, "").await;
     show_answer(visitor, &app, &id.request, answer).await
 }
 

@@ -3,7 +3,7 @@
 use safenode_sdk::approvals::State;
 use serde_json::json;
 
-use crate::{Call, FORM, Site};
+use crate::{APPROVAL, Call, FORM, Site};
 
 #[tokio::test]
 async fn nothing_is_shown_or_done_without_a_login() {
@@ -94,7 +94,7 @@ async fn an_answer_must_be_a_post_from_the_consoles_own_pages() {
     assert_eq!(get.to(&site.router).await.status, 405);
     assert_eq!(site.state(&id).await, State::Waiting);
 
-    let own = Call::post(&page, FORM, "").with("cookie", &cookie);
+    let own = Call::post(&page, FORM, APPROVAL).with("cookie", &cookie);
     let own = own.with("origin", "http://localhost:8788");
     own.to(&site.router).await;
     assert_eq!(site.state(&id).await, State::Approved);

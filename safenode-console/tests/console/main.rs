@@ -17,6 +17,8 @@ use serde_json::Value;
 use tower::ServiceExt;
 
 const FORM: &str = "application/x-www-form-urlencoded";
+/// The form that approves a request which has not changed.
+const APPROVAL: &str = "revision=1";
 
 /// A store with one approver, Ana, and a console on it.
 struct Site {
@@ -44,11 +46,15 @@ impl Site {
 
     /// Queues a call, and gives its request's id.
     async fn ask(&self, arguments: Value) -> String {
-        let gate = Gate::builder(|_: &Action| Verdict::review("It needs a person."))
+        let action = Action::new("issue_refund").payload(arguments);
+        self.review(action, "It needs a person.").await
+    }
+
+    async fn review(&self, action: Action, reason: &'static str) -> String {
+        let gate = Gate::builder(move |_: &Action| Verdict::review(reason))
             .store(self.store.clone())
             .queue(Queue::new())
             .build();
-        let action = Action::new("issue_refund").payload(arguments);
         let pending = gate.check(&action).await.unwrap_err();
         pending.approval_id().unwrap().to_owned()
     }

@@ -4,7 +4,7 @@ use axum::{Extension, Router};
 use safenode_console::Approver;
 use serde_json::json;
 
-use crate::{Call, Site};
+use crate::{APPROVAL, Call, Site};
 
 #[tokio::test]
 async fn a_nested_console_keeps_its_links_and_its_cookie_under_its_prefix() {
@@ -53,7 +53,7 @@ async fn behind_a_login_only_the_service_names_the_approver() {
     let app = app.layer(Extension(Approver::new("bo")));
     let foreign = Call::form(&path, "").with("sec-fetch-site", "cross-site");
     assert_eq!(foreign.to(&app).await.status, 403);
-    assert_eq!(Call::form(&path, "").to(&app).await.status, 303);
+    assert_eq!(Call::form(&path, APPROVAL).to(&app).await.status, 303);
     let request = site.approvals.get(&id).await.unwrap().unwrap();
     assert_eq!(request.approvals[0].name, "bo");
 }
