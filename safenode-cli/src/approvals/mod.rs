@@ -38,9 +38,17 @@ enum Command {
     /// Show one request, with all that would run
     Show { id: String },
     /// Approve a request
-    Approve(Answer),
-    /// Reject a request
-    Reject(Answer),
+    Approve {
+        #[command(flatten)]
+        answer: Answer,
+        /// Approve only if the request still has the revision that `show` printed
+        #[arg(long, value_name = "NUMBER")]
+        revision: Option<u32>,
+    },
+    /// Reject a request that is waiting
+    Reject(Refusal),
+    /// Reject a request even if it is approved, unless its call has been let through
+    Withdraw(Refusal),
     /// Wait until a request is decided. The status is 0 if it is approved
     Wait {
         id: String,
@@ -64,9 +72,20 @@ struct Answer {
     /// Your name, for the record. Once the store has tokens, set SAFENODE_APPROVER_TOKEN instead
     #[arg(long = "as", value_name = "NAME")]
     name: Option<String>,
-    /// With a rejection, what the agent is told
-    #[arg(long, value_name = "TEXT")]
-    message: Option<String>,
+}
+
+#[derive(clap::Args)]
+struct Refusal {
+    #[command(flatten)]
+    answer: Answer,
+    /// What the agent is told
+    #[arg(
+        long,
+        value_name = "TEXT",
+        default_value = "",
+        hide_default_value = true
+    )]
+    message: String,
 }
 
 pub fn run(args: &Args) -> Result<u8> {
@@ -87,29 +106,31 @@ async fn act(args: &Args, approvals: &Approvals) -> Result<u8> {
             let request = approvals.get(id).await?.ok_or(DecideError::Unknown)?;
             show::whole(&request, args.json)?;
         }
-        Command::Approve(answer) => {
+        Command::Approve { answer, revision } => {
             let name = who_answers(approvals, answer).await?;
-            return report(approvals.approve(&answer.id, &name).await, args.json);
+            let result = match *revision {
+                Some(seen) => approvals.approve_revision(&answer.id, &name, seen).await,
+                None => approvals.approve(&answer.id, &name).await,
+            };
+            return report(result, args.json);
         }
-        Command::Reject(answer) => {
+        Command::Reject(Refusal { answer, message }) => {
             let name = who_answers(approvals, answer).await?;
-            let message = answer.message.as_deref().unwrap_or_default();
-            return report(
-                approvals.reject(&answer.id, &name, message).await,
-                args.json,
-            );
+            let result = approvals.reject(&answer.id, &name, message).await;
+            return report(result, args.json);
+        }
+        Command::Withdraw(Refusal { answer, message }) => {
+            let name = who_answers(approvals, answer).await?;
+            let result = approvals.withdraw(&answer.id, &name, message).await;
+            return report(result, args.json);
         }
         Command::Wait { id, timeout } => {
-            let request = approvals
-                .wait(id, *timeout)
-                .await?
-                .ok_or(DecideError::Unknown)?;
+            let request = approvals.wait(id, *timeout).await?;
+            let request = request.ok_or(DecideError::Unknown)?;
             show::standing(&request, args.json)?;
-            return Ok(if request.state == State::Approved {
-                0
-            } else {
-                NOT_DONE
-            });
+            if request.state != State::Approved {
+                return Ok(NOT_DONE);
+            }
         }
         Command::Notify(args) => notify::run(args, approvals).await?,
         Command::Approvers => {
@@ -165,7 +186,7 @@ fn report(answer: Result<Request, DecideError>, as_json: bool) -> Result<u8> {
             show::standing(&request, as_json)?;
             Ok(0)
         }
-        Err(error @ (DecideError::Closed(_) | DecideError::OwnCall)) => {
+        Err(error @ (DecideError::Closed(_) | DecideError::Changed(_) | DecideError::OwnCall)) => {
             terminal::note(error);
             Ok(NOT_DONE)
         }

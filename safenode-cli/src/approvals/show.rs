@@ -47,6 +47,7 @@ pub fn whole(request: &Request, as_json: bool) -> Result<()> {
     }
     let mut rows = vec![("tool", tool(request))];
     rows.extend(request.user.clone().map(|user| ("user", user)));
+    rows.extend(request.tenant.clone().map(|tenant| ("tenant", tenant)));
     rows.extend(request.run.clone().map(|run| ("run", run)));
     for (label, texts) in [
         ("reason", &request.reasons),
@@ -56,6 +57,7 @@ pub fn whole(request: &Request, as_json: bool) -> Result<()> {
     ] {
         rows.extend(texts.iter().map(|text| (label, text.clone())));
     }
+    rows.push(("revision", request.revision.to_string()));
     rows.push(("expires", format!("{:.0}", request.expires)));
     for vote in &request.approvals {
         rows.push(("approved", format!("by {} at {:.0}", vote.name, vote.time)));

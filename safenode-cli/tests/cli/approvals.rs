@@ -183,3 +183,25 @@ fn an_approval_is_for_one_server_and_one_set_of_parameters() {
         json!({ "name": "pay", "_meta": { "progressToken": 2 } })
     ));
 }
+
+#[test]
+fn an_approval_names_what_was_seen_takes_no_message_and_can_be_withdrawn() {
+    let scratch = with_toml(POLICY);
+    check(&scratch, json!({}));
+    let id = only_request(&scratch);
+    let shown = scratch.run(&format!("approvals show {id} --store s.db"), "");
+    assert!(shown.out.contains("revision   1"), "{}", shown.out);
+
+    let answer = |command: &str| {
+        let command = format!("approvals {command} {id} --as ana --store s.db");
+        scratch.run(&command, "").status
+    };
+    assert_eq!(answer("approve --message Fine."), 2);
+    assert_eq!(answer("approve --revision 0"), 1);
+    assert_eq!(answer("approve --revision 1"), 0);
+    assert_eq!(answer("reject"), 1);
+    assert_eq!(answer("withdraw --message Mistaken."), 0);
+    let again = check(&scratch, json!({}));
+    assert_eq!(again["cause"], "rejected");
+    assert!(again.to_string().contains("Mistaken."));
+}
