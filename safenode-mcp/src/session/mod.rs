@@ -15,6 +15,8 @@ mod question;
 mod replies;
 mod request;
 mod results;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::sync::{Arc, Mutex};
