@@ -149,8 +149,8 @@ fn compare(title: &str, rules: &[Rule], calls: &[Call]) -> Result<()> {
 
 fn time_rules_for_other_tools() -> Result<()> {
     let own_rule = toml_text(&[AMOUNT]);
-    let few = TomlPolicy::from_toml(own_rule.clone() + &rules_for_other_tools(10))?;
-    let many = TomlPolicy::from_toml(own_rule + &rules_for_other_tools(1000))?;
+    let few = TomlPolicy::from_toml(format!("{own_rule}{}", rules_for_other_tools(10)))?;
+    let many = TomlPolicy::from_toml(format!("{own_rule}{}", rules_for_other_tools(1000)))?;
     let calls = [refund(json!({}))];
     let [few_time, many_time] = race(
         CALLS_PER_RUN,
