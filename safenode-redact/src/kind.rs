@@ -44,6 +44,19 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Those that the built-in detectors find.
+    pub(crate) const DETECTED: [Self; 9] = [
+        Self::PrivateKey,
+        Self::ApiKey,
+        Self::BearerToken,
+        Self::Password,
+        Self::Email,
+        Self::CreditCard,
+        Self::UsSsn,
+        Self::Iban,
+        Self::Phone,
+    ];
+
     /// The name in placeholders and counts, such as `credit_card`.
     pub fn name(self) -> &'static str {
         match self {

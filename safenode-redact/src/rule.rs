@@ -15,6 +15,8 @@ use crate::span::Span;
 const IPV4_CANDIDATE: &str = r"(?-u:\b)[0-9]+(?:\.[0-9]+){3,}(?-u:\b)";
 const IPV6_CANDIDATE: &str = r"[0-9A-Za-z]*(?::[0-9A-Za-z]*)+:[0-9A-Za-z]*(?:\.[0-9]+)*";
 
+const SHORTEST_FOUND_INSIDE_WORDS: usize = 4;
+
 /// Why a [`Rule`] cannot be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -72,6 +74,26 @@ impl Rule {
         })
     }
 
+    /// A rule that finds these very texts, or `None` if there is none. One of up to three bytes
+    /// is found only as a whole word.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new).
+    pub fn exact<'a>(
+        kind: Kind,
+        texts: impl IntoIterator<Item = &'a str>,
+    ) -> Result<Option<Self>, RuleError> {
+        let mut texts: Vec<&str> = texts.into_iter().filter(|text| !text.is_empty()).collect();
+        if texts.is_empty() {
+            return Ok(None);
+        }
+        // The first alternative that matches is taken.
+        texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
+        let patterns: Vec<String> = texts.into_iter().map(exact_pattern).collect();
+        Self::new(kind, &patterns.join("|")).map(Some)
+    }
+
     /// Keeps only the matches that `validator` accepts, such as those with a right checksum.
     #[must_use]
     pub fn validate(mut self, validator: impl Fn(&str) -> bool + Send + Sync + 'static) -> Self {
@@ -84,6 +106,10 @@ impl Rule {
         let v6 = Self::new(Kind::IpAddress, IPV6_CANDIDATE).map(|rule| rule.validate(is_ipv6));
         // Both patterns are valid, so neither rule is lost here.
         [v4, v6].into_iter().flatten()
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        self.kind
     }
 
     pub(crate) fn find(&self, text: &str) -> impl Iterator<Item = Span> {
@@ -106,6 +132,14 @@ impl fmt::Debug for Rule {
             .field("kind", &self.kind)
             .finish_non_exhaustive()
     }
+}
+
+fn exact_pattern(text: &str) -> String {
+    let escaped = regex::escape(text);
+    if text.len() >= SHORTEST_FOUND_INSIDE_WORDS {
+        return escaped;
+    }
+    format!(r"(?-u:\b{{start-half}}){escaped}(?-u:\b{{end-half}})")
 }
 
 fn is_ipv4(candidate: &str) -> bool {

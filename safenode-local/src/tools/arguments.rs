@@ -4,12 +4,11 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use safenode_sdk::json;
-use safenode_sdk::redact::Path;
+use safenode_sdk::redact::{Path, names_a_person};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::danger::{self, Danger, levels_climbed};
-use super::egress::names_a_person;
 use super::invocation;
 use super::role::{self, Role, ToolKind};
 use crate::hidden::Shape;

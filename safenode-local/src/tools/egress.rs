@@ -1,11 +1,8 @@
 //! Which personal data a tool may receive, under Presidio's entity names.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use safenode_sdk::{Glob, Tool};
-
-use super::name::words;
 
 pub(super) const PERSON: &str = "PERSON";
 pub(super) const IP_ADDRESS: &str = "IP_ADDRESS";
@@ -63,40 +60,6 @@ pub(super) const UNDETECTED: &[&str] = &[
     "FI_PERSONAL_IDENTITY_CODE",
     "KR_RRN",
     "TH_TNIN",
-];
-
-/// The words that make a `name` after them a person's.
-const NAME_QUALIFIERS: &[&str] = &[
-    "first",
-    "last",
-    "full",
-    "given",
-    "family",
-    "middle",
-    "maiden",
-    "legal",
-    "person",
-    "customer",
-    "contact",
-    "recipient",
-    "patient",
-    "employee",
-    "passenger",
-    "guest",
-    "student",
-    "holder",
-    "cardholder",
-    "beneficiary",
-];
-/// The words that mean a person's name on their own.
-const NAME_WORDS: &[&str] = &[
-    "surname",
-    "forename",
-    "firstname",
-    "lastname",
-    "fullname",
-    "cardholder",
-    "person",
 ];
 
 /// The entities that the tools of one pattern may receive.
@@ -175,19 +138,5 @@ pub(super) fn entity(kind: &str) -> Option<&'static str> {
         "us_ssn" => Some("US_SSN"),
         "ip_address" => Some(IP_ADDRESS),
         _ => None,
-    }
-}
-
-/// Whether a field's name says that it holds a person's name. A bare `name` may be anything's.
-pub(super) fn names_a_person(field: &str) -> bool {
-    let mut previous = Cow::Borrowed("");
-    let mut last = Cow::Borrowed("");
-    for word in words(field) {
-        previous = last;
-        last = word.lower;
-    }
-    match &*last {
-        "name" | "names" => NAME_QUALIFIERS.contains(&&*previous),
-        word => NAME_WORDS.contains(&word),
     }
 }

@@ -5,6 +5,7 @@ mod caller;
 mod context;
 mod decode;
 mod facts;
+mod hidden;
 mod tool;
 
 use std::fmt;
@@ -17,7 +18,7 @@ use self::binding::Binding;
 pub use self::caller::Caller;
 pub(crate) use self::context::is_cost_key;
 pub use self::tool::Tool;
-use crate::redact::{MAX_DEPTH, Redactor, TooDeep};
+use crate::redact::{MAX_DEPTH, Redactor, Rule, TooDeep};
 use crate::store::History;
 use crate::{Detail, Error, json, scrub};
 
@@ -65,6 +66,8 @@ pub struct Action {
     pub(crate) history: Option<Arc<History>>,
     /// The gate's own, for a service's client that was given none.
     pub(crate) redactor: Redactor,
+    /// Finds the values that were restored in the payload.
+    hidden: Vec<Rule>,
     fault: Option<Box<Error>>,
 }
 
@@ -84,6 +87,7 @@ impl Action {
             binding: None,
             history: None,
             redactor: Redactor::new(),
+            hidden: Vec::new(),
             fault: None,
         }
     }

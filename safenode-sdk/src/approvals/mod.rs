@@ -46,6 +46,7 @@ pub(crate) use self::queue::{Asking, Lookup, Standing};
 pub use self::quorum::Quorum;
 pub(crate) use self::quorum::{is_same_person, recorded_name};
 pub use self::request::{Rejection, Request, State, Summary, Vote};
+pub(crate) use self::shelves::try_write;
 use crate::Error;
 use crate::store::{Ledger, Store};
 

@@ -306,7 +306,13 @@ impl Asking<'_> {
     /// What an approver is shown. They must judge who gets what, so personal data stays.
     async fn view(&self, now: Timestamp, lifetime: Duration) -> Result<Request, Error> {
         let mut masks = self.redactor.to_builder();
-        for kind in [Kind::Email, Kind::Phone, Kind::Iban, Kind::UsSsn] {
+        for kind in [
+            Kind::Email,
+            Kind::Phone,
+            Kind::Iban,
+            Kind::UsSsn,
+            crate::Results::NAME,
+        ] {
             masks = masks.disable(kind);
         }
         let masks = masks.build();

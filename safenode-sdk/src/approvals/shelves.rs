@@ -180,7 +180,7 @@ pub(super) async fn waiting_requests(
 }
 
 /// Makes all of the writes, or says that someone else came first.
-pub(super) async fn try_write(ledger: &Ledger, writes: Vec<Write>) -> Result<bool, StoreError> {
+pub(crate) async fn try_write(ledger: &Ledger, writes: Vec<Write>) -> Result<bool, StoreError> {
     let mut commit = Commit::new(None);
     commit.writes = writes;
     Ok(matches!(

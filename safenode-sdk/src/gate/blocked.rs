@@ -187,7 +187,11 @@ impl fmt::Display for Blocked {
         for reason in self.reasons() {
             write!(f, " {reason}")?;
         }
-        if let (Cause::Withheld, Some(error @ Error::Hook(_))) = (self.cause(), self.error()) {
+        if let (
+            Cause::Withheld,
+            Some(error @ (Error::Hook(_) | Error::Store(_) | Error::OutOfResources(_))),
+        ) = (self.cause(), self.error())
+        {
             write!(f, " ({error})")?;
         }
         if let Some(rules) = self.rule_list() {

@@ -8,6 +8,7 @@ mod blocked;
 mod builder;
 mod check;
 mod context;
+mod documents;
 mod fail_mode;
 mod foresight;
 mod judge;
@@ -78,7 +79,8 @@ impl Gate {
     ///
     /// [`Blocked`], if the action must not run.
     pub async fn check(&self, action: &Action) -> Result<Permit, Blocked> {
-        Check::new(&self.0, action).decide().await
+        let settings = self.settings_for(action);
+        Check::new(&settings, action).decide().await
     }
 
     /// Checks an action again with the payload that an approver gave it. If the payload is exactly
@@ -88,7 +90,8 @@ impl Gate {
     ///
     /// [`Blocked`], if the action must not run.
     pub async fn check_edited(&self, action: &Action, edit: Edit) -> Result<Permit, Blocked> {
-        let mut check = Check::new(&self.0, action);
+        let settings = self.settings_for(action);
+        let mut check = Check::new(&settings, action);
         check.take_edit(edit);
         check.decide().await
     }
@@ -101,7 +104,18 @@ impl Gate {
 
     /// [`refuse`](Self::refuse) for another error than the action's own fault, such as a hook's.
     pub fn refuse_for(&self, action: &Action, error: Error) -> Blocked {
-        Check::new(&self.0, action).refuse(error)
+        Check::new(&self.settings_for(action), action).refuse(error)
+    }
+
+    /// The settings for one check, whose scanner also finds what the action
+    /// [hides](Action::hiding).
+    fn settings_for(&self, action: &Action) -> Cow<'_, Arc<Settings>> {
+        let Some(redactor) = action.widen(&self.0.redactor) else {
+            return Cow::Borrowed(&self.0);
+        };
+        let mut settings = Settings::clone(&self.0);
+        settings.redactor = redactor;
+        Cow::Owned(Arc::new(settings))
     }
 
     /// `action` as the policies will see it, with this gate's fixed and mapped context.

@@ -18,7 +18,7 @@ const INITIAL_CAPACITY: usize = 2560;
 pub(crate) struct Body<'a> {
     out: Vec<u8>,
     pub privacy: &'a Privacy,
-    pub redactor: &'a Redactor,
+    pub redactor: Redactor,
     pub mode: PayloadMode,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Body<'a> {
         Self {
             out: Vec::with_capacity(INITIAL_CAPACITY),
             privacy,
-            redactor: &privacy.redactor,
+            redactor: privacy.redactor.clone(),
             mode,
         }
     }
@@ -89,7 +89,7 @@ impl<'a> Body<'a> {
 
     /// A payload. Returns how many values of each kind were redacted.
     pub fn payload(&mut self, payload: &Value) -> Result<Counts, Error> {
-        let redactor = self.redactor;
+        let redactor = self.redactor.clone();
         let hasher = &self.privacy.hasher;
         self.limited("payload", |body| match body.mode {
             PayloadMode::Full => {
@@ -119,7 +119,7 @@ impl<'a> Body<'a> {
             if body.mode == PayloadMode::Full {
                 return body.value(context);
             }
-            let redactor = body.redactor;
+            let redactor = &body.redactor;
             Ok(redactor.write_context(context, |key| action.origin_of(key), &mut body.out)?)
         })
     }
@@ -133,6 +133,7 @@ impl<'a> Body<'a> {
     ) -> Result<Map<String, Value>, Error> {
         let mut scratch = Self {
             out: Vec::new(),
+            redactor: self.redactor.clone(),
             ..*self
         };
         scratch.context(context, action)?;

@@ -17,12 +17,12 @@ pub(crate) struct Privacy {
 
 impl Privacy {
     /// The client's own redactor, or if it was given none, that of the gate which checks `action`.
-    pub fn redactor_for<'a>(&'a self, action: &'a Action) -> &'a Redactor {
-        if self.redactor.is_default() {
-            &action.redactor
-        } else {
-            &self.redactor
+    pub fn redactor_for(&self, action: &Action) -> Redactor {
+        let mut redactor = &self.redactor;
+        if redactor.is_default() {
+            redactor = &action.redactor;
         }
+        action.widen(redactor).unwrap_or_else(|| redactor.clone())
     }
 
     /// The action's context over the client's static one.
