@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
-use safenode_sdk::{Action, Blocked, CallKind, Cause, Detail, Edit, Error, Permit};
+use safenode_sdk::{Action, Blocked, CallKind, Cause, Detail, Edit, Error, Permit, Results};
+use serde_json::Value;
 
 use crate::guard::ActionType;
+use crate::masking::MaskedCall;
+use crate::output::into_text;
 use crate::policies::cost_of;
 use crate::turn::Turn;
 use crate::{Refusal, Run, ToolCall, typed};
@@ -45,6 +48,7 @@ impl Run {
     ) -> Result<(ToolCall, A), Blocked> {
         call.caller = Some(self.caller.clone());
         call.permit = None;
+        call.masked = None;
         let own_context = call.context.len();
         // OpenAI makes such a call itself, with the arguments that it asked about.
         let fixed_arguments =
@@ -63,7 +67,7 @@ impl Run {
                 let why = "the arguments of an `mcp_approval_request` cannot be changed";
                 return Err(self.refuse(&call, Error::Hook(Detail::new(why))));
             }
-            let mut blocked = match self.check(turn, &call, edit.take()).await {
+            let mut blocked = match self.check(turn, &mut call, edit.take()).await {
                 Ok(permit) => {
                     call.permit = Some(permit);
                     return Ok((call, arguments));
@@ -80,8 +84,12 @@ impl Run {
         }
     }
 
-    /// Runs the before hooks, and reads the arguments that they leave.
+    /// Restores placeholders, runs the before hooks, and reads the arguments that they leave.
     async fn prepare<A>(&self, call: &mut ToolCall, read: ReadArguments<A>) -> Result<A, Error> {
+        // First, since a hook may derive context from the arguments for rules to read.
+        if self.shared.masking.may_hold_any() {
+            Box::pin(self.restore(call)).await?;
+        }
         match self.shared.hooks.run_before(call).await {
             Ok(()) => {}
             Err(error) if error.is::<Refusal>() => {
@@ -95,17 +103,75 @@ impl Run {
         read(call).map_err(|why| Error::InvalidAction(Detail::new(why)))
     }
 
+    /// Puts the run's values back. Whether the tool may have them is settled after the hooks, which
+    /// may yet rename it.
+    async fn restore(&self, call: &mut ToolCall) -> Result<(), Error> {
+        let mut masked = self.masked_call(call);
+        let masking = &self.shared.masking;
+        if let Some(arguments) = masking.substitute(&mut masked, call.arguments()).await? {
+            call.arguments = Arc::new(arguments);
+            call.masked = Some(Arc::new(masked));
+        }
+        Ok(())
+    }
+
+    /// Whether a placeholder in this call, or a value in its result, is masking's business although
+    /// no policy asks for it now.
+    fn has_masked(&self, call: &ToolCall) -> bool {
+        let masking = &self.shared.masking;
+        call.masked.is_some()
+            || (masking.may_hold_any()
+                && masking.has_masked(&self.masked_run(call.context("session_id"))))
+    }
+
+    /// Blocks a placeholder that the tool may not have, and notes what to mask in the result.
+    async fn vet(
+        &self,
+        call: &mut ToolCall,
+        action: &Action,
+        results: Option<Results>,
+    ) -> Result<(), Error> {
+        let mut masked = self.masked_call(call);
+        masked.follow(results);
+        let vetted = self.shared.masking.vet(&mut masked, action).await;
+        call.masked = Some(Arc::new(masked));
+        vetted
+    }
+
+    fn masked_call(&self, call: &ToolCall) -> MaskedCall {
+        match &call.masked {
+            Some(masked) => MaskedCall::clone(masked),
+            None => MaskedCall::new(Some(self.masked_run(call.context("session_id")))),
+        }
+    }
+
+    /// What placeholders are kept under. The guard's own run may be told a `session_id`, and then
+    /// keeps each session's apart.
+    pub(crate) fn masked_run(&self, session_id: Option<&Value>) -> Arc<str> {
+        match (&self.key, session_id) {
+            (Some(id), _) if !self.meter.has_made_up_key() => Arc::clone(id),
+            (_, Some(id)) if !id.is_null() => into_text(id.clone()).into(),
+            _ => Arc::clone(&self.shared.own_run),
+        }
+    }
+
     async fn check(
         &self,
         turn: &Turn,
-        call: &ToolCall,
+        call: &mut ToolCall,
         edit: Option<Edit>,
     ) -> Result<Permit, Blocked> {
         let gate = &self.shared.gate;
-        let action = gate.add_context(match &turn.number {
+        let mut action = gate.add_context(match &turn.number {
             Ok(number) => self.action(call).in_turn(*number),
             Err(error) => self.action(call).failed(error.clone()),
         });
+        let results = gate.results(&action);
+        if results.is_some() || self.has_masked(call) {
+            let vetted = Box::pin(self.vet(call, &action, results)).await;
+            action = hide_restored(call, action);
+            vetted.map_err(|error| gate.refuse_for(&action, error))?;
+        }
         let permit = match edit {
             Some(edit) => Box::pin(gate.check_edited(&action, edit)).await?,
             None => gate.check(&action).await?,
@@ -140,7 +206,8 @@ impl Run {
     }
 
     pub(crate) fn refuse(&self, call: &ToolCall, error: Error) -> Blocked {
-        let blocked = self.shared.gate.refuse_for(&self.action(call), error);
+        let action = hide_restored(call, self.action(call));
+        let blocked = self.shared.gate.refuse_for(&action, error);
         self.blocked(call, blocked)
     }
 
@@ -150,5 +217,12 @@ impl Run {
             hook(call, &blocked);
         }
         blocked
+    }
+}
+
+fn hide_restored(call: &ToolCall, action: Action) -> Action {
+    match &call.masked {
+        Some(masked) => masked.hide_in(action),
+        None => action,
     }
 }

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use safenode_sdk::approvals::Queue;
 use safenode_sdk::redact::Redactor;
-use safenode_sdk::store::{Amount, Store};
-use safenode_sdk::{Approver, Blocked, Gate, GateBuilder, Glob};
+use safenode_sdk::store::{Amount, DEFAULT_IDLE_TIME, Store};
+use safenode_sdk::{Approver, Blocked, Gate, GateBuilder, Glob, Id, Results};
 use serde_json::Value;
 
 use crate::guard::{ActionType, Shared};
 use crate::hook::{Before, Hooks};
 use crate::policies::{Canaries, Ceilings, Order};
-use crate::{Guard, HookError, Run, ToolCall};
+use crate::{Guard, HookError, Masking, Run, SealKey, ToolCall};
 
 /// Builds a [`Guard`]. Hooks run in the order added. Patterns are globs over the tool's names.
 ///
@@ -37,6 +37,8 @@ pub struct GuardBuilder {
     declared: Option<crate::DeclaredTools>,
     order: Order,
     ceilings: Ceilings,
+    seal_key: Option<SealKey>,
+    masking_idle_time: Duration,
 }
 
 impl GuardBuilder {
@@ -50,6 +52,8 @@ impl GuardBuilder {
             declared: None,
             order: Order::default(),
             ceilings: Ceilings::default(),
+            seal_key: None,
+            masking_idle_time: DEFAULT_IDLE_TIME,
         }
     }
 
@@ -166,6 +170,26 @@ impl GuardBuilder {
         })
     }
 
+    /// Masks values in tool results, as a policy file's `[results]` does. If the gate's policies
+    /// mask too, the two are [combined](Results::and).
+    pub fn results(mut self, results: Results) -> Self {
+        self.gate = self.gate.precheck(results);
+        self
+    }
+
+    /// Seals masked values in the [store](Self::store), so that any replica with this key can
+    /// restore them. Without one, they are in this guard's memory only.
+    pub fn seal_key(mut self, key: SealKey) -> Self {
+        self.seal_key = Some(key);
+        self
+    }
+
+    /// [`Masking::idle_time`], for this guard's runs.
+    pub fn masking_idle_time(mut self, time: Duration) -> Self {
+        self.masking_idle_time = time;
+        self
+    }
+
     /// Runs for each blocked call.
     pub fn on_block(mut self, hook: impl Fn(&ToolCall, &Blocked) + Send + Sync + 'static) -> Self {
         self.hooks.on_block.push(Box::new(hook));
@@ -238,8 +262,15 @@ impl GuardBuilder {
             gate = gate.precheck(self.canaries);
         }
 
+        let gate = gate.build();
+        let mut masking = Masking::new(&gate).idle_time(self.masking_idle_time);
+        if let Some(key) = self.seal_key {
+            masking = masking.sealed_with(key);
+        }
         Guard(Run::without_id(Arc::new(Shared {
-            gate: gate.build(),
+            gate,
+            masking,
+            own_run: format!("guard-{}", Id::unique()).into(),
             action_type: self.action_type,
             hooks: self.hooks,
             tracks_runs,

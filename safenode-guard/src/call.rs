@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use crate::ReplyTo;
+use crate::masking::MaskedCall;
 
 /// A tool's name and arguments. Making one never fails: bad arguments block the call, with a
 /// message for the model.
@@ -37,6 +38,8 @@ pub struct ToolCall {
     /// Set once a run has the call.
     pub(crate) caller: Option<Caller>,
     pub(crate) permit: Option<Permit>,
+    /// Set if its result is to be masked.
+    pub(crate) masked: Option<Arc<MaskedCall>>,
 }
 
 impl ToolCall {
@@ -86,6 +89,7 @@ impl ToolCall {
             fault,
             caller: None,
             permit: None,
+            masked: None,
         }
     }
 
@@ -116,6 +120,7 @@ impl ToolCall {
     /// Takes on what an async hook made of the call. It stays in its run.
     pub(crate) fn update(&mut self, mut changed: Self) {
         changed.caller = self.caller.take();
+        changed.masked = self.masked.take();
         *self = changed;
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use safenode_sdk::{Blocked, Gate};
 
 use crate::hook::Hooks;
-use crate::{GuardBuilder, Run, ToolCall, ToolOutput};
+use crate::{GuardBuilder, Masking, Run, ToolCall, ToolOutput};
 
 /// What a call's action is named.
 #[derive(Default)]
@@ -20,6 +20,9 @@ pub(crate) struct Shared {
     pub gate: Gate,
     pub action_type: ActionType,
     pub hooks: Hooks,
+    pub masking: Masking,
+    /// What the placeholders of the guard's own run are kept under.
+    pub own_run: Arc<str>,
     /// Whether there are ceilings or ordering rules. Without any, the store is never touched.
     pub tracks_runs: bool,
 }

@@ -5,6 +5,7 @@ mod admit;
 pub mod approver;
 mod builder;
 mod call;
+mod finish;
 mod guard;
 mod hook;
 mod masking;

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::HookError;
+use crate::masking::Layout;
 
 /// Looks at a result as JSON, and may change it.
 pub type Inspect<'a> = &'a mut dyn FnMut(&mut Value) -> Result<(), HookError>;
@@ -22,10 +23,10 @@ pub type Inspect<'a> = &'a mut dyn FnMut(&mut Value) -> Result<(), HookError>;
 /// | can fail | `Result<T, E>`, where `T` is `Serialize` and `E` is any error or text |
 /// | cannot | a `String`, a `&str`, a `Value`, `()`, [`Json`] or [`Serialized`] |
 ///
-/// [`Run::call`](crate::Run::call) gives back the tool's own type, so a hook can only change a
-/// result that can be rebuilt: text, a `Value`, a [`Json`] or a common error type. Any other is
-/// withheld if a hook changes it. [`Run::call_all`](crate::Run::call_all) answers with text, and
-/// has no such limit.
+/// [`Run::call`](crate::Run::call) gives back the tool's own type, so a hook or masking can only
+/// change a result that can be rebuilt: text, a `Value`, a [`Json`] or a common error type. Any
+/// other is withheld if it is changed. [`Run::call_all`](crate::Run::call_all) answers with text,
+/// and has no such limit.
 ///
 /// `Kind` is inferred. It only lets two implementations stand side by side.
 ///
@@ -67,6 +68,39 @@ pub trait ToolOutput<Kind = ()>: Sized {
     fn succeeded(&self) -> bool {
         true
     }
+
+    /// Adds to `shape` what the JSON form leaves out.
+    #[doc(hidden)]
+    fn describe_for_masking(&self, shape: &mut Shape) {
+        let _ = shape;
+    }
+
+    /// Builds the output again from its masked JSON form.
+    #[doc(hidden)]
+    fn from_masked(shape: Shape, value: Value) -> Result<Self, HookError> {
+        let _ = (shape, value);
+        Err(cannot_rebuild::<Self>())
+    }
+}
+
+/// What it takes, beside an output's JSON form, to mask it and to build it again.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Shape {
+    pub(crate) layout: Layout,
+    pub(crate) succeeded: bool,
+    is_err: bool,
+    io_kind: Option<io::ErrorKind>,
+}
+
+impl Shape {
+    pub(crate) fn of<Kind>(output: &impl ToolOutput<Kind>) -> Self {
+        let mut shape = Self {
+            succeeded: output.succeeded(),
+            ..Self::default()
+        };
+        output.describe_for_masking(&mut shape);
+        shape
+    }
 }
 
 /// A result of your own type, which is read back from JSON after a hook has changed it.
@@ -82,6 +116,7 @@ pub struct Serialized<T>(pub T);
 pub(crate) struct Rendered {
     pub value: Value,
     pub succeeded: bool,
+    pub layout: Layout,
 }
 
 impl Rendered {
@@ -89,6 +124,7 @@ impl Rendered {
         let mut rendered = Self {
             value: "The tool ran, and its result cannot be written as JSON.".into(),
             succeeded: false,
+            layout: Shape::of(&output).layout,
         };
         let succeeded = output.succeeded();
         // Only the JSON form is wanted, so it does not matter that the output is not rebuilt.
@@ -118,6 +154,18 @@ impl ToolOutput for Rendered {
     fn succeeded(&self) -> bool {
         self.succeeded
     }
+
+    fn describe_for_masking(&self, shape: &mut Shape) {
+        shape.layout = self.layout;
+    }
+
+    fn from_masked(shape: Shape, value: Value) -> Result<Self, HookError> {
+        Ok(Self {
+            value,
+            succeeded: shape.succeeded,
+            layout: shape.layout,
+        })
+    }
 }
 
 impl ToolOutput for Value {
@@ -125,11 +173,19 @@ impl ToolOutput for Value {
         inspect(&mut self)?;
         Ok(self)
     }
+
+    fn from_masked(_: Shape, value: Value) -> Result<Self, HookError> {
+        Ok(value)
+    }
 }
 
 impl ToolOutput for String {
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
         Value::String(self).inspect(inspect).map(into_text)
+    }
+
+    fn from_masked(_: Shape, value: Value) -> Result<Self, HookError> {
+        Ok(into_text(value))
     }
 }
 
@@ -151,7 +207,11 @@ impl ToolOutput for () {
 impl<T: Serialize + DeserializeOwned> ToolOutput for Json<T> {
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
         let inspected = serde_json::to_value(self.0)?.inspect(inspect)?;
-        T::deserialize(inspected)
+        Self::from_masked(Shape::default(), inspected)
+    }
+
+    fn from_masked(_: Shape, value: Value) -> Result<Self, HookError> {
+        T::deserialize(value)
             .map(Self)
             .map_err(|_| cannot_rebuild::<T>())
     }
@@ -160,6 +220,14 @@ impl<T: Serialize + DeserializeOwned> ToolOutput for Json<T> {
 impl<T: Serialize + 'static> ToolOutput for Serialized<T> {
     fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
         self.0.inspect_value(inspect).map(Self)
+    }
+
+    fn describe_for_masking(&self, shape: &mut Shape) {
+        self.0.describe_value(shape);
+    }
+
+    fn from_masked(_: Shape, value: Value) -> Result<Self, HookError> {
+        T::from_masked_value(value).map(Self)
     }
 }
 
@@ -170,6 +238,12 @@ impl<T: Serialize + 'static> ToolOutput for Serialized<T> {
 pub trait ToolValue: Sized {
     fn inspect_value(self, inspect: Inspect<'_>) -> Result<Self, HookError>;
 
+    fn from_masked_value(value: Value) -> Result<Self, HookError>;
+
+    fn describe_value(&self, shape: &mut Shape) {
+        let _ = shape;
+    }
+
     fn is_success(&self) -> bool {
         true
     }
@@ -179,7 +253,18 @@ impl<T: Serialize + 'static> ToolValue for T {
     fn inspect_value(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
         match changed(serde_json::to_value(&self)?, inspect)? {
             None => Ok(self),
-            Some(value) => rebuild(&self, value),
+            Some(value) => rebuild(None, value),
+        }
+    }
+
+    fn from_masked_value(value: Value) -> Result<Self, HookError> {
+        rebuild(None, value)
+    }
+
+    #[cfg(feature = "rmcp")]
+    fn describe_value(&self, shape: &mut Shape) {
+        if (self as &dyn Any).is::<rmcp::model::CallToolResult>() {
+            shape.layout = Layout::Mcp;
         }
     }
 
@@ -193,6 +278,10 @@ impl<T: Serialize + 'static> ToolValue for T {
 impl<T: Serialize + DeserializeOwned> ToolValue for Json<T> {
     fn inspect_value(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
         self.inspect(inspect)
+    }
+
+    fn from_masked_value(value: Value) -> Result<Self, HookError> {
+        Self::from_masked(Shape::default(), value)
     }
 }
 
@@ -209,8 +298,23 @@ impl<T: ToolValue, E: Display + 'static> ToolOutput for Result<T, E> {
         };
         match changed(message, inspect)? {
             None => Ok(Err(error)),
-            Some(message) => rebuild(&error, message).map(Err),
+            Some(message) => rebuild(io_kind(&error), message).map(Err),
         }
+    }
+
+    fn describe_for_masking(&self, shape: &mut Shape) {
+        shape.is_err = self.is_err();
+        match self {
+            Ok(value) => value.describe_value(shape),
+            Err(error) => shape.io_kind = io_kind(error),
+        }
+    }
+
+    fn from_masked(shape: Shape, value: Value) -> Result<Self, HookError> {
+        if shape.is_err {
+            return rebuild(shape.io_kind, value).map(Err);
+        }
+        T::from_masked_value(value).map(Ok)
     }
 
     fn succeeded(&self) -> bool {
@@ -236,6 +340,20 @@ impl<T: ToolValue, E: DataError> ToolOutput<WithDataError> for Result<T, E> {
         }
     }
 
+    fn describe_for_masking(&self, shape: &mut Shape) {
+        shape.is_err = self.is_err();
+        if let Ok(value) = self {
+            value.describe_value(shape);
+        }
+    }
+
+    fn from_masked(shape: Shape, value: Value) -> Result<Self, HookError> {
+        if shape.is_err {
+            return E::from_masked(shape, value).map(Err);
+        }
+        T::from_masked_value(value).map(Ok)
+    }
+
     fn succeeded(&self) -> bool {
         self.as_ref().is_ok_and(T::is_success)
     }
@@ -248,8 +366,12 @@ fn changed(original: Value, inspect: Inspect<'_>) -> Result<Option<Value>, HookE
     Ok((inspected != original).then_some(inspected))
 }
 
+fn io_kind(error: &dyn Any) -> Option<io::ErrorKind> {
+    error.downcast_ref().map(io::Error::kind)
+}
+
 /// A `T` that holds `value`, for the types that can be made from one.
-fn rebuild<T: 'static>(original: &T, value: Value) -> Result<T, HookError> {
+fn rebuild<T: 'static>(io_kind: Option<io::ErrorKind>, value: Value) -> Result<T, HookError> {
     fn is<T: 'static, Known: 'static>() -> bool {
         TypeId::of::<T>() == TypeId::of::<Known>()
     }
@@ -275,8 +397,8 @@ fn rebuild<T: 'static>(original: &T, value: Value) -> Result<T, HookError> {
     if is::<T, anyhow::Error>() {
         return cast(anyhow::Error::msg(text));
     }
-    if let Some(error) = (original as &dyn Any).downcast_ref::<io::Error>() {
-        cast(io::Error::new(error.kind(), text))
+    if let Some(kind) = io_kind {
+        cast(io::Error::new(kind, text))
     } else if is::<T, HookError>() {
         cast(HookError::from(text))
     } else if is::<T, Box<dyn StdError>>() {

@@ -14,12 +14,14 @@ use rig_agent::agent::{
     AgentHook, DispatchAction, DispatchEvent, HookContext, OutcomeAction, OutcomeEvent,
 };
 use rig_core::effect::EffectId;
+use rig_core::error::ErrorReport;
 use rig_core::message::ToolResultContent;
 use rig_core::tool::ToolOutput as RigOutput;
 use safenode_sdk::Ending;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+use crate::masking::Layout;
 use crate::output::{Rendered, into_text};
 use crate::turn::Turn;
 use crate::{Run, ToolCall};
@@ -52,6 +54,22 @@ impl GuardHook {
     /// A hook over a [`Guard`](crate::Guard) or a [`Run`].
     pub fn new(run: impl Into<Run>) -> Self {
         Self(run.into())
+    }
+
+    /// rig tells the model the message of a tool's dispatch that failed.
+    async fn masked_report(&self, call: &ToolCall, report: &ErrorReport) -> ErrorReport {
+        let message = Rendered {
+            value: report.message.as_str().into(),
+            succeeded: false,
+            layout: Layout::Data,
+        };
+        let mut masked = report.clone();
+        masked.source_chain.clear();
+        masked.message = match self.0.finish_async(call, message).await {
+            Ok(message) => into_text(message.value),
+            Err(blocked) => blocked.for_model(),
+        };
+        masked
     }
 }
 
@@ -90,6 +108,11 @@ impl AgentHook for GuardHook {
             return OutcomeAction::Proceed;
         };
         let Some(result) = event.tool_result() else {
+            if let Err(report) = event.outcome
+                && call.masked.is_some()
+            {
+                return OutcomeAction::replace(Err(self.masked_report(&call, report).await));
+            }
             if let Some(permit) = call.permit() {
                 permit.finish(Ending::Failed);
             }
@@ -98,9 +121,10 @@ impl AgentHook for GuardHook {
         let given = Rendered {
             value: to_json(result.output()),
             succeeded: result.is_success(),
+            layout: layout_of(result.output()),
         };
         let original = given.value.clone();
-        let inspected = match self.0.finish(&call, given) {
+        let inspected = match self.0.finish_async(&call, given).await {
             Ok(inspected) => inspected.value,
             Err(blocked) => return OutcomeAction::rewrite_tool_result(&event, blocked.for_model()),
         };
@@ -130,6 +154,14 @@ fn to_json(output: &RigOutput) -> Value {
         return value.clone();
     }
     serde_json::to_value(output.as_content()).unwrap_or_default()
+}
+
+fn layout_of(output: &RigOutput) -> Layout {
+    if output.as_text().is_some() || output.as_json().is_some() {
+        Layout::Data
+    } else {
+        Layout::RigBlock
+    }
 }
 
 /// The blocks for what the after hooks made of `original`.

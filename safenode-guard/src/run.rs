@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
-use safenode_sdk::{Blocked, Caller, Detail, Ending, Error, Id};
+use safenode_sdk::{Blocked, Caller, Error, Id};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ use crate::guard::Shared;
 use crate::output::Rendered;
 use crate::turn::Turn;
 use crate::usage::{Home, Meter};
-use crate::{Refusal, ToolCall, ToolOutput, ToolResult, Usage, typed};
+use crate::{ToolCall, ToolOutput, ToolResult, Usage, typed};
 
 /// The calls of one conversation or task, with their ceilings and ordering. Cheap to clone.
 ///
@@ -239,56 +239,6 @@ impl Run {
         join_all(admissions).await
     }
 
-    /// The second half: runs the after hooks on the tool's output, and reports how the call ended.
-    ///
-    /// # Errors
-    ///
-    /// [`Blocked`], if an after hook fails, or if `call` is not one that `admit` returned.
-    pub fn finish<T: ToolOutput<Kind>, Kind>(
-        &self,
-        call: &ToolCall,
-        mut output: T,
-    ) -> Result<T, Blocked> {
-        let Some(permit) = call.permit() else {
-            let why = Detail::new("`finish` needs the call that `admit` returned");
-            return Err(self.refuse(call, Error::Hook(why)));
-        };
-        let ending = ending_of(&output);
-        let hooks = &self.shared.hooks;
-        if !hooks.after.is_empty() {
-            output = match output.inspect(&mut |result| hooks.run_after(call, result)) {
-                Ok(output) => output,
-                Err(error) if error.is::<Refusal>() => {
-                    return Err(self.blocked(call, permit.clone().withhold(&error.to_string())));
-                }
-                Err(error) => {
-                    let error = Error::Hook(Detail::new(error));
-                    return Err(self.blocked(call, permit.clone().withhold_for(error)));
-                }
-            };
-        }
-        permit.finish(ending);
-        Ok(output)
-    }
-
-    async fn execute<T: ToolOutput<Kind>, Kind, Running: Future<Output = T>>(
-        &self,
-        call: ToolCall,
-        tool: impl FnOnce(ToolCall) -> Running,
-    ) -> Result<T, Blocked> {
-        if !self.shared.hooks.after.is_empty() {
-            let output = tool(call.clone()).await;
-            return self.finish(&call, output);
-        }
-        // The tool gets the only copy of the call, and so can take its arguments without cloning.
-        let permit = call.permit().cloned();
-        let output = tool(call).await;
-        if let Some(permit) = permit {
-            permit.finish(ending_of(&output));
-        }
-        Ok(output)
-    }
-
     /// Adds a cost that no tool call carries, such as the model's own.
     pub fn spend(&self, cost: f64) {
         self.meter.spend(cost);
@@ -315,26 +265,20 @@ impl Run {
         self.meter.load().await
     }
 
-    /// Ends the run: its counts and its history go, and its id would start afresh. A run that is
-    /// not ended goes after the store's idle time, which is 7 days by default.
+    /// Ends the run: its counts, its history and its masked values go, and its id would start
+    /// afresh. A run that is not ended goes after an idle time, which is 7 days by default.
     ///
     /// # Errors
     ///
     /// [`Error::Store`], if the store does not answer.
     pub async fn end(self) -> Result<(), Error> {
+        let masked_run = self.masked_run(self.caller.get("session_id"));
+        self.shared.masking.end_run(&masked_run).await?;
         if let Some(key) = &self.key {
             self.shared.gate.end_run(key).await?;
         }
         self.meter.reset();
         Ok(())
-    }
-}
-
-fn ending_of<Kind>(output: &impl ToolOutput<Kind>) -> Ending {
-    if output.succeeded() {
-        Ending::Succeeded
-    } else {
-        Ending::Failed
     }
 }
 

@@ -48,7 +48,9 @@ impl<S: Service<RoleClient>> GuardedClient<S> {
                 return Err(error);
             }
         };
-        finish(&self.run, &call, answer).map_err(ServiceError::McpError)
+        finish(&self.run, &call, answer)
+            .await
+            .map_err(ServiceError::McpError)
     }
 
     /// The server's tools.

@@ -20,6 +20,8 @@ use serde_json::Value;
 
 pub use self::client::GuardedClient;
 pub use self::server::GuardedServer;
+use crate::masking::Layout;
+use crate::output::Shape;
 use crate::{HookError, Inspect, Json, Run, ToolCall, ToolOutput};
 
 impl ToolOutput for CallToolResult {
@@ -29,6 +31,36 @@ impl ToolOutput for CallToolResult {
 
     fn succeeded(&self) -> bool {
         self.is_error != Some(true)
+    }
+
+    fn describe_for_masking(&self, shape: &mut Shape) {
+        shape.layout = Layout::Mcp;
+    }
+
+    fn from_masked(shape: Shape, value: Value) -> Result<Self, HookError> {
+        Ok(Json::from_masked(shape, value)?.0)
+    }
+}
+
+/// A server's answer, of which either side is an MCP message.
+struct Answer(Result<CallToolResult, Json<ErrorData>>);
+
+impl ToolOutput for Answer {
+    fn inspect(self, inspect: Inspect<'_>) -> Result<Self, HookError> {
+        ToolOutput::inspect(self.0, inspect).map(Self)
+    }
+
+    fn succeeded(&self) -> bool {
+        self.0.succeeded()
+    }
+
+    fn describe_for_masking(&self, shape: &mut Shape) {
+        self.0.describe_for_masking(shape);
+        shape.layout = Layout::Mcp;
+    }
+
+    fn from_masked(shape: Shape, value: Value) -> Result<Self, HookError> {
+        ToolOutput::from_masked(shape, value).map(Self)
     }
 }
 
@@ -55,15 +87,16 @@ async fn admit(
     Ok(call)
 }
 
-/// A protocol error's message reaches the model too, so the after hooks see it.
-fn finish(
+/// A protocol error's message reaches the model too, so the after hooks and masking see it.
+async fn finish(
     run: &Run,
     call: &ToolCall,
     answer: Result<CallToolResult, ErrorData>,
 ) -> Result<CallToolResult, ErrorData> {
-    let mut result = match run.finish(call, answer.map_err(Json)) {
-        Ok(Ok(result)) => result,
-        Ok(Err(Json(error))) => return Err(error),
+    let answer = Answer(answer.map_err(Json));
+    let mut result = match run.finish_async(call, answer).await {
+        Ok(Answer(Ok(result))) => result,
+        Ok(Answer(Err(Json(error)))) => return Err(error),
         Err(blocked) => refusal(&blocked),
     };
     if let Some(warning) = call.permit().and_then(Permit::warning) {

@@ -78,7 +78,7 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
             Ok(unfinished) => return Ok(unfinished),
             Err(error) => Err(error),
         };
-        finish(&self.run, &call, answer).map(Into::into)
+        finish(&self.run, &call, answer).await.map(Into::into)
     }
 
     forward! {

@@ -1,0 +1,75 @@
+//! Puts placeholders in place of values that a table already has.
+
+use std::cmp::Reverse;
+
+use safenode_sdk::{Detail, Error};
+use serde_json::{Number, Value};
+
+use super::find::Findings;
+use super::layout::{Layout, is_media_url};
+use super::rewrite::{Replace, Spliced, rewrite};
+use super::seeker::Seeker;
+use super::table::Table;
+
+/// Says whether it changed anything.
+pub(super) fn mask(
+    table: &mut Table,
+    findings: &Findings,
+    layout: Layout,
+    value: &mut Value,
+) -> Result<bool, Error> {
+    let seeker = table.seeker()?;
+    if seeker.is_empty() && findings.leaves.is_empty() {
+        return Ok(false);
+    }
+    let mut masker = Masker {
+        table,
+        findings,
+        seeker: &seeker,
+    };
+    rewrite(value, layout, &mut masker)
+}
+
+struct Masker<'a> {
+    table: &'a Table,
+    findings: &'a Findings,
+    seeker: &'a Seeker,
+}
+
+impl Replace for Masker<'_> {
+    /// A text that the finder could not read as JSON has findings of its own.
+    fn looks_inside(&self, text: &str) -> bool {
+        !self.findings.leaves.contains_key(text)
+    }
+
+    fn text(&mut self, text: &str) -> Result<Option<Value>, Error> {
+        if is_media_url(text) {
+            return Ok(None);
+        }
+        let mut parts = Vec::new();
+        let leaf = self.findings.leaves.get(text);
+        for span in leaf.iter().flat_map(|leaf| &leaf.spans) {
+            let value = text.get(span.range.clone()).unwrap_or(text);
+            if !self.table.is_placeholder(value) {
+                parts.push((span.range.clone(), self.table.of_value(value)));
+            }
+        }
+        for sighting in self.seeker.find_all(text) {
+            parts.push((sighting.range, self.table.entries().get(sighting.entry)));
+        }
+        parts.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+
+        let mut spliced = Spliced::new(text);
+        for (range, entry) in parts {
+            let Some(entry) = entry else {
+                return Err(Error::Store(Detail::new("the run ended during the call")));
+            };
+            spliced.put(range, &entry.placeholder);
+        }
+        Ok(spliced.finish().map(Value::String))
+    }
+
+    fn number(&mut self, number: &Number) -> Result<Option<Value>, Error> {
+        self.text(&number.to_string())
+    }
+}
