@@ -37,9 +37,14 @@ struct Masker<'a> {
 }
 
 impl Replace for Masker<'_> {
-    /// A text that the finder could not read as JSON has findings of its own.
     fn looks_inside(&self, text: &str) -> bool {
-        !self.findings.leaves.contains_key(text)
+        let leaves = &self.findings.leaves;
+        if leaves.is_empty() {
+            // Without an escape, a known value is in the text just as it is.
+            return text.contains('\\') || !self.seeker.find_all(text).is_empty();
+        }
+        // A text that the finder could not read as JSON has findings of its own.
+        !leaves.contains_key(text)
     }
 
     fn text(&mut self, text: &str) -> Result<Option<Value>, Error> {

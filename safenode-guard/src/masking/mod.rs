@@ -181,7 +181,7 @@ impl Masking {
         })
     }
 
-    /// A kind that is not masked must not be found, or it could hide one that is, by overlapping it.
+    /// A kind that is not masked must not be found, or it could overlap and hide one that is.
     fn scanner_for(&self, results: &Results) -> Redactor {
         let mut scanner = self.gate.redactor();
         if results.masks(Kind::IpAddress) {
