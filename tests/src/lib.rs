@@ -128,6 +128,7 @@ mod manual {
         replicas: "../../docs/replicas.md",
         redaction: "../../docs/redaction.md",
         guard: "../../docs/guard.md",
+        results: "../../docs/results.md",
         tower: "../../docs/tower.md",
         integrations: "../../docs/integrations.md",
         rules: "../../docs/rules.md",
