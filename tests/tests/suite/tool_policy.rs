@@ -220,7 +220,7 @@ fn mistakes_are_refused_with_the_likely_fix() {
         (r#"{"deny":["a"],"deny":[]}"#, "`deny` is given twice"),
         (r#"{"risk_tiers":{"crm_*":"delete"}}"#, "`crm_*` is a glob"),
         (r#"{"mode":"allowlist"}"#, "nothing in `allow`"),
-        (r#"{"allow":["a"]}"#, r#"add "mode": "allowlist""#),
+        (r#"{"allow":["a"]}"#, r#"set `mode` to "allowlist""#),
         ("[]", "expected an object"),
         ("", "not valid JSON"),
         (&"[".repeat(100_000), "128 levels"),
