@@ -274,6 +274,8 @@ impl GuardBuilder {
             action_type: self.action_type,
             hooks: self.hooks,
             tracks_runs,
+            #[cfg(feature = "rmcp")]
+            continued: crate::rmcp::Continued::default(),
         })))
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Shared {
     pub own_run: Arc<str>,
     /// Whether there are ceilings or ordering rules. Without any, the store is never touched.
     pub tracks_runs: bool,
+    #[cfg(feature = "rmcp")]
+    pub continued: crate::rmcp::Continued,
 }
 
 /// Wraps tool calls in a check by a [`Gate`]. Cheap to clone.

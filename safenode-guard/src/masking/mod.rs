@@ -54,7 +54,8 @@ const LONGEST_IDLE_TIME: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60)
 /// assert!(!result.to_string().contains("ana@"));
 ///
 /// let send = Action::new("send_email").session_id("r1").payload(&result["structuredContent"]);
-/// assert_eq!(masking.restore(&send).await?, Some(json!({ "to": "ana@example.org" })));
+/// let restored = masking.restore(&send).await?.unwrap();
+/// assert_eq!(restored.get_payload()["to"], "ana@example.org");
 /// # Ok::<(), safenode_sdk::Error>(()) }).unwrap();
 /// ```
 #[derive(Clone)]
@@ -108,7 +109,7 @@ impl Masking {
     /// # Errors
     ///
     /// If the call must be blocked. Give the error to [`Gate::refuse_for`].
-    pub async fn restore_action(&self, action: &Action) -> Result<Option<Action>, Error> {
+    pub async fn restore(&self, action: &Action) -> Result<Option<Action>, Error> {
         let in_context = self.gate.with_context(action);
         let Some(mut call) = self.begin(&in_context) else {
             return Ok(None);
@@ -120,17 +121,6 @@ impl Masking {
         let restored = self.gate.add_context(action.clone().payload_json(payload));
         self.vet(&mut call, &restored).await?;
         Ok(Some(call.hide_in(restored)))
-    }
-
-    /// Only the payload of [`restore_action`](Self::restore_action). A gate that checks it does not
-    /// know which values were restored, and so hides only those that its scanner finds.
-    ///
-    /// # Errors
-    ///
-    /// If the call must be blocked.
-    pub async fn restore(&self, action: &Action) -> Result<Option<Value>, Error> {
-        let restored = self.restore_action(action).await?;
-        Ok(restored.map(|action| action.get_payload().clone()))
     }
 
     /// Masks an MCP result, a JSON-RPC error object or a notification's params, in `action`'s run.

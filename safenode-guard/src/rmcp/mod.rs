@@ -11,6 +11,7 @@
 //! ```
 
 mod client;
+mod continued;
 mod server;
 
 use rmcp::ErrorData;
@@ -19,6 +20,7 @@ use safenode_sdk::{Blocked, Ending, Permit};
 use serde_json::Value;
 
 pub use self::client::GuardedClient;
+pub(crate) use self::continued::Continued;
 pub use self::server::GuardedServer;
 use crate::masking::Layout;
 use crate::output::Shape;
@@ -75,16 +77,19 @@ async fn admit(
     request: &mut CallToolRequestParams,
     id: String,
 ) -> Result<ToolCall, Blocked> {
-    let given = request.arguments.take();
-    let had_arguments = given.is_some();
+    let given = request.arguments.as_mut().map(std::mem::take);
     let call = ToolCall::new(&*request.name, given.map_or(Value::Null, Value::Object));
     let call = run.admit(call.with_id(id)).await?;
+    give_arguments(&call, request);
+    Ok(call)
+}
+
+fn give_arguments(call: &ToolCall, request: &mut CallToolRequestParams) {
     if let Some(checked) = call.arguments().as_object()
-        && (had_arguments || !checked.is_empty())
+        && (request.arguments.is_some() || !checked.is_empty())
     {
         request.arguments = Some(checked.clone());
     }
-    Ok(call)
 }
 
 /// A protocol error's message reaches the model too, so the after hooks and masking see it.

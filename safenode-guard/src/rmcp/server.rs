@@ -5,16 +5,17 @@ use std::borrow::Cow;
 use rmcp::model::*;
 use rmcp::service::{MaybeSendFuture, NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use safenode_sdk::Ending;
+use safenode_sdk::{Blocked, Ending};
 
-use super::{admit, end, finish, refusal};
-use crate::Run;
+use super::continued::Asked;
+use super::{admit, end, finish, give_arguments, refusal};
+use crate::{Run, ToolCall};
 
 /// An MCP server whose tool calls are checked. Everything else reaches it untouched, over any
 /// transport.
 ///
-/// After hooks see a result that comes straight back. One that the client fetches later, as a task,
-/// passes them by.
+/// A call that takes several rounds is checked once, and a task's result is treated like any other
+/// when the client fetches it with `tasks/get`.
 #[derive(Clone, Debug)]
 pub struct GuardedServer<S> {
     inner: S,
@@ -28,6 +29,26 @@ impl<S> GuardedServer<S> {
             inner: server,
             run: run.into(),
         }
+    }
+
+    /// Cancelling only sets the token, and the handler would run on.
+    async fn admit_unless_cancelled(
+        &self,
+        request: &mut CallToolRequestParams,
+        context: &Request,
+    ) -> Answer<Result<ToolCall, Blocked>> {
+        let cancelled = || ErrorData::internal_error("the call was cancelled before it ran", None);
+        let admission = admit(&self.run, request, context.id.to_string());
+        let admitted = context.ct.run_until_cancelled(admission).await;
+        let admitted = admitted.ok_or_else(cancelled)?;
+        // The token may have been set just as the verdict came.
+        if let Ok(call) = &admitted
+            && context.ct.is_cancelled()
+        {
+            end(call, Ending::NotRun);
+            return Err(cancelled());
+        }
+        Ok(admitted)
     }
 }
 
@@ -60,25 +81,45 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
         mut request: CallToolRequestParams,
         context: Request,
     ) -> Answer<CallToolResponse> {
-        // Cancelling only sets the token, and the handler would run on.
-        let cancelled = || ErrorData::internal_error("the call was cancelled before it ran", None);
-        let admission = admit(&self.run, &mut request, context.id.to_string());
-        let call = match context.ct.run_until_cancelled(admission).await {
-            Some(Ok(call)) => call,
-            Some(Err(blocked)) => return Ok(refusal(&blocked).into()),
-            None => return Err(cancelled()),
+        let continued = &self.run.shared.continued;
+        let asked = Asked::new(&self.run, &request);
+        let call = match continued.earlier_round(&asked, &request) {
+            Some(call) => {
+                give_arguments(&call, &mut request);
+                call
+            }
+            None => match self.admit_unless_cancelled(&mut request, &context).await? {
+                Ok(call) => call,
+                Err(blocked) => return Ok(refusal(&blocked).into()),
+            },
         };
-        // The token may have been set just as the verdict came.
-        if context.ct.is_cancelled() {
-            end(&call, Ending::NotRun);
-            return Err(cancelled());
-        }
         let answer = match self.inner.call_tool(request, context).await {
             Ok(CallToolResponse::Complete(result)) => Ok(result),
-            Ok(unfinished) => return Ok(unfinished),
+            Ok(CallToolResponse::InputRequired(question)) => {
+                continued.expect_round(asked, question.request_state.clone(), call);
+                return Ok(question.into());
+            }
+            Ok(CallToolResponse::Task(created)) => {
+                continued.expect_task(&self.run, created.task.task_id.clone(), call);
+                return Ok(created.into());
+            }
+            Ok(_) => Err(ErrorData::internal_error(
+                "the guard does not know this kind of result",
+                None,
+            )),
             Err(error) => Err(error),
         };
         finish(&self.run, &call, answer).await.map(Into::into)
+    }
+
+    async fn get_task(&self, request: GetTaskParams, context: Request) -> Answer<GetTaskResult> {
+        let mut status = self.inner.get_task(request, context).await?;
+        let task = status.task.task;
+        let continued = &self.run.shared.continued;
+        let finishing = continued.finish_task(&self.run, &task.task_id, status.task.payload);
+        let payload = finishing.await?;
+        status.task = DetailedTask::new(task, payload);
+        Ok(status)
     }
 
     forward! {
@@ -106,7 +147,6 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
         async fn unsubscribe(request: UnsubscribeRequestParams, context: Request) -> Answer<()>;
         async fn list_tools(request: Option<PaginatedRequestParams>, context: Request)
             -> Answer<ListToolsResult>;
-        async fn get_task(request: GetTaskParams, context: Request) -> Answer<GetTaskResult>;
         async fn update_task(request: UpdateTaskParams, context: Request) -> Answer<()>;
         async fn cancel_task(request: CancelTaskParams, context: Request) -> Answer<()>;
         async fn list_skills(request: Option<PaginatedRequestParams>, context: Request)

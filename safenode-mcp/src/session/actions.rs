@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use safenode_sdk::{Action, Gate, Id};
 use serde_json::{Value, json};
+use url::Url;
 
 use super::frame::Members;
-use super::request::{Request, arguments_of_read};
+use super::request::Request;
 use super::wire::id_text;
 use crate::RunName;
 use crate::gateway::Shared;
@@ -66,10 +67,7 @@ impl Actions {
             let arguments = Arc::clone(request.arguments());
             self.bare(&target.name).payload_json(arguments)
         } else {
-            match arguments_of_read(&target.name) {
-                Ok(arguments) => self.bare(target.method).payload_json(arguments),
-                Err(why) => self.bare(target.method).invalid(why),
-            }
+            reading(self.bare(target.method), &target.name)
         };
         action = action.call_id(id_text(&request.id));
         if self.gate.has_queue() {
@@ -100,3 +98,33 @@ impl Actions {
         }
     }
 }
+
+/// `action` as a read of this resource.
+pub(super) fn reading(action: Action, uri: &str) -> Action {
+    match arguments_of_read(uri) {
+        Ok(arguments) => action.payload_json(arguments),
+        Err(why) => action.invalid(why),
+    }
+}
+
+/// What a policy sees of a read: `uri`, and for a file also `path`, so that a rule on paths applies.
+fn arguments_of_read(uri: &str) -> Result<Value, &'static str> {
+    let url = match Url::parse(uri) {
+        Ok(url) if url.scheme() == "file" => url,
+        // Some servers take a bare path.
+        Err(url::ParseError::RelativeUrlWithoutBase) => {
+            return Ok(json!({ "uri": uri, "path": uri }));
+        }
+        Err(_) if uri.trim().to_ascii_lowercase().starts_with("file:") => return Err(UNCLEAR_FILE),
+        _ => return Ok(json!({ "uri": uri })),
+    };
+    // A server that only cuts off the scheme would read these as a part of the path.
+    let is_unclear = uri.contains(|c: char| matches!(c, '?' | '#' | '\\') || c.is_control());
+    match url.to_file_path() {
+        Ok(path) if !is_unclear => Ok(json!({ "uri": uri, "path": path.to_string_lossy() })),
+        _ => Err(UNCLEAR_FILE),
+    }
+}
+
+const UNCLEAR_FILE: &str =
+    "the URI does not name one clear file; write it as file:///folder/name, with no `?` or `#`";

@@ -9,7 +9,7 @@ use super::frame::{self, INVALID_REQUEST};
 use super::open::{Open, Reservation};
 use super::question::Checking;
 use super::request::Request;
-use super::{Link, Session, wire};
+use super::{Link, Session, actions, wire};
 
 /// What becomes of one round of a call.
 pub(super) enum Fate {
@@ -59,18 +59,10 @@ impl Session {
             return fate;
         }
         let shared = self.shared();
-        let actions = &self.conversation.actions;
-        let mut action = actions.of_request(request, &shared.server_identity);
-        if request.target.is_tool_call() {
-            match shared.masking.restore_action(&action).await {
-                Ok(None) => {}
-                Ok(Some(restored)) => {
-                    request.set_restored(Arc::new(restored.get_payload().clone()));
-                    action = restored;
-                }
-                Err(error) => return Fate::Blocked(shared.gate.refuse_for(&action, error)),
-            }
-        }
+        let action = match self.restored_action(request).await {
+            Ok(action) => action,
+            Err(blocked) => return Fate::Blocked(blocked),
+        };
         if let Some(permit) = self.permit_of_earlier_round(request, &action) {
             return Fate::Permitted(permit);
         }
@@ -87,6 +79,24 @@ impl Session {
         } else {
             gate.check(&action).await.into()
         }
+    }
+
+    /// The action to judge. If that has placeholders restored, so has the request from now on.
+    async fn restored_action(&self, request: &mut Request) -> Result<Action, Blocked> {
+        let shared = self.shared();
+        let actions = &self.conversation.actions;
+        let action = actions.of_request(request, &shared.server_identity);
+        let restored = shared.masking.restore(&action).await;
+        let Some(restored) = restored.map_err(|error| shared.gate.refuse_for(&action, error))?
+        else {
+            return Ok(action);
+        };
+        request.set_restored(Arc::new(restored.get_payload().clone()));
+        if request.target.is_tool_call() {
+            return Ok(restored);
+        }
+        // The path must be read from the URI that the server will get.
+        Ok(actions::reading(restored, request.name()))
     }
 
     /// The permit of a call that the server asked the client to send again. Each of the server's

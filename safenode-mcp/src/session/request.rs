@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use safenode_sdk::{Id, json};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::OwnedSemaphorePermit;
-use url::Url;
 
 use super::frame::{self, CALL_TOOL, Members};
 use super::held::Held;
@@ -35,7 +34,7 @@ pub(super) struct Request {
     pub target: Arc<Target>,
     pub meta: Option<Value>,
     pub input: Input,
-    /// The arguments with their placeholders restored, if they had any.
+    /// The action's payload with its placeholders restored, if it had any.
     pub restored: Option<Arc<Value>>,
     /// The client's bytes, for as long as they are what the server should get.
     pub unchanged: Option<Vec<u8>>,
@@ -101,9 +100,23 @@ impl Request {
         !self.is_stateless() && task.is_some_and(Value::is_object)
     }
 
+    /// The tool's name or the resource's URI, as the server will get it.
+    pub fn name(&self) -> &str {
+        let restored = self
+            .restored
+            .as_ref()
+            .filter(|_| !self.target.is_tool_call());
+        let uri = restored.and_then(|payload| wire::text_at(payload, "/uri"));
+        uri.unwrap_or(&self.target.name)
+    }
+
     /// The arguments that the server will get.
     pub fn arguments(&self) -> &Arc<Value> {
-        self.restored.as_ref().unwrap_or(&self.target.arguments)
+        let restored = self
+            .restored
+            .as_ref()
+            .filter(|_| self.target.is_tool_call());
+        restored.unwrap_or(&self.target.arguments)
     }
 
     pub fn set_restored(&mut self, arguments: Arc<Value>) {
@@ -121,7 +134,7 @@ impl Request {
         let target = &self.target;
         let mut params = Members::new();
         let field = frame::name_field(target.method);
-        params.insert(field.into(), target.name.as_str().into());
+        params.insert(field.into(), self.name().into());
         if !self.arguments().is_null() {
             params.insert("arguments".into(), Value::clone(self.arguments()));
         }
@@ -138,25 +151,3 @@ impl Request {
         wire::request(&self.id, target.method, &params.into())
     }
 }
-
-/// What a policy sees of a read: `uri`, and for a file also `path`, so that a rule on paths applies.
-pub(super) fn arguments_of_read(uri: &str) -> Result<Value, &'static str> {
-    let url = match Url::parse(uri) {
-        Ok(url) if url.scheme() == "file" => url,
-        // Some servers take a bare path.
-        Err(url::ParseError::RelativeUrlWithoutBase) => {
-            return Ok(json!({ "uri": uri, "path": uri }));
-        }
-        Err(_) if uri.trim().to_ascii_lowercase().starts_with("file:") => return Err(UNCLEAR_FILE),
-        _ => return Ok(json!({ "uri": uri })),
-    };
-    // A server that only cuts off the scheme would read these as a part of the path.
-    let is_unclear = uri.contains(|c: char| matches!(c, '?' | '#' | '\\') || c.is_control());
-    match url.to_file_path() {
-        Ok(path) if !is_unclear => Ok(json!({ "uri": uri, "path": path.to_string_lossy() })),
-        _ => Err(UNCLEAR_FILE),
-    }
-}
-
-const UNCLEAR_FILE: &str =
-    "the URI does not name one clear file; write it as file:///folder/name, with no `?` or `#`";

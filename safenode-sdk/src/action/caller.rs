@@ -18,7 +18,7 @@ use super::Action;
 /// let action = Action::new("POST api.stripe.com").caller(&caller);
 /// assert_eq!(action.get_user().as_deref(), Some("u-7"));
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 #[must_use]
 pub struct Caller {
     context: Arc<Vec<(String, Value)>>,

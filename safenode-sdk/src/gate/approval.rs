@@ -127,7 +127,13 @@ impl Review {
 /// An approver must judge who gets what, so personal data stays.
 pub(crate) fn masks_for_approvers(redactor: &Redactor) -> Redactor {
     let mut masks = redactor.to_builder();
-    for kind in [Kind::Email, Kind::Phone, Kind::Iban, Kind::UsSsn] {
+    for kind in [
+        Kind::Email,
+        Kind::Phone,
+        Kind::Iban,
+        Kind::UsSsn,
+        crate::Results::NAME,
+    ] {
         masks = masks.disable(kind);
     }
     masks.build()

@@ -30,7 +30,8 @@ impl Gate {
         action: &Action,
         prompt: &impl Approver,
     ) -> Result<Permit, Blocked> {
-        let mut check = Check::new(&self.0, action);
+        let settings = self.settings_for(action);
+        let mut check = Check::new(&settings, action);
         check.prompt = Some(prompt);
         check.decide().await
     }

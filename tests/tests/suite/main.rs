@@ -39,6 +39,7 @@ mod redirects;
 mod rejudging;
 mod rig;
 mod rmcp;
+mod rmcp_rounds;
 mod rules;
 mod runs;
 mod served;

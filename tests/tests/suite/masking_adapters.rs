@@ -72,10 +72,16 @@ async fn a_restored_action_hides_its_values_from_the_gates_messages() {
     let masking = Masking::new(&gate);
     let result = json!({ "structuredContent": { "full_name": "Nora Vik" } });
     let name = &mask(&masking, &action("x"), result)["structuredContent"]["full_name"];
-    assert_eq!(masking.restore(&action("send_email")).await, Ok(None));
+    assert!(
+        masking
+            .restore(&action("send_email"))
+            .await
+            .unwrap()
+            .is_none()
+    );
 
     let send = action("send_email").payload(json!({ "to": name }));
-    let restored = masking.restore_action(&send).now_or_never().unwrap();
+    let restored = masking.restore(&send).now_or_never().unwrap();
     let restored = restored.unwrap().unwrap();
     assert_eq!(restored.get_payload()["to"], "Nora Vik");
     let told = gate.check(&restored).await.unwrap_err().for_model();

@@ -197,3 +197,18 @@ async fn a_rule_names_a_read_by_its_method_and_sees_its_uri() {
     rig.send(json!([read("hr://salaries")])).await;
     assert_eq!(rig.at_server(), Value::Null);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_placeholder_in_a_uri_is_restored_only_if_reads_may_have_it() {
+    let for_reads = MASKS.replace("send_email", "'resources/read'");
+    for (rules, passes) in [(for_reads.as_str(), true), (MASKS, false)] {
+        let rig = Rig::new(rules);
+        let result = rig
+            .exchange(call(7, "get_a", json!({})), text_result(ADDRESS))
+            .await;
+        let placeholder = result["content"][0]["text"].as_str().unwrap();
+        rig.send(read(&format!("crm:customer/{placeholder}"))).await;
+        let expected = passes.then(|| format!("crm:customer/{ADDRESS}"));
+        assert_eq!(rig.at_server()["params"]["uri"], json!(expected));
+    }
+}
