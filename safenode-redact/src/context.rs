@@ -55,11 +55,16 @@ impl Redactor {
     /// Takes only credentials out of an id, so that two different ids stay different. An id that
     /// was copied from a secret's place in a payload is a credential, as [`Origin`] shows.
     pub fn redact_id<'a>(&self, id: &'a str, origin: Option<Origin<'_>>) -> Cow<'a, str> {
-        let origin_scope = origin.map(|origin| self.scope_at(origin));
-        match origin_scope {
-            Some(Scope::Stripped) => Cow::Owned(placeholder::parts(Kind::Stripped).concat()),
-            Some(scope) if scope.hides_value() => self.redact_text_in(id, scope).value,
-            _ => self.redact_text_in(id, Scope::Identifier).value,
+        match self.scope_of_id(origin) {
+            Scope::Stripped => Cow::Owned(placeholder::parts(Kind::Stripped).concat()),
+            scope => self.redact_text_in(id, scope).value,
+        }
+    }
+
+    pub(crate) fn scope_of_id(&self, origin: Option<Origin<'_>>) -> Scope {
+        match origin.map(|origin| self.scope_at(origin)) {
+            Some(scope) if scope.hides_value() => scope,
+            _ => Scope::Identifier,
         }
     }
 
@@ -97,7 +102,7 @@ impl Redactor {
     }
 
     /// The scope of `context[key]`, from what its key says and from where its value was copied.
-    fn scope_in_context(
+    pub(crate) fn scope_in_context(
         &self,
         context: &Map<String, Value>,
         key: &str,

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::pieces::{Piece, pieces};
 use crate::redactor::Redactor;
 
 /// The most bytes of someone else's text that a message repeats.
@@ -17,20 +18,31 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if is_plain_ascii || !text.contains(needs_escape) {
         return Cow::Borrowed(text);
     }
-    escape(text, needs_escape)
+    escape(text)
 }
 
 /// [`printable`] for text that a person must judge. It also shows what takes no room on a screen,
-/// and so could hide a message or make two names look alike.
+/// and so could hide a message or make two names look alike. A long run of blanks becomes a count,
+/// such as `\{2000 spaces}`. A left-to-right mark is put after right-to-left words, so that the
+/// numbers beside them keep their order.
 ///
 /// ```
 /// assert_eq!(safenode_redact::visible("pay\u{200b}pal"), r"pay\u{200b}pal");
 /// ```
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_invisible) {
+    if pieces(text).all(|piece| matches!(piece, Piece::Plain(_))) {
         return Cow::Borrowed(text);
     }
-    escape(text, is_invisible)
+    let mut shown = String::with_capacity(text.len());
+    for piece in pieces(text) {
+        match piece {
+            Piece::Plain(plain) => shown.push_str(plain),
+            Piece::RightToLeft(words) => shown.extend([words, "\u{200e}"]),
+            Piece::Invisible(character) => shown.extend(character.escape_default()),
+            Piece::Gap(gap) => shown.push_str(&format!("\\{{{gap}}}")),
+        }
+    }
+    Cow::Owned(shown)
 }
 
 /// Whether [`visible`] escapes this character.
@@ -43,14 +55,20 @@ pub fn is_invisible(character: char) -> bool {
         '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' => true,
         '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' => true,
         '\u{e0000}'..='\u{e0fff}' => true,
+        // Symbols and fillers that are drawn as a blank.
+        '\u{2800}' | '\u{303f}' | '\u{fffc}' | '\u{16fe4}' | '\u{1d159}' => true,
+        '\u{13430}'..='\u{13442}' => true,
+        // Private use and noncharacters, which a font may draw as anything or nothing.
+        '\u{e000}'..='\u{f8ff}' | '\u{f0000}'.. => true,
+        '\u{fdd0}'..='\u{fdef}' | '\u{fffe}' | '\u{ffff}' => true,
         _ => needs_escape(character) || character.is_whitespace(),
     }
 }
 
-fn escape(text: &str, is_escaped: fn(char) -> bool) -> Cow<'static, str> {
+fn escape(text: &str) -> Cow<'static, str> {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
-        if is_escaped(character) {
+        if needs_escape(character) {
             escaped.extend(character.escape_default());
         } else {
             escaped.push(character);

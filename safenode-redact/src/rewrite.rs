@@ -156,7 +156,7 @@ impl<'a, O: Output> Rewriter<'a, O> {
 
 /// Adds the member's position to its redacted `key` until no other member has that key. Two emails
 /// would otherwise become the same placeholder, and a reader would keep only one's value.
-fn make_unique(
+pub(crate) fn make_unique(
     key: &mut String,
     index: usize,
     object: &Map<String, Value>,
