@@ -36,7 +36,7 @@ impl Action {
         self
     }
 
-    /// Shows `value` to approvers in the queue, as the argument `key`. No policy or record sees it.
+    /// Shows `value` to approvers, as the argument `key`. No policy or record sees it.
     /// It binds nothing, so also give what it was made from to [`bound_to`](Self::bound_to).
     pub fn showing_approvers(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         let binding = self.binding.get_or_insert_default();

@@ -30,6 +30,7 @@ mod events;
 mod queue;
 mod quorum;
 mod request;
+mod revoke;
 mod shelves;
 mod tokens;
 #[cfg(feature = "webhook")]

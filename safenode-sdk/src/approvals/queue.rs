@@ -11,7 +11,7 @@ use super::shelves::{
     self, CALLS, ID_LEN, Listed, MOST_TRIES, MOST_WAITING, QUEUE, SeenReview, Stored, digest_of,
 };
 use super::{Event, EventKind, Quorum, Rejection, Request, State, Vote};
-use crate::redact::{Kind, Redactor};
+use crate::redact::{Masker, Redactor};
 use crate::store::{Expect, Ledger, Query, Selection, StoreError, Write};
 use crate::{Action, Decision, Detail, Error, Verdict};
 
@@ -157,6 +157,8 @@ pub(crate) struct Asking<'a> {
     pub action: &'a Action,
     /// Each review, with the address of the service that gave it, if one did.
     pub reviews: Vec<(&'a Verdict, Option<&'a str>)>,
+    /// Whether one of them was read from the call's request, in place of asking its service.
+    pub has_kept_review: bool,
     pub quorum: Quorum,
     pub lifetime: Option<Duration>,
 }
@@ -178,6 +180,8 @@ pub(crate) enum Standing {
     },
     /// No policy asks for a review now, and the call has no request from before.
     NotNeeded,
+    /// A review was read from a request that has since been used or has expired.
+    Outdated,
     /// Too many requests wait already. This denies the call.
     Full(Verdict),
 }
@@ -190,6 +194,7 @@ impl Asking<'_> {
             let mut lookup = Lookup::of(self.ledger, self.action).await?;
             let standing = match lookup.open.take() {
                 Some(stored) => self.resume(stored).await?,
+                None if self.has_kept_review => Some(Standing::Outdated),
                 None if self.reviews.is_empty() => Some(Standing::NotNeeded),
                 None if turn.is_none() => {
                     turn = Some(queue.adding.lock().await);
@@ -303,28 +308,13 @@ impl Asking<'_> {
         Ok(is_added.then_some(Standing::Pending { id }))
     }
 
-    /// What an approver is shown. They must judge who gets what, so personal data stays.
+    /// What an approver is shown.
     async fn view(&self, now: Timestamp, lifetime: Duration) -> Result<Request, Error> {
-        let mut masks = self.redactor.to_builder();
-        for kind in [
-            Kind::Email,
-            Kind::Phone,
-            Kind::Iban,
-            Kind::UsSsn,
-            crate::Results::NAME,
-        ] {
-            masks = masks.disable(kind);
-        }
-        let masks = masks.build();
+        let mut masker = Masker::new(self.redactor);
         let action = self.action;
-        let mut context = Vec::new();
-        masks.write_context(
-            action.get_context(),
-            |key| action.origin_of(key),
-            &mut context,
-        )?;
-        let arguments = masks.redact(&action.arguments_for_approvers())?.value;
-        if context.len() + arguments.to_string().len() > LARGEST_VIEW {
+        let context = masker.context(action.get_context(), |key| action.origin_of(key))?;
+        let arguments = masker.value(&action.arguments_for_approvers())?;
+        if context.to_string().len() + arguments.to_string().len() > LARGEST_VIEW {
             let why = "it is over the 1 MiB that an approver can be shown";
             return Err(Error::PayloadTooLarge(Detail::new(why)));
         }
@@ -335,7 +325,7 @@ impl Asking<'_> {
             ..Query::default()
         };
         let history = self.ledger.read(&query).await?.history;
-        let id = |key: &str, id: &str| masks.redact_id(id, action.origin_of(key)).into_owned();
+        let mut id = |key: &str, id: &str| masker.id(id, action.origin_of(key));
         let tool = action.get_tool();
         Ok(Request {
             id: shelves::random_hex(ID_LEN)?,
@@ -350,7 +340,8 @@ impl Asking<'_> {
             tenant: action.get_tenant().map(|tenant| id("org_id", &tenant)),
             run: run.as_deref().map(|run| id("session_id", run)),
             arguments,
-            context: serde_json::from_slice(&context).unwrap_or_default(),
+            context,
+            masks: masker.masks(),
             reasons: Vec::new(),
             rules: Vec::new(),
             labels: history.labels().map(String::from).collect(),

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Quorum, is_same_person};
+use crate::redact::Masks;
 use crate::verdict::named_enum;
+
+const LONGEST_HEADLINE: usize = 300;
 
 named_enum! {
     /// Where a [`Request`] stands.
@@ -35,8 +38,9 @@ pub struct Request {
     pub id: String,
     /// Where it stands.
     pub state: State,
-    /// Rises when a policy finds a new reason for review or needs more people. Give the one that a
-    /// person saw to [`approve_revision`](super::Approvals::approve_revision).
+    /// Rises when a policy finds a new reason for review or needs more people, and when an approval
+    /// goes with its token. Give the one that a person saw to
+    /// [`approve_revision`](super::Approvals::approve_revision).
     #[serde(default)]
     pub revision: u32,
     /// When the call was first made.
@@ -59,6 +63,9 @@ pub struct Request {
     pub arguments: Value,
     /// The call's context.
     pub context: Value,
+    /// What is masked in all of the above. Show its notes to whoever decides.
+    #[serde(default)]
+    pub masks: Masks,
     /// Why it needs a person.
     pub reasons: Vec<String>,
     /// The ids of the rules and limits that sent it to review.
@@ -84,6 +91,9 @@ pub struct Request {
 pub struct Summary {
     /// The request's id.
     pub id: String,
+    /// The tool, the user and the reasons, cut to 300 bytes. Escape it wherever you show it.
+    #[serde(default)]
+    pub headline: String,
     /// Its [revision](Request::revision).
     pub revision: u32,
     /// When the call was first made.
@@ -143,10 +153,33 @@ impl Request {
         !self.quorum.admits(name, self.user.as_deref())
     }
 
+    /// The tool in words, with its server and the action's type.
+    pub fn title(&self) -> String {
+        let mut title = self.tool.clone();
+        if let Some(server) = &self.server {
+            title.push_str(&format!(" on {server}"));
+        }
+        if let Some(action_type) = &self.action_type {
+            title.push_str(&format!(", as the action {action_type}"));
+        }
+        title
+    }
+
+    fn headline(&self) -> String {
+        let user = self.user.as_deref().unwrap_or("no user");
+        let mut line = format!("{} for {user}. {}", self.title(), self.reasons.join(" "));
+        if line.len() > LONGEST_HEADLINE {
+            line.truncate(line.floor_char_boundary(LONGEST_HEADLINE));
+            line.push('…');
+        }
+        line
+    }
+
     /// What a list of requests needs of it.
     pub fn summary(&self) -> Summary {
         Summary {
             id: self.id.clone(),
+            headline: self.headline(),
             revision: self.revision,
             created: self.created,
             expires: self.expires,

@@ -36,6 +36,8 @@ pub(super) const MOST_WAITING: usize = 10_000;
 /// How often a change is tried, if others keep coming first.
 pub(super) const MOST_TRIES: usize = 200;
 pub(super) const ID_LEN: usize = 24;
+/// Each request may be 1 MiB, and a read has a deadline.
+pub(super) const READ_AT_ONCE: usize = 25;
 
 /// A request with what only the gate needs.
 #[derive(Clone, Serialize, Deserialize)]
@@ -156,26 +158,33 @@ pub(super) async fn waiting_requests(
     ledger: &Ledger,
     summaries: &[Summary],
 ) -> Result<Vec<Request>, StoreError> {
-    // Each may be 1 MiB, and a read has a deadline.
-    const READ_AT_ONCE: usize = 25;
-
-    let mut requests = Vec::new();
+    let mut waiting = Vec::new();
     for chunk in summaries.chunks(READ_AT_ONCE) {
         let ids = chunk.iter().map(|summary| summary.id.clone());
-        let selection = Selection {
-            shelf: REQUESTS,
-            keys: Keys::These(ids.collect()),
-        };
-        let documents = ledger.documents(&selection).await?;
-        for document in &documents.found {
-            match Stored::read(document, documents.now) {
-                Ok(stored) => requests.push(stored.request),
-                Err(error) => tracing::warn!(%error, "a request is left out of the list"),
+        for stored in requests(ledger, ids.collect()).await? {
+            if stored.request.state == State::Waiting {
+                waiting.push(stored.request);
             }
         }
     }
-    requests.retain(|request| request.state == State::Waiting);
-    requests.sort_by_key(|request| request.created);
+    waiting.sort_by_key(|request| request.created);
+    Ok(waiting)
+}
+
+/// Those of these requests that can be read. A damaged one lets no call through.
+pub(super) async fn requests(ledger: &Ledger, ids: Vec<String>) -> Result<Vec<Stored>, StoreError> {
+    let selection = Selection {
+        shelf: REQUESTS,
+        keys: Keys::These(ids),
+    };
+    let documents = ledger.documents(&selection).await?;
+    let mut requests = Vec::new();
+    for document in &documents.found {
+        match Stored::read(document, documents.now) {
+            Ok(stored) => requests.push(stored),
+            Err(error) => tracing::warn!(%error, "a request is left out"),
+        }
+    }
     Ok(requests)
 }
 

@@ -1,8 +1,8 @@
 //! Approvers' tokens, which give the name on the record. The store has only their digests.
 
 use super::quorum::is_same_person;
-use super::shelves::{self, digest_of};
-use super::{Approvals, DecideError, recorded_name};
+use super::shelves::{self, MOST_TRIES, digest_of};
+use super::{Approvals, DecideError, recorded_name, revoke};
 use crate::Error;
 use crate::store::{Document, Selection, StoreError, Write};
 
@@ -12,6 +12,7 @@ const TOKEN_PREFIX: &str = "sn_";
 
 impl Approvals {
     /// Makes a token for this person, in place of any that they had. It cannot be read again.
+    /// An old token ends as with [`remove_approver`](Self::remove_approver).
     ///
     /// # Errors
     ///
@@ -19,20 +20,19 @@ impl Approvals {
     pub async fn add_approver(&self, name: &str) -> Result<String, DecideError> {
         let name = recorded_name(name).ok_or(DecideError::NoName)?;
         let token = format!("{TOKEN_PREFIX}{}", shelves::random_hex(48)?);
-        let mut writes = self.token_removals(&name).await?;
-        writes.push(Write::put(APPROVERS, digest_of(&token), name));
-        shelves::try_write(&self.ledger, writes).await?;
+        let new_token = Write::put(APPROVERS, digest_of(&token), &name);
+        self.replace_token(&name, Some(new_token)).await?;
         Ok(token)
     }
 
-    /// Ends this person's token, and says whether they had one.
+    /// Ends this person's token, and says whether they had one. Their approvals of requests that
+    /// are not used yet go with it, so an approved request may wait again.
     ///
     /// # Errors
     ///
     /// [`Error::Store`], if the store does not answer.
     pub async fn remove_approver(&self, name: &str) -> Result<bool, Error> {
-        let writes = self.token_removals(name).await?;
-        Ok(!writes.is_empty() && shelves::try_write(&self.ledger, writes).await?)
+        Ok(self.replace_token(name, None).await?)
     }
 
     /// The names of those who have a token, in alphabetical order.
@@ -61,6 +61,22 @@ impl Approvals {
     async fn tokens(&self) -> Result<Vec<Document>, StoreError> {
         let all = Selection::after(APPROVERS, "", MOST_APPROVERS);
         Ok(self.ledger.documents(&all).await?.found)
+    }
+
+    /// Says whether the person had a token. It and their approvals go in one commit.
+    async fn replace_token(&self, name: &str, new: Option<Write>) -> Result<bool, StoreError> {
+        for _ in 0..MOST_TRIES {
+            let mut writes = self.token_removals(name).await?;
+            let had_token = !writes.is_empty();
+            if had_token {
+                writes.extend(revoke::approvals_by(&self.ledger, name).await?);
+            }
+            writes.extend(new.clone());
+            if writes.is_empty() || shelves::try_write(&self.ledger, writes).await? {
+                return Ok(had_token);
+            }
+        }
+        Err(shelves::too_busy())
     }
 
     async fn token_removals(&self, name: &str) -> Result<Vec<Write>, StoreError> {

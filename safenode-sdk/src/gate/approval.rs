@@ -9,7 +9,7 @@ use super::Outcome;
 use super::outcome::People;
 use crate::approvals::{Quorum, recorded_name};
 use crate::policy::BoxFuture;
-use crate::redact::{Kind, Redactor, visible};
+use crate::redact::{Masker, Redactor, visible};
 use crate::{Action, Error, Verdict};
 
 /// Decides on actions that a policy sent to review. An async closure that takes a [`Review`] is
@@ -83,16 +83,17 @@ impl Review {
         &self.action.redactor
     }
 
-    /// What a person must see to decide, as lines of plain text: the tool, the reasons and the whole
-    /// arguments. Credentials and card numbers are masked, and invisible characters are shown.
+    /// What a person must see to decide, as lines of plain text: the tool, the reasons and the
+    /// whole arguments. Credentials and card numbers are [masked](Masker), with notes on the masks
+    /// at the end, and invisible characters are shown.
     ///
     /// # Errors
     ///
     /// If the arguments are nested too deeply to mask.
     pub fn describe(&self) -> Result<String, Error> {
-        let masks = masks_for_approvers(self.redactor());
-        let tool = masks.scrub(&self.action.get_tool().qualified_name());
-        let arguments = masks.redact(self.action.get_payload())?.value;
+        let mut masker = Masker::new(self.redactor());
+        let tool = masker.id(&self.action.get_tool().qualified_name(), None);
+        let arguments = masker.value(&self.action.arguments_for_approvers())?;
         let arguments = format!("{arguments:#}");
 
         let mut description = format!("`{}` needs approval.\n", visible(&tool));
@@ -100,6 +101,11 @@ impl Review {
         for line in reasons.chain(arguments.lines()) {
             description.push_str("  ");
             description.push_str(&visible(line));
+            description.push('\n');
+        }
+        // The agent's text is all indented, so it cannot pass for one of these lines.
+        for note in masker.masks().notes() {
+            description.push_str(&note);
             description.push('\n');
         }
         Ok(description)
@@ -122,21 +128,6 @@ impl Review {
             trace_id: so_far.service_trace_id().map(String::from),
         }
     }
-}
-
-/// An approver must judge who gets what, so personal data stays.
-pub(crate) fn masks_for_approvers(redactor: &Redactor) -> Redactor {
-    let mut masks = redactor.to_builder();
-    for kind in [
-        Kind::Email,
-        Kind::Phone,
-        Kind::Iban,
-        Kind::UsSsn,
-        crate::Results::NAME,
-    ] {
-        masks = masks.disable(kind);
-    }
-    masks.build()
 }
 
 /// A person's answer to a [`Review`].

@@ -27,6 +27,8 @@ pub(super) struct Check<'a> {
     /// What people have approved so far.
     pub(super) consent: Option<Box<Consent>>,
     pub(super) questions: usize,
+    /// Whether a service's review was read from the queue, in place of asking it.
+    pub(super) has_kept_review: bool,
     /// Asks in place of the gate's own approver.
     pub(super) prompt: Option<&'a dyn AnyApprover>,
     /// The action's name, as it may be shown.
@@ -75,6 +77,7 @@ impl<'a> Check<'a> {
             judgement: Judgement::default(),
             consent: None,
             questions: 0,
+            has_kept_review: false,
             prompt: None,
             name,
             people: None,
@@ -126,6 +129,7 @@ impl<'a> Check<'a> {
         let mut kept_reviews = Vec::new();
         if self.settings.queue.is_some() {
             kept_reviews = Box::pin(self.kept_reviews()).await;
+            self.has_kept_review = kept_reviews.iter().any(Option::is_some);
         }
         self.judgement
             .ask(self.settings, &mut self.action, &mut kept_reviews)

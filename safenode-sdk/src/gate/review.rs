@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::approval::Answer;
 use super::check::{Check, Next};
+use super::judge::Judgement;
 use super::outcome::People;
 use super::{Approval, Approver, Blocked, Cause, Edit, Gate, Outcome, Permit, Review};
 use crate::approvals::{Asking, Lookup, Queue, Quorum, Standing};
@@ -148,6 +149,7 @@ impl Check<'_> {
             redactor: &settings.redactor,
             action: &self.action,
             reviews: self.judgement.reviews_by(settings),
+            has_kept_review: self.has_kept_review,
             quorum: self.quorum(),
             lifetime: lifetimes.min(),
         };
@@ -188,6 +190,12 @@ impl Check<'_> {
                 None
             }
             Standing::NotNeeded => return self.commit(Vec::new()).await,
+            Standing::Outdated => {
+                // With no earlier answers, every service is asked.
+                self.has_kept_review = false;
+                self.judgement = Judgement::default();
+                return Next::JudgeAgain;
+            }
             Standing::Full(denial) => {
                 self.judgement.over_limit.push(denial);
                 return Next::Reconsider;

@@ -540,3 +540,63 @@ async fn a_request_that_cannot_be_read_hides_no_other_and_does_not_run() {
     assert_eq!(waiting[0].id, sound);
     assert!(gate.check(&refund(60)).await.is_err());
 }
+
+#[tokio::test]
+async fn approvals_of_an_unused_request_go_with_their_token() {
+    let gate = replica(&MemoryStore::new(), TWO);
+    let approvals = gate.approvals();
+    for name in ["bo", "cy", "di"] {
+        approvals.add_approver(name).await.unwrap();
+    }
+    let id = approve(&gate, &refund(60), "bo").await;
+    assert!(approvals.remove_approver("BO").await.unwrap());
+    approve(&gate, &refund(60), "cy").await;
+    approve(&gate, &refund(60), "di").await;
+
+    // A new token ends the old one, so the approved request waits again.
+    approvals.add_approver("CY").await.unwrap();
+    assert_eq!(approvals.summaries().await.unwrap()[0].approvals_needed, 1);
+    assert_eq!(approve(&gate, &refund(60), "ed").await, id);
+    let permit = gate.check(&refund(60)).await.unwrap();
+    assert_eq!(permit.approved_by(), ["di", "ed"]);
+
+    approvals.remove_approver("di").await.unwrap();
+    let used = approvals.get(&id).await.unwrap().unwrap();
+    assert_eq!((used.state, used.approvals.len()), (State::Used, 2));
+}
+
+#[tokio::test]
+async fn a_replica_that_loses_the_race_for_an_approval_asks_the_service_again() {
+    let server = Server::builder(policy(PERSON)).start().await.unwrap();
+    let gate = Gate::builder(server.client().build().unwrap()).store(DistantStore::default());
+    let gate = gate.queue(Queue::new()).build();
+    let action = refund(60);
+    approve(&gate, &action, "ana").await;
+    let results = join_all([gate.check(&action), gate.check(&action)]).await;
+    assert_eq!(results.iter().flatten().count(), 1);
+    assert_eq!(server.evaluations(), 2);
+}
+
+#[tokio::test]
+async fn a_request_and_a_description_both_warn_of_a_mask_that_may_hide_a_command() {
+    let command = json!({ "command": "echo http://u:x;./HID;@a.example" });
+    let action = Action::new("Bash").payload(command);
+    let gate = Gate::builder(|_: &Action| Verdict::review("Commands need a person."));
+    let gate = gate.store(MemoryStore::new()).build();
+
+    let queued = gate.to_builder().queue(Queue::new()).build();
+    let id = pending(&queued, &action).await;
+    let request = queued.approvals().get(&id).await.unwrap().unwrap();
+    let shown = "echo http://u:[REDACTED:password hiding command separators, symbols]@a.example";
+    assert_eq!(request.arguments["command"], shown);
+    assert_eq!((request.masks.count, request.masks.doubtful), (1, 1));
+
+    let notes = request.masks.notes().join("\n");
+    let approver = move |review: Review| {
+        let description = review.describe().unwrap();
+        assert!(description.contains(shown) && description.contains(&notes));
+        std::future::ready(Approval::Approve)
+    };
+    let asking = gate.to_builder().approver(approver).build();
+    assert!(asking.check(&action).await.is_ok());
+}
