@@ -62,7 +62,7 @@ enum Command {
     Approvers,
     /// Print a new token for a person, in place of any that they had
     AddApprover { name: String },
-    /// End a person's token
+    /// End a person's token, and their approvals of calls that have not run
     RemoveApprover { name: String },
 }
 
@@ -101,7 +101,7 @@ pub fn run(args: &Args) -> Result<u8> {
 async fn act(args: &Args, approvals: &Approvals) -> Result<u8> {
     let mut out = io::stdout();
     match &args.command {
-        Command::List => show::list(&approvals.waiting().await?, args.json)?,
+        Command::List => show::list(approvals, args.json).await?,
         Command::Show { id } => {
             let request = approvals.get(id).await?.ok_or(DecideError::Unknown)?;
             show::whole(&request, args.json)?;

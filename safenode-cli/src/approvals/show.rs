@@ -1,29 +1,31 @@
-//! Prints requests. Their text is an agent's, so all of it is escaped, and none is cut off.
+//! Prints requests. Their text is an agent's, so all of it is escaped. Only the list cuts any off.
 
 use std::io::{self, Write};
 
 use anyhow::Result;
-use safenode_sdk::approvals::{Request, State};
+use safenode_sdk::approvals::{Approvals, Request, State};
 use safenode_sdk::redact::{is_invisible, visible};
 
 use crate::terminal;
 
-pub fn list(requests: &[Request], as_json: bool) -> Result<()> {
-    if requests.is_empty() {
+/// How many whole requests are held in memory. Each may be 1 MiB.
+const READ_AT_ONCE: usize = 25;
+
+pub async fn list(approvals: &Approvals, as_json: bool) -> Result<()> {
+    let summaries = approvals.summaries().await?;
+    if summaries.is_empty() {
         terminal::note("no request is waiting");
     }
-    for request in requests {
-        if as_json {
-            print_json(request)?;
-            continue;
+    if !as_json {
+        for summary in summaries {
+            print_line(&format!("{}  {}", summary.id, summary.headline))?;
         }
-        let user = request.user.as_deref().unwrap_or("no user");
-        let reasons = request.reasons.join(" ");
-        print_line(&format!(
-            "{}  {} for {user}. {reasons}",
-            request.id,
-            tool(request)
-        ))?;
+        return Ok(());
+    }
+    for some in summaries.chunks(READ_AT_ONCE) {
+        for request in approvals.still_waiting(some).await? {
+            print_json(&request)?;
+        }
     }
     Ok(())
 }
@@ -45,7 +47,7 @@ pub fn whole(request: &Request, as_json: bool) -> Result<()> {
     if as_json {
         return Ok(());
     }
-    let mut rows = vec![("tool", tool(request))];
+    let mut rows = vec![("tool", request.title())];
     rows.extend(request.user.clone().map(|user| ("user", user)));
     rows.extend(request.tenant.clone().map(|tenant| ("tenant", tenant)));
     rows.extend(request.run.clone().map(|run| ("run", run)));
@@ -76,18 +78,10 @@ pub fn whole(request: &Request, as_json: bool) -> Result<()> {
     for line in format!("{:#}", request.arguments).split('\n') {
         print_line(line)?;
     }
+    for note in request.masks.notes() {
+        print_line(&note)?;
+    }
     Ok(())
-}
-
-fn tool(request: &Request) -> String {
-    let mut tool = request.tool.clone();
-    if let Some(server) = &request.server {
-        tool.push_str(&format!(" on {server}"));
-    }
-    if let Some(action_type) = &request.action_type {
-        tool.push_str(&format!(", as the action {action_type}"));
-    }
-    tool
 }
 
 fn print_line(line: &str) -> Result<()> {

@@ -205,3 +205,17 @@ fn an_approval_names_what_was_seen_takes_no_message_and_can_be_withdrawn() {
     assert_eq!(again["cause"], "rejected");
     assert!(again.to_string().contains("Mistaken."));
 }
+
+#[test]
+fn a_request_is_listed_in_a_line_and_shown_with_its_masks_and_gaps() {
+    let scratch = with_toml(POLICY);
+    let text = format!("a{}b", " ".repeat(2000));
+    check(&scratch, json!({ "text": text, "token": "rm -r data" }));
+    let id = only_request(&scratch);
+    let listed = scratch.run("approvals list --store s.db", "").out;
+    assert!(listed.starts_with(&format!("{id}  pay for no user. ")));
+    let shown = scratch.run(&format!("approvals show {id} --store s.db"), "");
+    for part in [r"a\{2000 spaces}b", "hiding spaces", "\nWarning: 1 of"] {
+        assert!(shown.out.contains(part), "{}", shown.out);
+    }
+}
