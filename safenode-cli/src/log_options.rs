@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail};
 use safenode_sdk::log::{DecisionLog, StoreLog};
@@ -9,9 +10,12 @@ use safenode_store::AnyStore;
 use same_file::Handle;
 
 use crate::store_options::StoreOptions;
+use crate::{FAILURE, signals, terminal};
 
 /// Kept here so that `main` can flush it, whichever way a command ends.
 static STORE_LOG: OnceLock<StoreLog> = OnceLock::new();
+/// Set before the last flush that a signal causes.
+static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("any_log").multiple(true))]
@@ -91,6 +95,37 @@ pub fn flush_store_log() -> Result<()> {
     };
     let flushed = crate::runtime()?.block_on(log.flush());
     flushed.context("the decisions could not be logged to the store")
+}
+
+/// Makes `SIGINT` and `SIGTERM` flush the log in the store before they end the process. It is for a
+/// command that may be blocked on its input, and so cannot return.
+pub fn flush_when_stopped() -> Result<()> {
+    if STORE_LOG.get().is_none() {
+        return Ok(());
+    }
+    let runtime = crate::runtime()?;
+    let stop_request = {
+        let _entered = runtime.enter();
+        signals::stop_request()?
+    };
+    std::thread::Builder::new().spawn(move || {
+        let signal = runtime.block_on(stop_request);
+        IS_STOPPING.store(true, Ordering::SeqCst);
+        if let Err(error) = flush_store_log() {
+            terminal::note(format_args!("{error:#}"));
+        }
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+        std::process::exit(FAILURE.into())
+    })?;
+    Ok(())
+}
+
+/// Never returns once a signal's flush has begun, since that may miss the latest record. Await it
+/// before giving an answer.
+pub async fn hold_if_stopping() {
+    if IS_STOPPING.load(Ordering::SeqCst) {
+        std::future::pending().await
+    }
 }
 
 #[cfg(unix)]

@@ -11,7 +11,7 @@ use safenode_local::server::Server;
 use crate::log_options::LogOptions;
 use crate::policies::{self, Loading};
 use crate::store_options::StoreOptions;
-use crate::terminal;
+use crate::{signals, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -76,6 +76,7 @@ pub fn run(args: &Args) -> Result<u8> {
     }
 
     tokio::runtime::Runtime::new()?.block_on(async {
+        let stop_request = signals::stop_request()?;
         let server = server
             .start()
             .await
@@ -92,6 +93,8 @@ pub fn run(args: &Args) -> Result<u8> {
             terminal::note("this is plain HTTP off loopback; put a TLS proxy in front of it");
         }
         writeln!(io::stdout(), "{}", server.url())?;
-        std::future::pending().await
+        // Returning stops the server, and lets `main` flush the log.
+        stop_request.await;
+        Ok(0)
     })
 }

@@ -1,4 +1,4 @@
-//! Turns the signals that would kill the process into ordinary failures.
+//! Turns the signals that would kill the process into ordinary endings.
 
 use std::io;
 use std::sync::Arc;
@@ -36,4 +36,29 @@ pub fn exit_when_killed(status: u8) -> io::Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// Catches `SIGINT` and `SIGTERM` from now on. The future gives the number of the first to come.
+#[cfg(unix)]
+pub fn stop_request() -> io::Result<impl Future<Output = i32>> {
+    use tokio::signal::unix::{self, SignalKind};
+
+    let mut interrupt = unix::signal(SignalKind::interrupt())?;
+    let mut terminate = unix::signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => signal::SIGINT,
+            _ = terminate.recv() => signal::SIGTERM,
+        }
+    })
+}
+
+/// Catches Ctrl-C from now on. The future gives the number of `SIGINT` when it comes.
+#[cfg(windows)]
+pub fn stop_request() -> io::Result<impl Future<Output = i32>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+        signal::SIGINT
+    })
 }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use self::report::Format;
 use crate::gate::{self, GateArgs};
 use crate::input::{self, Arrays, Values};
+use crate::log_options;
 use crate::policies::Loading;
 use crate::terminal::{self, Palette};
 
@@ -60,6 +61,7 @@ pub fn run(args: &Args) -> Result<u8> {
     } else {
         args.gate.build(args.file.as_deref(), loading)?
     };
+    log_options::flush_when_stopped()?;
     let format = if args.dry_run {
         Format::RequestBody
     } else if args.json {
@@ -138,6 +140,7 @@ impl<W: Write> Checker<W> {
             permit.assume_success();
         }
         gate::flush(&self.gate).await;
+        log_options::hold_if_stopping().await;
         let outcome: &Outcome = match &result {
             Ok(permit) => permit,
             Err(blocked) => blocked,
