@@ -90,7 +90,7 @@ async function showsANewReasonAndWithdraws(page, url) {
   const request = card(page, check({ order: 5 }).approval);
   await page.goto(url);
   check({ order: 5 }, "stricter.toml");
-  const changed = request.getByRole("link", { name: "Changed: open" });
+  const changed = request.getByRole("link", { name: "This has changed. Read it again" });
   await changed.waitFor();
   assert.ok(await button(request, "Approve").isDisabled());
 

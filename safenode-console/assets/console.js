@@ -42,7 +42,7 @@ function update(card, fresh) {
   if (!fresh || fresh.dataset.revision !== card.dataset.revision) {
     const link = document.createElement("a");
     link.href = card.dataset.link;
-    link.textContent = "Changed: open";
+    link.textContent = "This has changed. Read it again";
     card.querySelector(".standing").replaceChildren(link);
     close(card, "changed");
     return;

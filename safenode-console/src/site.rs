@@ -113,7 +113,13 @@ pub(crate) async fn guard(
         Err(failure) => failure.into_response(),
     };
 
-    if let Some(failure) = response.extensions_mut().remove::<Failure>() {
+    let mut failure = response.extensions_mut().remove::<Failure>();
+    // axum's own extractors refuse in plain text, which is neither a page nor JSON.
+    if failure.is_none() && response.status() == StatusCode::BAD_REQUEST {
+        let message = "the request has a value that cannot be read";
+        failure = Some(Failure::new(StatusCode::BAD_REQUEST, message));
+    }
+    if let Some(failure) = failure {
         response = if uri.path().starts_with("/api/") {
             (failure.status, Json(json!({ "error": failure.message }))).into_response()
         } else if failure.status == StatusCode::UNAUTHORIZED {

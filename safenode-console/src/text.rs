@@ -4,10 +4,10 @@ use std::fmt::{self, Write};
 
 use askama::filters::{Escaper, Html, HtmlSafe};
 use jiff::{SignedDuration, Timestamp};
-use safenode_sdk::redact::is_invisible;
+use safenode_sdk::redact::{Piece, pieces};
 
-/// Someone else's text as HTML, with a mark for each character that would not be seen. The marks
-/// are elements, so the text cannot imitate one.
+/// Someone else's text as HTML, in the order in which it is stored, with a mark for whatever would
+/// not be seen. The marks are elements, so the text cannot imitate one.
 pub(crate) struct Shown<'a>(&'a str);
 
 pub(crate) fn shown(text: &str) -> Shown<'_> {
@@ -18,17 +18,44 @@ impl HtmlSafe for Shown<'_> {}
 
 impl fmt::Display for Shown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("<bdi>")?;
-        for character in self.0.chars() {
-            if character == '\n' {
-                f.write_char('\n')?;
-            } else if is_invisible(character) {
-                write!(f, "<mark>U+{:04X}</mark>", u32::from(character))?;
-            } else {
-                Html.write_escaped_char(&mut *f, character)?;
+        f.write_str(r#"<bdi dir="ltr">"#)?;
+        for piece in pieces(self.0) {
+            match piece {
+                Piece::Plain(text) => Html.write_escaped_str(&mut *f, text)?,
+                Piece::RightToLeft(words) => {
+                    f.write_str("<bdi>")?;
+                    Html.write_escaped_str(&mut *f, words)?;
+                    f.write_str("</bdi>")?;
+                }
+                Piece::Invisible('\n') => f.write_char('\n')?,
+                Piece::Invisible(unseen) => write!(f, "<mark>U+{:04X}</mark>", u32::from(unseen))?,
+                Piece::Gap(gap) if gap.line_breaks > 0 => writeln!(f, "<mark>{gap}</mark>")?,
+                Piece::Gap(gap) => write!(f, "<mark>{gap}</mark>")?,
             }
         }
         f.write_str("</bdi>")
+    }
+}
+
+/// A policy's reason as HTML, in which what stands between backticks is code.
+pub(crate) struct Reason<'a>(&'a str);
+
+pub(crate) fn reason(text: &str) -> Reason<'_> {
+    Reason(text)
+}
+
+impl HtmlSafe for Reason<'_> {}
+
+impl fmt::Display for Reason<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut rest = self.0;
+        while let Some((before, opened)) = rest.split_once('`')
+            && let Some((code, after)) = opened.split_once('`')
+        {
+            write!(f, "{}<code>{}</code>", shown(before), shown(code))?;
+            rest = after;
+        }
+        shown(rest).fmt(f)
     }
 }
 

@@ -85,12 +85,15 @@ impl Chart {
         let totals = self.bars.iter().map(|bar| bar.counts.iter().sum());
         totals.max().unwrap_or(0)
     }
+}
 
-    pub fn pieces(&self, bar: &Bar) -> Vec<Piece> {
-        let peak = self.peak() as f64;
+impl Bar {
+    /// Its parts, in a chart whose tallest bar counts `peak`.
+    pub fn pieces(&self, peak: &usize) -> Vec<Piece> {
+        let peak = *peak as f64;
         let mut pieces = Vec::new();
         let mut top = 100.0;
-        for (group, count) in Group::ALL.into_iter().zip(bar.counts) {
+        for (group, count) in Group::ALL.into_iter().zip(self.counts) {
             if count > 0 {
                 let height = percent(count as f64, peak);
                 top -= height;

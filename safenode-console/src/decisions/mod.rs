@@ -57,6 +57,7 @@ impl Decisions {
     }
 
     pub async fn report(self: &Arc<Self>, filter: Filter) -> Result<Report, Failure> {
+        filter.validate()?;
         self.follow();
         let catching_up = async {
             // Each step is a task, so that none is dropped between reading and indexing.

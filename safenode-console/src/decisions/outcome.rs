@@ -55,6 +55,8 @@ pub(super) fn label(record: &Record) -> &'static str {
         Group::Blocked if record.cause == Some(Cause::Rejected) => "Rejected",
         Group::Blocked if record.cause == Some(Cause::Unanswered) => "Unanswered",
         Group::Blocked if record.cause == Some(Cause::NoVerdict) => "No verdict",
+        Group::Blocked if record.cause == Some(Cause::Edited) => "Edited",
+        Group::Blocked if record.cause == Some(Cause::Cancelled) => "Cancelled",
         group => group.title(),
     }
 }

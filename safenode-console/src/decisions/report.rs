@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use axum::http::StatusCode;
 use jiff::Timestamp;
 use safenode_sdk::log::logged_id;
 use safenode_sdk::{Ending, Glob};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Group;
 use super::chart::Chart;
 use super::index::{Index, Kind, Row, TextId};
+use crate::failure::Failure;
 
 pub(crate) const PAGE_LENGTH: usize = 50;
 const MOST_RANKED: usize = 6;
@@ -48,6 +50,8 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 #[derive(Serialize)]
 pub(crate) struct Report {
     pub total: usize,
+    /// The end of the period, for the filter of the next page.
+    pub until: Timestamp,
     pub outcomes: BTreeMap<&'static str, usize>,
     pub chart: Chart,
     /// The rules that fired most.
@@ -116,6 +120,15 @@ impl WantedId {
 }
 
 impl Filter {
+    /// Refuses a misspelt outcome, which would read as "no such calls".
+    pub(super) fn validate(&self) -> Result<(), Failure> {
+        if self.outcome.is_empty() || Group::ALL.map(Group::name).contains(&&*self.outcome) {
+            return Ok(());
+        }
+        let why = "the outcome must be allowed, review, blocked or observed";
+        Err(Failure::new(StatusCode::BAD_REQUEST, why))
+    }
+
     /// One entry for each of the index's kinds, which is `None` if it does not pass.
     fn tallies<'a>(&self, index: &'a Index) -> Vec<Option<Tally<'a>>> {
         let tool = Glob::new(self.tool.trim());
@@ -129,18 +142,30 @@ impl Filter {
         tallies
     }
 
-    /// The rows of the filter's period, and an empty chart of it.
-    fn period<'a>(&self, index: &'a Index) -> (&'a [Row], Chart) {
-        let now = self.until.unwrap_or_else(Timestamp::now).as_millisecond();
-        let mut rows = index.rows.as_slice();
-        if self.until.is_some() {
-            (rows, _) = rows.split_at(rows.partition_point(|row| row.time <= now));
+    /// The end of the filter's period. With no period, it takes in records from a fast clock.
+    fn end(&self, index: &Index) -> Timestamp {
+        if let Some(until) = self.until {
+            return until;
         }
-        let mut first = rows.first().map_or(now, |row| row.time);
-        let mut last = rows.last().map_or(now, |row| row.time);
+        let now = Timestamp::now();
+        match index.rows.last() {
+            Some(newest) if self.hours == 0 => {
+                now.max(Timestamp::from_millisecond(newest.time).unwrap_or(now))
+            }
+            _ => now,
+        }
+    }
+
+    /// The rows of the filter's period, and an empty chart of it.
+    fn period<'a>(&self, index: &'a Index, end: Timestamp) -> (&'a [Row], Chart) {
+        let end = end.as_millisecond();
+        let rows = index.rows.as_slice();
+        let (mut rows, _) = rows.split_at(rows.partition_point(|row| row.time <= end));
+        let mut first = rows.first().map_or(end, |row| row.time);
+        let mut last = rows.last().map_or(end, |row| row.time);
         if self.hours > 0 {
-            first = (now - i64::from(self.hours) * 3_600_000).max(0);
-            last = last.max(now).max(first);
+            first = (end - i64::from(self.hours) * 3_600_000).max(0);
+            last = end.max(first);
             (_, rows) = rows.split_at(rows.partition_point(|row| row.time < first));
         }
         (rows, Chart::new(first, last))
@@ -152,7 +177,8 @@ impl Report {
         let run = WantedId::new(index, &filter.run);
         let user = WantedId::new(index, &filter.user);
         let mut tallies = filter.tallies(index);
-        let (rows, mut chart) = filter.period(index);
+        let until = filter.end(index);
+        let (rows, mut chart) = filter.period(index, until);
         let mut total = 0;
         let mut decisions = Vec::new();
         for row in rows.iter().rev() {
@@ -183,6 +209,7 @@ impl Report {
         }
         Self {
             total,
+            until,
             outcomes,
             chart,
             rules: ranked(rules),

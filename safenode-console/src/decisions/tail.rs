@@ -34,6 +34,8 @@ impl FileTail {
             Some(handle) => handle,
             None => self.open()?,
         };
+        // Opened before the last read of the old file, so that no line falls between the two.
+        let current = self.open();
         let file = self.file.insert(handle).as_file_mut();
         if file.metadata()?.len() < file.stream_position()? {
             file.rewind()?;
@@ -49,7 +51,7 @@ impl FileTail {
         }
 
         // Only now that the old file is read to its end does a new one take its place.
-        match self.open() {
+        match current {
             Ok(current) if self.file.as_ref() != Some(&current) => {
                 self.file = Some(current);
                 Ok(Some(self.take_lines(self.unfinished.len())))

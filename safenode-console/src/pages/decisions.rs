@@ -85,6 +85,10 @@ impl Overview {
 
     fn narrowed(&self, change: impl FnOnce(&mut Filter)) -> String {
         let mut filter = self.filter.clone();
+        // On a later page, `until` only holds the pages still.
+        if filter.skip > 0 {
+            filter.until = None;
+        }
         filter.skip = 0;
         change(&mut filter);
         query(&filter)
@@ -95,7 +99,7 @@ impl Overview {
 fn older(filter: &Filter, report: &Report) -> Option<String> {
     let mut next = filter.clone();
     next.skip = filter.skip.saturating_add(PAGE_LENGTH);
-    next.until = filter.until.or(Some(report.decisions.first()?.time));
+    next.until = Some(report.until);
     (next.skip < report.total).then(|| query(&next))
 }
 

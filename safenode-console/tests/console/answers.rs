@@ -58,8 +58,8 @@ async fn of_two_answers_at_once_one_is_taken_and_the_other_is_told() {
         let no = no.await.unwrap();
 
         let (taken, late, outcome) = match site.state(&id).await {
-            State::Approved => (yes, no, "Approved by <b><bdi>ana"),
-            _ => (no, yes, "Rejected by <b><bdi>bo"),
+            State::Approved => (yes, no, r#"Approved by <b><bdi dir="ltr">ana"#),
+            _ => (no, yes, r#"Rejected by <b><bdi dir="ltr">bo"#),
         };
         assert_eq!([taken.status, late.status], [303, 409]);
         assert!(late.body.contains("Your answer was not taken"));
@@ -127,7 +127,7 @@ async fn an_action_type_that_is_not_the_tools_name_is_shown() {
     let action = Action::new("wire<money>").tool("lookup");
     site.review(action, "It needs a person.").await;
     let page = site.read("/").await.body;
-    assert!(page.contains("as the action <b><bdi>wire&#60;money&#62;"));
+    assert!(page.contains(r#"as the action <b><bdi dir="ltr">wire&#60;money&#62;"#));
 }
 
 /// Counts the bytes of the documents that are read from it.
@@ -189,4 +189,26 @@ async fn a_page_reads_only_its_own_requests_and_its_updates_read_no_arguments() 
     let rest = site.read("/api/requests?skip=58").await.json();
     assert_eq!(rest.as_array().unwrap().len(), 2);
     assert_eq!(Call::get(&poll).to(&site.router).await.status, 303);
+}
+
+#[tokio::test]
+async fn a_card_marks_blanks_and_masks_and_keeps_numbers_in_order() {
+    let site = Site::new().await;
+    let action = Action::new("Bash").session_id("r1").payload(json!({
+        "command": "echo http://u:x;./HID;@a.example",
+        "blank": format!("a\u{2800}{}b{}c", "\n".repeat(80), " ".repeat(2000)),
+        "sum": "אב 100 - 5 גד",
+    }));
+    site.review(action, "`<Bash>` needs a person.").await;
+    let page = site.read("/").await.body;
+    for part in [
+        "hiding command separators",
+        "1 value is masked. Warning: 1 of the masks",
+        "a<mark>U+2800</mark><mark>80 line breaks</mark>\nb<mark>2000 spaces</mark>c",
+        r#"<bdi dir="ltr"><bdi>אב</bdi> 100 - 5 <bdi>גד</bdi></bdi>"#,
+        r#"<code><bdi dir="ltr">&#60;Bash&#62;</bdi></code>"#,
+    ] {
+        assert!(page.contains(part), "{part} is not in {page}");
+    }
+    assert!(!page.contains("Earlier in this run"));
 }

@@ -179,3 +179,37 @@ async fn an_outage_fills_the_buffer_and_blocks_but_loses_and_repeats_no_record()
     }
     assert_eq!(stored, permitted);
 }
+
+#[tokio::test]
+async fn a_period_is_the_same_on_every_page_and_ends_now() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("log");
+    let mut log = String::new();
+    // Minutes from now: before the last hour, in it, and from a wrong clock.
+    for (minutes, copies) in [(-80, 5), (-30, 60), (600, 1)] {
+        let time = jiff::Timestamp::now() + jiff::SignedDuration::from_mins(minutes);
+        let record = line(2, "search").replace("2026-01-01T10:00:00.000Z", &time.to_string());
+        log.push_str(&record.repeat(copies));
+    }
+    fs::write(&path, log).unwrap();
+    let mut site = Site::new().await;
+    site.router = site.console().log_file(&path).router();
+    assert_eq!(report(&site, "").await["total"], 66);
+    assert_eq!(report(&site, "hours=1").await["total"], 60);
+
+    let page = site.read("/decisions?hours=1").await.body;
+    let (before, _) = page.split_once("\">Older calls").unwrap();
+    let (_, query) = before.rsplit_once('?').unwrap();
+    let older = report(&site, &query.replace("&#38;", "&")).await;
+    assert_eq!(older["decisions"].as_array().unwrap().len(), 10);
+}
+
+#[tokio::test]
+async fn a_filter_that_cannot_be_read_is_refused_in_json() {
+    let site = Site::new().await;
+    for query in ["outcome=denied", "hours=many", "until=noon"] {
+        let reply = site.read(&format!("/api/decisions?{query}")).await;
+        assert_eq!(reply.status, 400, "{query}");
+        assert!(reply.json()["error"].is_string());
+    }
+}
