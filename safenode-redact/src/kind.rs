@@ -44,6 +44,9 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// A person's name. The scanner cannot find one, but a rule for a known name can.
+    pub const NAME: Self = Self::Custom("name");
+
     /// Those that the built-in detectors find.
     pub(crate) const DETECTED: [Self; 9] = [
         Self::PrivateKey,

@@ -78,10 +78,16 @@ impl Masks {
 }
 
 impl Masker {
-    /// Masks what `redactor` finds, but for mail addresses, phone numbers, IBANs and SSNs.
+    /// Masks what `redactor` finds, but for names, mail addresses, phone numbers, IBANs and SSNs.
     pub fn new(redactor: &Redactor) -> Self {
         let mut builder = redactor.to_builder();
-        for kind in [Kind::Email, Kind::Phone, Kind::Iban, Kind::UsSsn] {
+        for kind in [
+            Kind::Email,
+            Kind::Phone,
+            Kind::Iban,
+            Kind::UsSsn,
+            Kind::NAME,
+        ] {
             builder = builder.disable(kind);
         }
         Self {

@@ -48,7 +48,7 @@ impl Table {
 
 impl Results {
     /// A person's name, which is known by its field, such as `last_name`.
-    pub const NAME: Kind = Kind::Custom("name");
+    pub const NAME: Kind = Kind::NAME;
 
     /// Every kind that grants access to something.
     pub const CREDENTIALS: [Kind; 4] = [
