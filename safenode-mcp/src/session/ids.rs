@@ -37,6 +37,12 @@ impl IdFinder {
         }
     }
 
+    /// The ids in a whole message.
+    pub fn find_in(mut self, message: &[u8]) -> Vec<Value> {
+        self.feed(message);
+        self.finish()
+    }
+
     pub fn feed(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             if self.in_string {

@@ -117,9 +117,7 @@ impl Session {
 
     /// Answers each request in a message that cannot be checked with an error, and records that.
     pub fn refuse(&self, message: &[u8], code: i32, why: &str, link: &dyn Link) {
-        let mut ids = IdFinder::default();
-        ids.feed(message);
-        self.refuse_ids(&ids.finish(), code, why, link);
+        self.refuse_ids(&IdFinder::default().find_in(message), code, why, link);
     }
 
     /// [`refuse`](Self::refuse) for a message that is too long to hold.

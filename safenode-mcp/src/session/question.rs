@@ -293,12 +293,7 @@ fn approval_in(response: &Value) -> Approval {
 
 /// A name that neither the server nor another client can guess.
 fn new_token() -> Option<String> {
-    let mut random = [0; 16];
-    getrandom::fill(&mut random).ok()?;
-    Some(format!(
-        "{TOKEN_PREFIX}{:032x}",
-        u128::from_le_bytes(random)
-    ))
+    Some(format!("{TOKEN_PREFIX}{}", crate::random_hex()?))
 }
 
 /// Keeps the client from timing the call out while its user reads. It never ends.

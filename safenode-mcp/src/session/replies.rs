@@ -227,7 +227,5 @@ pub(super) fn parse(message: &[u8]) -> Option<Value> {
 }
 
 fn id_of_answer(message: &[u8]) -> Option<Value> {
-    let mut ids = super::IdFinder::of_answers();
-    ids.feed(message);
-    ids.finish().pop()
+    super::IdFinder::of_answers().find_in(message).pop()
 }
