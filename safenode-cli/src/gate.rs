@@ -20,17 +20,6 @@ use crate::{terminal, time};
 /// The name under which input that could not be read as a call is recorded.
 pub const UNREADABLE: &str = "(unreadable)";
 
-/// The variables that hold the services' credentials.
-pub const KEY_VARIABLES: [&str; 7] = [
-    "SAFENODE_API_KEY",
-    "SECTOR8_API_KEY",
-    "SECTOR8_CLIENT_ID",
-    "CHECKPOINT_API_KEY",
-    "DECISIONNODE_API_KEY",
-    "OPA_API_KEY",
-    "AUTHZEN_API_KEY",
-];
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum ServiceName {
     Safenode,
@@ -61,7 +50,7 @@ impl From<Mode> for PayloadMode {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum OnReview {
-    /// The host asks its user. Only `hook` has one to ask
+    /// The host or the MCP client asks its user. Only `hook` and `mcp` have one to ask
     Ask,
     /// The call is blocked
     #[value(alias = "block")]
@@ -109,7 +98,7 @@ pub struct GateArgs {
     /// Like --context-from, for an argument that a call may leave out
     #[arg(long, value_name = "GLOB:KEY=POINTER", value_parser = Mapping::parse)]
     optional_context_from: Vec<Mapping>,
-    /// What a review becomes [default: ask for `hook`, and deny otherwise]
+    /// What a review becomes [default: ask for `hook` and `mcp`, and deny otherwise]
     #[arg(long, visible_alias = "review")]
     pub on_review: Option<OnReview>,
     /// Permit everything, and record what would have been blocked

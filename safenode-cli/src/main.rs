@@ -65,7 +65,7 @@ enum Command {
     Log(log::Args),
     /// Act as Claude Code's PreToolUse hook
     Hook(hook::Args),
-    /// Run an MCP server on stdio, and gate its tool calls
+    /// Stand in front of an MCP server, and gate its calls
     Mcp(mcp::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },

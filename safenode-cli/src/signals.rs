@@ -62,3 +62,20 @@ pub fn stop_request() -> io::Result<impl Future<Output = i32>> {
         signal::SIGINT
     })
 }
+
+/// [`stop_request`], which also finishes when the terminal hangs up.
+pub fn stop_request_or_hangup() -> io::Result<impl Future<Output = ()>> {
+    let stop_request = stop_request()?;
+    #[cfg(unix)]
+    let mut hangups = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
+    Ok(async move {
+        #[cfg(unix)]
+        let hangup = hangups.recv();
+        #[cfg(not(unix))]
+        let hangup = std::future::pending::<()>();
+        tokio::select! {
+            _ = stop_request => {}
+            _ = hangup => {}
+        }
+    })
+}

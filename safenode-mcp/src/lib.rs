@@ -1,14 +1,21 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod command;
 mod gateway;
+#[cfg(feature = "http")]
+pub mod http;
 mod pins;
+mod server;
 mod session;
+mod stdio;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use command::ServerCommand;
 pub use gateway::{Gateway, GatewayBuilder, RunName};
 pub use pins::{PinChange, PinError, PinFile};
+pub use server::Server;
 
 /// The longest message in either direction.
 const LONGEST_MESSAGE: usize = 16 << 20;

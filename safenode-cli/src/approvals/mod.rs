@@ -10,7 +10,6 @@ use anyhow::{Context, Result, bail};
 use safenode_sdk::approvals::{Approvals, DecideError, Request, State};
 use safenode_sdk::redact::printable;
 
-pub use self::notify::SECRET_VARIABLE;
 use crate::store_options::StoreOptions;
 use crate::{terminal, time};
 

@@ -7,6 +7,8 @@ mod hook;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
+mod mcp_http;
+#[cfg(unix)]
 mod names;
 mod policy_file;
 mod records;

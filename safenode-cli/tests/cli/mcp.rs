@@ -221,3 +221,19 @@ fn half_an_emoji_is_passed_on_as_it_came() {
         line
     );
 }
+
+#[test]
+fn a_servers_line_that_is_too_long_becomes_its_requests_error() {
+    let script = r#"read -r line; printf '{"result":"'; head -c 17000000 /dev/zero | tr '\0' x
+        echo '","id":1}'; printf '{"id":2,\r"result":{}}\n'"#;
+    let scratch = Scratch::new(POLICY);
+    let mut proxy = scratch.command("mcp --policy policy -- sh -c");
+    let ran = finish(
+        proxy.arg(script).spawn().unwrap(),
+        call(1, "get_a").as_bytes(),
+    );
+    let answers = ran.json();
+    assert_eq!(answers[0]["id"], 1);
+    assert!(answers[0]["error"].to_string().contains("16 MiB"));
+    assert!(ran.out.ends_with("\n{\"id\":2, \"result\":{}}\n"));
+}
