@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::inputs::{BINARY, PYTHON, payload_file, payloads};
 use crate::measure::{KIB, median, peak_kib};
-use crate::{proxy, rules};
+use crate::rules;
 
 /// Python's own JSON Lines round trip, which is the floor for commands that stream.
 const PYTHON_ROUND_TRIP: &str =
@@ -24,8 +24,7 @@ pub fn run() -> Result<()> {
     time_hook(&folder, &policy)?;
     time_large_policies(&folder)?;
     time_streams(&folder, &policy)?;
-    time_log(&folder, &policy)?;
-    proxy::run(folder.path(), &policy)
+    time_log(&folder, &policy)
 }
 
 fn time_hook(folder: &TempDir, policy: &str) -> Result<()> {

@@ -19,7 +19,7 @@ use anyhow::Result;
 
 type Section = fn() -> Result<()>;
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 9] = [
     ("redaction", redaction::run),
     ("growth", growth::run),
     ("clients", clients::run),
@@ -27,6 +27,7 @@ const SECTIONS: [(&str, Section); 8] = [
     ("policies", policies::run),
     ("rules", rules::run),
     ("commands", commands::run),
+    ("gateway", proxy::run),
     ("store", store::run),
 ];
 
