@@ -1,13 +1,14 @@
 //! The proxy never passes on, unchecked, a line that a lax reader takes for a tool call.
 #![no_main]
 
-#[path = "../../safenode-cli/src/mcp/frame.rs"]
+#[path = "../../safenode-mcp/src/session/frame.rs"]
+#[allow(dead_code, reason = "only the kind of frame is looked at")]
 mod frame;
 
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|line: &[u8]| {
-    let passes_unchecked = matches!(frame::read(line), frame::Frame::Other { .. });
+    let passes_unchecked = matches!(frame::read(line), frame::Frame::Unjudged(_));
     if !passes_unchecked {
         return;
     }
