@@ -35,11 +35,18 @@ fn token_of(caller: &str) -> String {
     format!("made-up-token-of-{caller}")
 }
 
-/// A listener for the callers `ana` and `ben`.
+fn policy(rules: &str) -> TomlPolicy {
+    TomlPolicy::from_toml(format!("version = 1\n{rules}")).unwrap()
+}
+
 fn listener(rules: &str, server: impl Into<Server>) -> ListenerBuilder {
-    let policy = TomlPolicy::from_toml(format!("version = 1\n{rules}")).unwrap();
-    let gate = Gate::builder(policy).store(MemoryStore::new()).build();
-    Listener::builder(Gateway::builder(gate).build(), server)
+    let gate = Gate::builder(policy(rules)).store(MemoryStore::new());
+    listener_of(Gateway::builder(gate.build()).build(), server)
+}
+
+/// A listener for the callers `ana` and `ben`.
+fn listener_of(gateway: Gateway, server: impl Into<Server>) -> ListenerBuilder {
+    Listener::builder(gateway, server)
         .caller("ana", &token_of("ana"))
         .caller("ben", &token_of("ben"))
 }

@@ -1,11 +1,13 @@
 //! The listener in front of a streamable HTTP server.
 
 use axum::http::Method;
+use safenode_mcp::{Gateway, PinFile};
+use safenode_sdk::{Gate, Replaceable};
 use serde_json::{Value, json};
 
 use crate::{
-    ADDRESS, Client, MASKS, Scripted, call, listener, messages, read_until, request, says, start,
-    status, token_of,
+    ADDRESS, Client, MASKS, Scripted, call, listener, listener_of, messages, policy, read_until,
+    request, says, start, status, token_of,
 };
 
 async fn gateway(rules: &str) -> (Client, Scripted) {
@@ -168,4 +170,52 @@ async fn a_session_that_the_server_forgot_is_gone_here_too() {
     assert_eq!(response.await.status(), 404);
     assert_eq!(status(client.post(call(2, "get", json!({})))).await, 404);
     assert!(server.requests.is_empty());
+}
+
+fn tool_list(id: &Value) -> Value {
+    json!({ "id": id, "result": { "tools": [{ "name": "get", "inputSchema": {} }] } })
+}
+
+#[tokio::test]
+async fn the_gateways_own_listing_never_shows_to_the_client() {
+    let folder = tempfile::tempdir().unwrap();
+    let pins = PinFile::new(folder.path().join("pins"));
+    let gateway = Gateway::builder(Gate::new(policy(""))).pins(pins).build();
+    let mut server = Scripted::start().await;
+    let client = Client::of(listener_of(gateway, server.server.clone())).await;
+
+    let response = start(client.modern(call(1, "get", json!({}))));
+    server.next().await.reply(503, &[], "");
+    let response = response.await;
+    assert_eq!(response.status(), 200);
+    assert_eq!(messages(response).await[0]["result"]["isError"], true);
+
+    let response = start(client.modern(call(1, "get", json!({}))));
+    let listing = server.next().await;
+    assert_eq!(listing.headers["mcp-method"], "tools/list");
+    let asked: Value = serde_json::from_slice(&listing.body).unwrap();
+    let stream = listing.stream();
+    let event = format!("id: e1\ndata: {}\n\n", tool_list(&asked["id"]));
+    stream.send(event).unwrap();
+    server.next().await.answer(&says(1, "got"));
+    let body = response.await.text().await.unwrap();
+    assert_eq!(body, says(1, "got").to_string());
+}
+
+#[tokio::test]
+async fn a_client_hears_of_a_hidden_tool_though_the_server_has_no_stream() {
+    let live = Replaceable::new(policy(""));
+    let gateway = Gateway::builder(Gate::new(live.clone())).build();
+    let mut server = Scripted::start().await;
+    let client = Client::of(listener_of(gateway, server.server.clone())).await;
+    let client = server.shake_hands(&client).await;
+    let listed = start(client.post(request(1, "tools/list", json!({}))));
+    server.next().await.answer(&tool_list(&json!(1)));
+    listed.await;
+
+    let stream = start(client.request(Method::GET));
+    server.next().await.reply(405, &[], "");
+    let mut stream = stream.await;
+    live.replace(policy("[tools]\ndeny = ['get']"));
+    read_until(&mut stream, "notifications/tools/list_changed").await;
 }
