@@ -12,6 +12,7 @@ mod lint;
 mod log;
 mod log_options;
 mod mcp;
+mod pins;
 mod policies;
 mod redact;
 mod serve;
@@ -67,6 +68,9 @@ enum Command {
     Hook(hook::Args),
     /// Stand in front of an MCP server, and gate its calls
     Mcp(mcp::Args),
+    /// Show how pinned MCP tools have changed, and accept a change
+    #[command(after_help = "Exit status: 0 done, 1 a change waits, 2 bad usage or a damaged file.")]
+    Pins(pins::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -102,6 +106,7 @@ fn run(command: &Command) -> anyhow::Result<u8> {
         Command::Log(args) => log::run(args),
         Command::Hook(args) => hook::run(args),
         Command::Mcp(args) => mcp::run(args),
+        Command::Pins(args) => pins::run(args),
         Command::Completions { shell } => {
             // Written to memory first, since the generator panics on a closed pipe.
             let mut script = Vec::new();

@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use safenode_guard::{Masking, SealKey};
 use safenode_mcp::http::{Listener, RemoteServer};
 use safenode_mcp::{Gateway, PinFile, RunName, Server, ServerCommand};
 use safenode_sdk::{Action, Gate};
@@ -18,6 +19,8 @@ use crate::{serve, signals, terminal};
 const TOKEN_VARIABLE: &str = "SAFENODE_MCP_TOKEN";
 /// The token that is sent to `--url`.
 const SERVER_TOKEN_VARIABLE: &str = "SAFENODE_MCP_SERVER_TOKEN";
+/// The key that masked values are sealed with in the store.
+const SEAL_KEY_VARIABLE: &str = "SAFENODE_SEAL_KEY";
 /// The run of `--listen`'s one caller, if nothing names it.
 const DEFAULT_RUN: &str = "mcp";
 
@@ -100,7 +103,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let callers = secrets("--caller", &args.listener.caller)?;
     let server = args.server(&callers)?;
     let gate = args.gate.build_for_protocol(Loading::Live)?;
-    let gateway = args.gateway(&gate, &server);
+    let gateway = args.gateway(&gate, &server)?;
 
     let runtime = crate::runtime()?;
     let status = runtime.block_on(async {
@@ -134,7 +137,7 @@ impl Args {
         Ok(command.into())
     }
 
-    fn gateway(&self, gate: &Gate, server: &Server) -> Gateway {
+    fn gateway(&self, gate: &Gate, server: &Server) -> Result<Gateway> {
         let mut gateway = Gateway::builder(gate.clone()).notes(|note| terminal::note(note));
         if let Some(name) = &self.server_name {
             gateway = gateway.server_name(name);
@@ -151,7 +154,11 @@ impl Args {
         if let Some(path) = &self.pin {
             gateway = gateway.pins(PinFile::new(path));
         }
-        gateway.build()
+        if let Some(key) = from_environment(SEAL_KEY_VARIABLE) {
+            let key: SealKey = key.parse().context(SEAL_KEY_VARIABLE)?;
+            gateway = gateway.masking(Masking::new(gate).sealed_with(key));
+        }
+        Ok(gateway.build())
     }
 }
 

@@ -133,6 +133,7 @@ mod manual {
         integrations: "../../docs/integrations.md",
         rules: "../../docs/rules.md",
         services: "../../docs/services.md",
+        gateway: "../../docs/gateway.md",
         engines: "../../docs/engines.md",
         webhooks: "../../docs/webhooks.md",
         console: "../../docs/console.md",

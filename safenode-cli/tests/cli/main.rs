@@ -10,6 +10,8 @@ mod mcp;
 mod mcp_http;
 #[cfg(unix)]
 mod names;
+#[cfg(unix)]
+mod pins;
 mod policy_file;
 mod records;
 mod redact;
@@ -78,6 +80,7 @@ impl Scratch {
         let mut command = Command::new(env!("CARGO_BIN_EXE_safenode"));
         command.env("XDG_STATE_HOME", self.0.path().join("state"));
         command.env_remove("SAFENODE_STORE");
+        command.env_remove("SAFENODE_SEAL_KEY");
         command.env_remove("SAFENODE_APPROVER_TOKEN");
         for service in [
             "SAFENODE",
@@ -118,4 +121,11 @@ fn finish(mut child: Child, input: &[u8]) -> Ran {
         out: text(output.stdout),
         err: text(output.stderr),
     }
+}
+
+/// A made-up key, whose bytes differ as random ones do.
+#[cfg(unix)]
+fn seal_key() -> String {
+    let byte = |place: u32| format!("{:02x}", (place * place * 73 + place * 41 + 19) % 251);
+    (0..32).map(byte).collect()
 }

@@ -76,7 +76,10 @@ impl ServerCommand {
     pub(crate) fn identity(&self) -> Vec<u8> {
         // A temporary file is made up for each process.
         let temporary = std::env::temp_dir();
-        let mut identity = Vec::new();
+        // A relative path means another file in another folder.
+        let folder = std::env::current_dir().unwrap_or_default();
+        let mut identity = folder.into_os_string().into_encoded_bytes();
+        identity.push(0);
         for word in self.words() {
             if !Path::new(word).starts_with(&temporary) {
                 identity.extend_from_slice(word.as_encoded_bytes());

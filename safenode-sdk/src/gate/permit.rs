@@ -145,7 +145,7 @@ impl Permit {
     /// Says how the action ended, for the record and for rules that wait for its success. Only the
     /// first report counts, among all clones of the permit.
     ///
-    /// The guard, the layers and the MCP proxy do this for you.
+    /// The guard, the layers and the MCP gateway do this for you.
     pub fn finish(&self, ending: Ending) {
         if let Some(followup) = &self.0.followup {
             followup.end(&self.0.outcome, ending);
