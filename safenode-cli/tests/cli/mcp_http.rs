@@ -151,7 +151,7 @@ fn a_listener_names_its_callers_run_and_keeps_every_token_from_its_server() {
     for variable in ["ANA", "SAFENODE_MCP_TOKEN", "SAFENODE_MCP_SERVER_TOKEN"] {
         command.env(variable, KEY);
     }
-    command.env("SAFENODE_SEAL_KEY", "5e".repeat(32));
+    command.env("SAFENODE_SEAL_KEY", crate::seal_key());
     let mut listener = command.env("OTHER", "kept").arg(script).spawn().unwrap();
     let mut url = String::new();
     BufReader::new(listener.stdout.as_mut().unwrap())
