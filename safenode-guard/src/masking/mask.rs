@@ -8,7 +8,6 @@ use serde_json::{Number, Value};
 use super::find::Findings;
 use super::layout::{Layout, is_media_url};
 use super::rewrite::{Replace, Spliced, rewrite};
-use super::seeker::Seeker;
 use super::table::Table;
 
 /// Says whether it changed anything.
@@ -18,22 +17,17 @@ pub(super) fn mask(
     layout: Layout,
     value: &mut Value,
 ) -> Result<bool, Error> {
-    let seeker = table.seeker()?;
-    if seeker.is_empty() && findings.leaves.is_empty() {
+    table.update_seeker()?;
+    if table.seeker().is_empty() && findings.leaves.is_empty() {
         return Ok(false);
     }
-    let mut masker = Masker {
-        table,
-        findings,
-        seeker: &seeker,
-    };
+    let mut masker = Masker { table, findings };
     rewrite(value, layout, &mut masker)
 }
 
 struct Masker<'a> {
     table: &'a Table,
     findings: &'a Findings,
-    seeker: &'a Seeker,
 }
 
 impl Replace for Masker<'_> {
@@ -41,7 +35,7 @@ impl Replace for Masker<'_> {
         let leaves = &self.findings.leaves;
         if leaves.is_empty() {
             // Without an escape, a known value is in the text just as it is.
-            return text.contains('\\') || !self.seeker.find_all(text).is_empty();
+            return text.contains('\\') || self.table.seeker().find_all(text).next().is_some();
         }
         // A text that the finder could not read as JSON has findings of its own.
         !leaves.contains_key(text)
@@ -59,7 +53,7 @@ impl Replace for Masker<'_> {
                 parts.push((span.range.clone(), self.table.of_value(value)));
             }
         }
-        for sighting in self.seeker.find_all(text) {
+        for sighting in self.table.seeker().find_all(text) {
             parts.push((sighting.range, self.table.entries().get(sighting.entry)));
         }
         parts.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));

@@ -13,7 +13,7 @@ const TAG_LEN: usize = 12;
 /// or made up. What is damaged must be found too, or a tool would get it in place of a real value.
 static PATTERN: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
     let whole = r"(?i-u:\[?masked_[a-z0-9_]+?_[bcdfghkmnpqrtvwz]{12}\]?)";
-    let damaged = r"\[MASKED_[A-Z_]+_[a-z0-9]+\]";
+    let damaged = r"\[MASKED_[A-Z0-9_]+_(?:[a-z0-9]+\]|[bcdfghkmnpqrtvwz]+(?-u:\b))";
     Regex::new(&format!("{whole}|{damaged}"))
 });
 

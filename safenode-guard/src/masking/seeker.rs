@@ -14,10 +14,25 @@ const ESCAPES: &[&str] = &[r"\n", r"\r", r"\t", "%20"];
 /// A shorter name, or a shorter value of another kind, is found only as a whole word.
 const SHORTEST_NAME_INSIDE_WORDS: usize = 8;
 const SHORTEST_VALUE_INSIDE_WORDS: usize = 4;
+/// A shorter run of digits turns up by chance in longer numbers.
+const SHORTEST_NUMBER_INSIDE_NUMBERS: usize = 8;
+/// Each group has more than this many times the values of the next.
+const GROUP_RATIO: usize = 8;
 
+/// A searcher cannot grow, and building one for all values anew with each result would take time
+/// by the square of a run's length. So values are in a few groups, and new ones join the smallest.
+#[derive(Default)]
 pub(super) struct Seeker {
-    /// `None` if there is nothing to seek.
-    searcher: Option<AhoCorasick>,
+    /// The largest first.
+    groups: Vec<Group>,
+    /// The places in the table of the entries that are in no group yet.
+    waiting: Vec<usize>,
+}
+
+struct Group {
+    /// Their places in the table.
+    entries: Vec<usize>,
+    searcher: AhoCorasick,
     /// For each of the searcher's patterns.
     targets: Vec<Target>,
 }
@@ -26,7 +41,15 @@ pub(super) struct Seeker {
 struct Target {
     /// Its entry's place in the table.
     entry: usize,
-    is_whole_word: bool,
+    bounds: Bounds,
+}
+
+/// What a value must not be a part of.
+#[derive(Clone, Copy)]
+enum Bounds {
+    None,
+    Number,
+    Word,
 }
 
 /// Where a known value is, and its entry's place in the table.
@@ -36,40 +59,62 @@ pub(super) struct Sighting {
 }
 
 impl Seeker {
-    pub fn new(all: &[Entry]) -> Result<Self, Error> {
+    /// Seeks the entry at this place in the table, after the next [`update`](Self::update).
+    pub fn add(&mut self, entry: usize) {
+        self.waiting.push(entry);
+    }
+
+    pub fn update(&mut self, all: &[Entry]) -> Result<(), Error> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        while let Some(smallest) = self.groups.last()
+            && smallest.entries.len() <= GROUP_RATIO * self.waiting.len()
+        {
+            self.waiting.extend(&smallest.entries);
+            self.groups.pop();
+        }
+        self.groups.push(Group::new(&self.waiting, all)?);
+        self.waiting.clear();
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty()
+    }
+
+    /// They are in no order, and may overlap.
+    pub fn find_all(&self, text: &str) -> impl Iterator<Item = Sighting> {
+        self.groups.iter().flat_map(|group| group.find_all(text))
+    }
+}
+
+impl Group {
+    fn new(entries: &[usize], all: &[Entry]) -> Result<Self, Error> {
         let mut patterns = Vec::new();
         let mut targets = Vec::new();
-        for (index, entry) in all.iter().enumerate() {
-            if entry.is_sought {
+        for &index in entries {
+            if let Some(entry) = all.get(index) {
                 patterns.extend(spellings(entry));
-                let shortest = if entry.is_name() {
-                    SHORTEST_NAME_INSIDE_WORDS
-                } else {
-                    SHORTEST_VALUE_INSIDE_WORDS
-                };
                 let target = Target {
                     entry: index,
-                    is_whole_word: entry.value.len() < shortest,
+                    bounds: Bounds::of(entry),
                 };
                 targets.resize(patterns.len(), target);
             }
         }
-        let mut searcher = None;
-        if !patterns.is_empty() {
-            let mut builder = AhoCorasick::builder();
-            let built = builder
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(patterns);
-            searcher = Some(built.map_err(|error| Error::OutOfResources(Detail::new(error)))?);
-        }
-        Ok(Self { searcher, targets })
+        let searcher = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(patterns)
+            .map_err(|error| Error::OutOfResources(Detail::new(error)))?;
+        Ok(Self {
+            entries: entries.to_vec(),
+            searcher,
+            targets,
+        })
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.searcher.is_none()
-    }
-
-    pub fn find_all(&self, text: &str) -> Vec<Sighting> {
+    fn find_all(&self, text: &str) -> Vec<Sighting> {
         let mut sightings = Vec::new();
         let mut from = 0;
         while let Some(longest) = self.find(text, from..text.len()) {
@@ -87,7 +132,7 @@ impl Seeker {
 
     /// `Ann Lee` is not in `Ann Leeds`, but `Ann` is.
     fn longest_that_stands_alone(&self, text: &str, mut found: Match) -> Option<Match> {
-        while self.target(found)?.is_whole_word && is_part_of_a_word(text, found.range()) {
+        while self.target(found)?.bounds.are_crossed(text, found.range()) {
             let shorter = self.find(text, found.start()..found.end() - 1);
             found = shorter.filter(|shorter| shorter.start() == found.start())?;
         }
@@ -99,7 +144,34 @@ impl Seeker {
     }
 
     fn find(&self, text: &str, range: Range<usize>) -> Option<Match> {
-        self.searcher.as_ref()?.find(Input::new(text).range(range))
+        self.searcher.find(Input::new(text).range(range))
+    }
+}
+
+impl Bounds {
+    fn of(entry: &Entry) -> Self {
+        let length = entry.value.len();
+        let is_number = entry.value.bytes().all(|byte| byte.is_ascii_digit());
+        let shortest_inside_words = if entry.is_name() {
+            SHORTEST_NAME_INSIDE_WORDS
+        } else {
+            SHORTEST_VALUE_INSIDE_WORDS
+        };
+        if length < shortest_inside_words {
+            Self::Word
+        } else if is_number && length < SHORTEST_NUMBER_INSIDE_NUMBERS {
+            Self::Number
+        } else {
+            Self::None
+        }
+    }
+
+    fn are_crossed(self, text: &str, range: Range<usize>) -> bool {
+        match self {
+            Self::None => false,
+            Self::Number => is_part_of_more(text, range, |character| character.is_ascii_digit()),
+            Self::Word => is_part_of_more(text, range, is_in_words),
+        }
     }
 }
 
@@ -108,6 +180,10 @@ fn spellings(entry: &Entry) -> Vec<String> {
     let quoted = Value::from(value).to_string();
     let escaped = quoted.get(1..quoted.len() - 1).unwrap_or(value);
     let mut spellings = vec![value.to_owned(), escaped.to_owned()];
+    if !value.is_ascii() {
+        spellings.push(in_ascii(escaped, |unit| format!(r"\u{unit:04x}")));
+        spellings.push(in_ascii(escaped, |unit| format!(r"\u{unit:04X}")));
+    }
     if entry.is_name() {
         spellings.push(value.to_uppercase());
         // In lower case, one word such as `will` is seldom the name.
@@ -119,17 +195,57 @@ fn spellings(entry: &Entry) -> Vec<String> {
     spellings
 }
 
-fn is_part_of_a_word(text: &str, range: Range<usize>) -> bool {
+/// `text` as those writers of JSON give it that keep to ASCII, as Python's does.
+fn in_ascii(text: &str, escape: fn(u16) -> String) -> String {
+    let mut ascii = String::new();
+    for unit in text.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => ascii.push(byte.into()),
+            _ => ascii.push_str(&escape(unit)),
+        }
+    }
+    ascii
+}
+
+/// Whether a run of characters for which `joins` is true goes on past either end of the range.
+fn is_part_of_more(text: &str, range: Range<usize>, joins: fn(char) -> bool) -> bool {
     let before = text.get(..range.start).unwrap_or_default();
     let after = text.get(range.end..).unwrap_or_default();
     let found = text.get(range).unwrap_or_default();
     let follows_escape = ESCAPES.iter().any(|escape| before.ends_with(escape));
-    let joins_before = before.ends_with(is_in_words) && found.starts_with(is_in_words);
-    let joins_after = found.ends_with(is_in_words) && after.starts_with(is_in_words);
+    let joins_before = before.ends_with(joins) && found.starts_with(joins);
+    let joins_after = found.ends_with(joins) && after.starts_with(joins);
     (joins_before && !follows_escape) || joins_after
 }
 
 /// A script without letter case may well have no spaces either, so its letters join nothing.
 fn is_in_words(character: char) -> bool {
     character.is_ascii_digit() || character.is_lowercase() || character.is_uppercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_value_is_seldom_built_in_with_all_the_others() {
+        let mut seeker = Seeker::default();
+        let mut all = Vec::new();
+        let mut built = 0;
+        for index in 0..1000 {
+            all.push(Entry {
+                placeholder: String::new(),
+                value: format!("secret-{index}").into(),
+                kind: "password".into(),
+                is_number: false,
+                is_sought: true,
+            });
+            seeker.add(index);
+            seeker.update(&all).unwrap();
+            built += seeker.groups.last().unwrap().entries.len();
+            assert!(seeker.groups.len() <= 4);
+        }
+        // One group for all would come to 500 times.
+        assert!(built < 25 * all.len(), "{built}");
+    }
 }

@@ -46,8 +46,7 @@ pub(super) struct Table {
     by_value: HashMap<Arc<str>, usize>,
     /// In lower case.
     by_placeholder: HashMap<String, usize>,
-    /// Built when it is needed, and dropped when another value is to be sought.
-    seeker: Option<Arc<Seeker>>,
+    seeker: Seeker,
     share: Share,
     /// The sealed document that it agrees with.
     pub sealed: Option<Stamp>,
@@ -66,7 +65,7 @@ impl Table {
             entries: Vec::new(),
             by_value: HashMap::new(),
             by_placeholder: HashMap::new(),
-            seeker: None,
+            seeker: Seeker::default(),
             share,
             sealed: None,
         }
@@ -140,7 +139,7 @@ impl Table {
             self.by_value.insert(Arc::clone(&entry.value), index);
             self.by_placeholder.insert(in_lower_case, index);
             if entry.is_sought {
-                self.seeker = None;
+                self.seeker.add(index);
             }
             self.entries.push(entry);
         }
@@ -165,16 +164,17 @@ impl Table {
             && !entry.is_sought
         {
             entry.is_sought = true;
-            self.seeker = None;
+            self.seeker.add(index);
         }
     }
 
-    pub fn seeker(&mut self) -> Result<Arc<Seeker>, Error> {
-        let seeker = match self.seeker.take() {
-            Some(seeker) => seeker,
-            None => Arc::new(Seeker::new(&self.entries)?),
-        };
-        Ok(Arc::clone(self.seeker.insert(seeker)))
+    /// Makes the [seeker](Self::seeker) ready for the values that are new.
+    pub fn update_seeker(&mut self) -> Result<(), Error> {
+        self.seeker.update(&self.entries)
+    }
+
+    pub fn seeker(&self) -> &Seeker {
+        &self.seeker
     }
 }
 
