@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use safenode_sdk::Results;
 use safenode_sdk::redact::{MAX_DEPTH, Place, Redactor, Span, TooDeep, names_a_person};
-use safenode_sdk::{Results, json};
 use serde_json::{Map, Value};
 
-use super::layout::{Layout, Member, is_media_url, may_be_json};
+use super::json_text;
+use super::layout::{Layout, Member, is_media_url};
 
 /// Beside one of these, a bare `name` is a person's.
 const PERSONAL_FIELDS: &[&str] = &["email", "email_address", "emailAddress", "phone"];
@@ -22,6 +23,17 @@ pub(crate) struct Findings {
 pub(super) struct Leaf {
     pub spans: Vec<Span>,
     pub is_number: bool,
+}
+
+impl Leaf {
+    /// Adds what the same text holds in another place. A part keeps the kind that it had first.
+    fn add(&mut self, spans: Vec<Span>) {
+        self.spans.extend(spans);
+        self.spans
+            .sort_by_key(|span| (span.range.start, span.range.end));
+        self.spans
+            .dedup_by(|span, earlier| span.range == earlier.range);
+    }
 }
 
 pub(super) fn find(
@@ -119,12 +131,19 @@ impl Finder<'_> {
         if is_media_url(text) {
             return Ok(());
         }
+        at.layout = Layout::Data;
         // Read as JSON, a text block yields the same values as the structured form beside it.
-        if may_be_json(text)
-            && let Ok(parsed) = json::parse(text.as_bytes())
-        {
-            at.layout = Layout::Data;
-            return self.value(&parsed, at);
+        if let Some(documents) = json_text::documents(text) {
+            for document in &documents {
+                self.value(document, at)?;
+            }
+            return Ok(());
+        }
+        // The scanner knows no name in free text. Once found here, it is sought there.
+        if self.finds_names {
+            for object in json_text::objects_in(text) {
+                self.value(&object, at)?;
+            }
         }
         let mut spans = at.place.scan_text(text);
         if at.holds_name && text.contains(char::is_alphabetic) {
@@ -143,8 +162,7 @@ impl Finder<'_> {
             return;
         }
         match self.leaves.get_mut(text) {
-            Some(leaf) if leaf.spans.ends_with(&spans) => {}
-            Some(leaf) => leaf.spans.extend(spans),
+            Some(leaf) => leaf.add(spans),
             None => {
                 self.leaves.insert(text.into(), Leaf { spans, is_number });
             }
@@ -160,4 +178,22 @@ fn is_name_field(parent: &str, key: &str, object: &Map<String, Value>) -> bool {
         return qualifies(parent) || personal.any(|field| object.contains_key(*field));
     }
     names_a_person(key) || (parent.eq_ignore_ascii_case("name") && qualifies(key))
+}
+
+#[cfg(test)]
+mod tests {
+    use safenode_sdk::redact::Kind;
+    use serde_json::json;
+
+    use super::*;
+
+    /// Each occurrence of a text is masked with all of its spans, so they must not pile up.
+    #[test]
+    fn a_text_in_many_fields_has_each_span_once() {
+        let address = "nora.vik@example.org";
+        let rows = json!(vec![json!({ "email": address, "full_name": address }); 100]);
+        let results = Results::new().mask([Kind::Email, Results::NAME]);
+        let findings = find(Redactor::default(), &results, Layout::Data, &rows).unwrap();
+        assert_eq!(findings.leaves[address].spans.len(), 1);
+    }
 }

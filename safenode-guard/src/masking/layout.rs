@@ -40,6 +40,8 @@ pub(crate) enum Layout {
     Mcp,
     /// One of those that describes a task.
     Task,
+    /// The params of a request for sampling.
+    Sampling,
     /// A table of requests to the client, by their ids.
     Requests,
     /// A block of content.
@@ -70,6 +72,7 @@ impl Layout {
         let kind = || object.get("type").and_then(Value::as_str);
         match self {
             Self::Mcp if object.contains_key("taskId") => Self::Task,
+            Self::Mcp if is_sampling(object) => Self::Sampling,
             Self::Block if matches!(kind(), Some("image" | "audio")) => Self::Media,
             #[cfg(feature = "rig")]
             Self::RigBlock if kind() == Some("image") => Self::Media,
@@ -78,22 +81,20 @@ impl Layout {
     }
 
     pub(super) fn member(self, key: &str, value: &Value) -> Member {
-        let is_plain = !value.is_object() && !value.is_array();
+        let is_plain = is_plain(value);
         match (self, key) {
             (Self::Data, _) => Member::Data,
+            // A form is for the user, and a field of it may well be named `email`.
+            (Self::Requests, _) if value["method"] == "elicitation/create" => Member::Kept,
             (Self::Requests, _) => Member::Field(Self::Mcp),
             (Self::Meta, "progressToken") if is_plain => Member::Kept,
             (Self::Meta, _) if key.starts_with(RESERVED_META) => Member::Kept,
             (Self::Meta, _) => Member::Data,
             (_, "_meta") => Member::Field(Self::Meta),
             (Self::Task, _) if is_plain && TASK_FIELDS.contains(&key) => Member::Kept,
-            (Self::Mcp | Self::Task, _) if is_plain && MESSAGE_FIELDS.contains(&key) => {
-                Member::Kept
-            }
-            (Self::Mcp | Self::Task, _) if value.is_number() && MESSAGE_NUMBERS.contains(&key) => {
-                Member::Kept
-            }
-            (Self::Mcp | Self::Task, _) => of_message(key),
+            // In a tool's schema, `password` names a field and holds none.
+            (Self::Sampling, "tools") => Member::Kept,
+            (Self::Mcp | Self::Task | Self::Sampling, _) => of_message(key, value),
             (Self::Media, "data") => Member::Kept,
             (Self::Resource, "blob") if is_plain => Member::Kept,
             (_, "type" | "mimeType" | "media_type" | "size") if is_plain => Member::Kept,
@@ -105,10 +106,18 @@ impl Layout {
     }
 }
 
-fn of_message(key: &str) -> Member {
+fn is_plain(value: &Value) -> bool {
+    !value.is_object() && !value.is_array()
+}
+
+fn is_sampling(object: &Map<String, Value>) -> bool {
+    object.contains_key("messages") && object.contains_key("maxTokens")
+}
+
+fn of_message(key: &str, value: &Value) -> Member {
     match key {
-        // In a schema, `password` names a field and holds none.
-        "requestedSchema" | "tools" => Member::Kept,
+        _ if is_plain(value) && MESSAGE_FIELDS.contains(&key) => Member::Kept,
+        _ if value.is_number() && MESSAGE_NUMBERS.contains(&key) => Member::Kept,
         "content" | "resources" => Member::Field(Layout::Block),
         "contents" => Member::Field(Layout::Resource),
         "inputRequests" => Member::Field(Layout::Requests),
@@ -126,10 +135,4 @@ pub(super) fn is_media_url(text: &str) -> bool {
     let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
     text.split_once(";base64,")
         .is_some_and(|(kind, data)| !kind.contains(' ') && data.bytes().all(is_base64))
-}
-
-/// Whether `text` may be a JSON object or list.
-pub(super) fn may_be_json(text: &str) -> bool {
-    let text = text.trim_ascii();
-    text.starts_with(['{', '[']) && text.ends_with(['}', ']'])
 }

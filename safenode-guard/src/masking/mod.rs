@@ -5,6 +5,7 @@
 
 mod call;
 mod find;
+mod json_text;
 mod key;
 mod layout;
 mod mask;

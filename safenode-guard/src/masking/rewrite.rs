@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use safenode_sdk::redact::{MAX_DEPTH, TooDeep};
 use safenode_sdk::{Detail, Error};
-use serde::de::IgnoredAny;
 use serde_json::{Map, Number, Value};
 
-use super::layout::{Layout, Member, may_be_json};
+use super::json_text::{has_brackets, is_json};
+use super::layout::{Layout, Member};
 
 pub(super) trait Replace {
     /// Whether `text`, if it is JSON, should be taken apart.
@@ -103,10 +103,7 @@ impl<R: Replace> Rewriter<'_, R> {
         if depth > MAX_DEPTH {
             return Err(TooDeep.into());
         }
-        let is_json = may_be_json(text)
-            && self.replace.looks_inside(text)
-            && serde_json::from_str::<IgnoredAny>(text).is_ok();
-        if is_json {
+        if has_brackets(text) && self.replace.looks_inside(text) && is_json(text) {
             return Ok(self.json_text(text, depth + 1)?.map(Value::String));
         }
         self.replace.text(text)

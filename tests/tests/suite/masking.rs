@@ -430,3 +430,52 @@ fn a_mistaken_table_is_refused_or_linted() {
             .starts_with("results.restore.x: `email` is not in `mask`")
     );
 }
+
+#[tokio::test]
+async fn a_name_is_known_by_its_field_in_json_lines_and_in_json_amid_prose() {
+    for form in [
+        "{\"id\": 1}\r\n\n{\"last_name\": \"@\"}\n",
+        "Found {1} row:\n```json\n[{ \"customer\": {\"name\": \"@\"} }]\n```",
+        r#"{"rows": [{"last_name": "@"}, {"last_na (cut off)"#,
+    ] {
+        for (name, written) in [("Vik", "Vik"), ("Sjö", r"Sj\u00f6"), ("Sjö", r"Sj\u00F6")] {
+            let run = builder().build().start("r");
+            let masked = seen(&run, form.replace('@', written)).await;
+            let placeholder = seen(&run, name).await;
+            assert_ne!(placeholder, name, "{form}");
+            assert_eq!(masked, form.replace('@', text(&placeholder)));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_short_secret_of_digits_is_not_found_inside_a_longer_number() {
+    let run = builder().build().start("r");
+    let pin = seen(&run, json!({ "pin": 4821 })).await["pin"].take();
+    let order = json!({ "id": 1_748_210, "note": "order 48215" });
+    assert_eq!(seen(&run, order.clone()).await, order);
+    assert_eq!(seen(&run, "x4821").await, format!("x{}", text(&pin)));
+}
+
+#[tokio::test]
+async fn a_placeholder_that_lost_its_end_blocks() {
+    let run = builder().build().start("r");
+    let address = seen(&run, NORA).await;
+    let cut = &text(&address)[..20];
+    let call = given(&run, "write_file", json!({ "text": cut })).await;
+    assert!(call.is_err(), "{cut}");
+}
+
+#[tokio::test]
+async fn names_that_came_one_by_one_are_all_found_and_the_longest_wins() {
+    let run = builder().build().start("r");
+    let mut names = vec!["Ann Lee".to_owned()];
+    names.extend((0..150).map(|number| format!("Vik{number:03}")));
+    names.push("Ann".into());
+    let mut placeholders = Vec::new();
+    for name in &names {
+        let masked = seen(&run, json!({ "full_name": name })).await;
+        placeholders.push(text(&masked["full_name"]).to_owned());
+    }
+    assert_eq!(seen(&run, names.join(", ")).await, placeholders.join(", "));
+}

@@ -1,9 +1,12 @@
 //! Masking of MCP messages, and through rmcp and rig.
 
 use futures_util::FutureExt;
-use rig_agent::test_utils::MockTurn;
+use rig_agent::agent::{AgentBuilder, AgentHook, HookContext, OutcomeAction, OutcomeEvent};
+use rig_agent::test_utils::{MockAddTool, MockCompletionModel, MockTurn};
+use rig_core::error::{ErrorKind, ErrorReport};
 use rmcp::model::{CallToolRequestParams, object};
 use safenode_guard::Masking;
+use safenode_guard::rig::GuardHook;
 use safenode_guard::rmcp::{GuardedClient, GuardedServer};
 use safenode_sdk::redact::{Kind, Redactor, Rule};
 use safenode_sdk::{Action, Gate, Results, Verdict};
@@ -48,9 +51,14 @@ fn protocol_fields_and_binary_data_are_kept_only_in_their_own_places() {
             json!({ "code": -32602, "message": data, "data": { "taskId": data } }),
             json!({ "progressToken": kept, "progress": 1, "message": data }),
             json!({ "taskId": kept, "result": { "content": [image(kept)], "x": data } }),
-            json!({ "inputRequests": { kept: { "params": {
-                "message": data,
+            json!({ "inputRequests": { kept: { "method": "elicitation/create", "params": {
+                "message": kept,
                 "requestedSchema": { "properties": { "password": { "type": "string" } } },
+            } } } }),
+            json!({ "inputRequests": { kept: { "params": {
+                "messages": [{ "content": [image(kept), { "type": "text", "text": data }] }],
+                "maxTokens": 9,
+                "tools": [{ "description": kept }],
             } } } }),
             json!({ "content": [], "resultType": "complete" }),
         ]
@@ -140,4 +148,32 @@ async fn rig_masks_a_kind_of_your_own() {
         told.contains("[MASKED_BADGE_") && !told.contains("7123"),
         "{told}"
     );
+}
+
+/// Turns each tool's outcome into a failed dispatch, whose message holds an address.
+struct FailingDispatch;
+
+impl AgentHook for FailingDispatch {
+    async fn on_outcome(&self, _: &HookContext, event: OutcomeEvent<'_>) -> OutcomeAction {
+        if event.tool_result().is_none() {
+            return OutcomeAction::Proceed;
+        }
+        let message = format!("no route to {NORA}");
+        OutcomeAction::replace(Err(ErrorReport::new(ErrorKind::Internal, message)))
+    }
+}
+
+#[tokio::test]
+async fn rig_masks_the_report_of_a_dispatch_that_failed() {
+    let add = MockTurn::tool_call("c1", "add", json!({ "x": 1, "y": 2 }));
+    let model = MockCompletionModel::from_turns([add, MockTurn::text("done")]);
+    let agent = AgentBuilder::new(model.clone())
+        .tool(MockAddTool)
+        .add_hook(FailingDispatch)
+        .add_hook(GuardHook::new(builder().build()))
+        .build();
+    agent.prompt("Go.").max_turns(5).await.unwrap();
+    let told = serde_json::to_string(&model.requests().pop().unwrap().chat_history).unwrap();
+    assert!(told.contains("no route to [MASKED_EMAIL_"), "{told}");
+    assert!(!told.contains(NORA), "{told}");
 }
