@@ -50,6 +50,11 @@ impl<T> Unfinished<T> {
         kept.remove(index).map(|(_, value)| value)
     }
 
+    /// Whether no value is kept.
+    pub fn is_empty(&self) -> bool {
+        self.live_values().is_empty()
+    }
+
     /// Drops the values that are too old, which otherwise happens at the next use.
     pub fn drop_expired(&self) {
         drop(self.live_values());

@@ -32,10 +32,19 @@ pub(super) struct Tool {
     /// All that the server says of it, but for `_meta`.
     pub definition: Value,
     pub listed_at: Instant,
-    /// Whether it was left out of the list that it came in.
-    pub was_hidden: OnceLock<bool>,
+    /// What the client got of it, in the list that it came in.
+    pub first_offer: OnceLock<Offer>,
     /// `None` if the schema cannot be used.
     schema: OnceLock<Option<DeclaredTools>>,
+}
+
+/// What the client gets of a tool.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Offer {
+    Whole,
+    /// A placeholder may not fit that schema, and a client that checks would refuse the result.
+    WithoutOutputSchema,
+    Hidden,
 }
 
 impl Catalog {
@@ -77,7 +86,7 @@ impl Tool {
             name,
             definition: definition.into(),
             listed_at: Instant::now(),
-            was_hidden: OnceLock::new(),
+            first_offer: OnceLock::new(),
             schema: OnceLock::new(),
         })
     }

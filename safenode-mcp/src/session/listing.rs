@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::catalog::Tool;
+use super::catalog::{Offer, Tool};
 use super::frame::Members;
 use super::open::Open;
 use super::request::Request;
@@ -17,6 +17,7 @@ use super::{Link, Session, wire};
 use crate::{PinError, lock};
 
 pub(super) const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+const OUTPUT_SCHEMA: &str = "outputSchema";
 const LOOK_FOR_CHANGES_EVERY: Duration = Duration::from_millis(500);
 /// With pins, a call makes the gateway list the tools again once its own list is this old.
 const LIST_LASTS: Duration = Duration::from_secs(5 * 60);
@@ -24,8 +25,8 @@ const TIME_TO_LIST: Duration = Duration::from_secs(30);
 const MOST_PAGES: usize = 1000;
 
 impl Session {
-    /// Takes note of a page of `tools/list`, and leaves out the tools that cannot run. Says whether
-    /// there were any.
+    /// Takes note of a page of `tools/list`, and leaves out what the client is not offered. Says
+    /// whether there was any of that.
     pub(super) fn filter_tools(&self, page: &mut Value) -> bool {
         let Some(Value::Array(entries)) = page.get_mut("tools") else {
             return false;
@@ -33,13 +34,24 @@ impl Session {
         let tools: Vec<Option<Tool>> = entries.iter().map(Tool::read).collect();
         self.pin(tools.iter().flatten());
 
-        let listed = entries.len();
-        let mut tools = tools.into_iter();
-        entries.retain(|_| match tools.next().flatten() {
-            Some(tool) => self.offers(tool),
-            None => self.shared().pins.is_none(),
-        });
-        if entries.len() == listed {
+        let mut is_changed = false;
+        for (mut entry, tool) in std::mem::take(entries).into_iter().zip(tools) {
+            let offer = match tool {
+                Some(tool) => self.add_to_catalog(tool),
+                None if self.shared().pins.is_some() => Offer::Hidden,
+                None => Offer::Whole,
+            };
+            is_changed |= offer != Offer::Whole;
+            if offer == Offer::WithoutOutputSchema
+                && let Some(members) = entry.as_object_mut()
+            {
+                members.retain(|key, _| key != OUTPUT_SCHEMA);
+            }
+            if offer != Offer::Hidden {
+                entries.push(entry);
+            }
+        }
+        if !is_changed {
             return false;
         }
         if let Some(scope) = page.get_mut("cacheScope") {
@@ -58,21 +70,27 @@ impl Session {
         }
     }
 
-    /// Adds a tool to the catalog, and says whether the client may see it.
-    fn offers(&self, tool: Tool) -> bool {
+    fn add_to_catalog(&self, tool: Tool) -> Offer {
         if let Ok(false) = self.is_as_pinned(&tool) {
             self.gateway.note(format_args!(
                 "`{}` is not as it was pinned, so it is hidden and blocked; see `safenode pins`",
                 tool.name
             ));
         }
-        let is_hidden = *tool.was_hidden.get_or_init(|| self.is_hidden(&tool));
-        self.conversation.catalog.insert(Arc::new(tool)) && !is_hidden
+        let offer = *tool.first_offer.get_or_init(|| self.offer_of(&tool));
+        let has_room = self.conversation.catalog.insert(Arc::new(tool));
+        if has_room { offer } else { Offer::Hidden }
     }
 
-    fn is_hidden(&self, tool: &Tool) -> bool {
+    fn offer_of(&self, tool: &Tool) -> Offer {
         let action = self.conversation.actions.of_tool(&tool.name);
-        self.shared().gate.never_permits(&action) || !self.is_as_pinned(tool).unwrap_or(false)
+        if self.shared().gate.never_permits(&action) || !self.is_as_pinned(tool).unwrap_or(false) {
+            Offer::Hidden
+        } else if tool.definition.get(OUTPUT_SCHEMA).is_some() && self.masks_results() {
+            Offer::WithoutOutputSchema
+        } else {
+            Offer::Whole
+        }
     }
 
     fn is_as_pinned(&self, tool: &Tool) -> Result<bool, PinError> {
@@ -167,19 +185,19 @@ impl Session {
         None
     }
 
-    /// Tells the client whenever an edit to the policy or the pins hides a tool, or brings one
-    /// back. It never ends.
+    /// Tells the client whenever an edit to the policy or the pins changes what it is offered.
+    /// It never ends.
     pub async fn notices(&self, link: &dyn Link) {
-        let mut hidden = HashMap::new();
+        let mut offers = HashMap::new();
         loop {
             sleep(LOOK_FOR_CHANGES_EVERY).await;
-            let before = std::mem::take(&mut hidden);
+            let before = std::mem::take(&mut offers);
             let mut has_changed = false;
             for tool in self.conversation.catalog.all() {
-                let is_hidden = self.is_hidden(&tool);
-                let was_hidden = before.get(&tool.name).or(tool.was_hidden.get());
-                has_changed |= was_hidden != Some(&is_hidden);
-                hidden.insert(tool.name.clone(), is_hidden);
+                let offer = self.offer_of(&tool);
+                let last_offer = before.get(&tool.name).or(tool.first_offer.get());
+                has_changed |= last_offer != Some(&offer);
+                offers.insert(tool.name.clone(), offer);
             }
             if has_changed {
                 self.announce_change(link);

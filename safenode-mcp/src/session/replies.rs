@@ -49,8 +49,11 @@ impl Session {
     /// What the client gets for a message from the server: the same bytes, unless something in them
     /// had to change. Await each before the next.
     pub async fn from_server(&self, message: Vec<u8>) -> Option<Vec<u8>> {
-        // Only a short message can be one of the notifications that matter in any case.
-        let may_matter = message.len() < 4096 || !self.open.is_empty() || self.vets_everything();
+        // Of the notifications that matter in any case, only a task's can be long.
+        let may_matter = message.len() < 4096
+            || !self.open.is_empty()
+            || !self.shared().held.tasks.is_empty()
+            || self.vets_everything();
         if !may_matter {
             return Some(message);
         }
@@ -132,33 +135,37 @@ impl Session {
             Some(Open::Description | Open::Listening { .. }) => Delivery::Same,
             Some(Open::ToolList) if !has_tools => Delivery::Same,
             None if !has_tools && !self.masks_results() => Delivery::Same,
-            open => {
-                let Some(mut message) = parse(bytes) else {
-                    return self.unreadable(id.as_ref());
-                };
-                match self.change_answer(open, &mut message).await {
-                    Ok(is_changed) => Delivery::of(&message, is_changed),
-                    Err(error) => self.withheld(id.as_ref(), &error),
-                }
-            }
+            open => match parse(bytes) {
+                Some(message) => self.change_answer(id.as_ref(), open, message).await,
+                None => self.unreadable(id.as_ref()),
+            },
         }
     }
 
     async fn change_answer(
         &self,
+        id: Option<&Value>,
         open: Option<Open>,
-        message: &mut Value,
-    ) -> Result<bool, safenode_sdk::Error> {
+        mut message: Value,
+    ) -> Delivery {
         let mut nothing = Value::Null;
         let result = message.get_mut("result").unwrap_or(&mut nothing);
-        let is_changed = match open {
-            Some(Open::Initialize) => return Ok(self.take_handshake(result)),
-            Some(Open::ToolList) => return Ok(self.filter_tools(result)),
-            Some(Open::TaskStatus) => self.note_task_status(result),
-            Some(Open::TaskResult { task }) => self.note_task_result(&task, result),
-            _ => self.filter_tools(result),
-        };
-        Ok(self.mask_answer(message).await? || is_changed)
+        let mut is_changed = false;
+        let mut ended = None;
+        match open {
+            Some(Open::Initialize) => {
+                is_changed = self.take_handshake(result);
+                return Delivery::of(&message, is_changed);
+            }
+            Some(Open::ToolList) => {
+                is_changed = self.filter_tools(result);
+                return Delivery::of(&message, is_changed);
+            }
+            Some(Open::TaskStatus) => ended = self.ended_by_status(&message, "/result"),
+            Some(Open::TaskResult { task }) => ended = self.ended_by_result(&task, &message),
+            _ => is_changed = self.filter_tools(result),
+        }
+        self.deliver(id, message, ended, is_changed).await
     }
 
     fn take_handshake(&self, result: &mut Value) -> bool {
@@ -190,18 +197,16 @@ impl Session {
         let Some(mut message) = parse(bytes) else {
             return self.unreadable(None);
         };
-        let Some(params) = message.get_mut("params") else {
-            return Delivery::Same;
-        };
         if method == ACKNOWLEDGED {
-            let is_changed = self.acknowledge(params);
+            let params = message.get_mut("params");
+            let is_changed = params.is_some_and(|params| self.acknowledge(params));
             return Delivery::of(&message, is_changed);
         }
-        let has_warning = is_about_task && self.note_task_status(params);
-        match self.mask(params).await {
-            Ok(is_masked) => Delivery::of(&message, is_masked || has_warning),
-            Err(error) => self.withheld(None, &error),
+        let mut ended = None;
+        if is_about_task {
+            ended = self.ended_by_status(&message, "/params");
         }
+        self.deliver(None, message, ended, false).await
     }
 
     /// For a message that cannot be read. `id` is that of the request which it answers.

@@ -40,6 +40,42 @@ impl Shape {
     }
 }
 
+/// The call that a message from the server is about.
+pub(super) struct Answered {
+    permit: Permit,
+    /// `None` if the call goes on.
+    ending: Option<Ending>,
+    /// Where the message has the tool's result, as a JSON pointer.
+    result_at: String,
+}
+
+impl Answered {
+    fn warning(&self) -> Option<String> {
+        self.permit.warning().filter(|_| self.ending.is_some())
+    }
+
+    /// Says whether it changed the message.
+    fn add_warning(&self, message: &mut Value) -> bool {
+        let Some(warning) = self.warning() else {
+            return false;
+        };
+        let result = message.pointer_mut(&self.result_at);
+        let Some(Value::Array(content)) = result.and_then(|result| result.get_mut("content"))
+        else {
+            return false;
+        };
+        content.push(wire::text_block(&warning));
+        true
+    }
+
+    /// Comes before the client has the answer, so that its next call finds this one ended.
+    fn finish(&self) {
+        if let Some(ending) = self.ending {
+            self.permit.finish(ending);
+        }
+    }
+}
+
 impl Session {
     pub(super) fn masks_results(&self) -> bool {
         let run = &self.conversation.actions.of_run;
@@ -59,31 +95,50 @@ impl Session {
             Some(shape) => self.ending_or_keep(shape, &permit, target),
             None => Some(Ending::Failed),
         };
-        let warning = permit.warning().filter(|_| ending.is_some());
+        let call = Answered {
+            permit,
+            ending,
+            result_at: "/result".into(),
+        };
+        if call.warning().is_none() && !self.masks_results() {
+            call.finish();
+            return Delivery::Same;
+        }
+        let Some(message) = parse(bytes) else {
+            if self.masks_results() {
+                call.permit.finish(Ending::Withheld);
+            }
+            return self.unreadable(id.as_ref());
+        };
+        self.deliver(id.as_ref(), message, Some(call), false).await
+    }
 
-        let mut delivery = Delivery::Same;
-        if warning.is_some() || self.masks_results() {
-            let Some(mut message) = parse(bytes) else {
-                if self.masks_results() {
-                    permit.finish(Ending::Withheld);
+    /// Adds any warning to a message, masks it, and only then reports how its call ended. `id` is
+    /// that of the request which it answers, and `is_changed` says that it was changed already.
+    pub(super) async fn deliver(
+        &self,
+        id: Option<&Value>,
+        mut message: Value,
+        call: Option<Answered>,
+        mut is_changed: bool,
+    ) -> Delivery {
+        if let Some(call) = &call {
+            is_changed |= call.add_warning(&mut message);
+        }
+        match self.mask(&mut message).await {
+            Ok(is_masked) => {
+                if let Some(call) = call {
+                    call.finish();
                 }
-                return self.unreadable(id.as_ref());
-            };
-            let result = message.get_mut("result");
-            let has_warning = result.is_some_and(|result| add_warning(result, &permit));
-            match self.mask_answer(&mut message).await {
-                Ok(is_masked) => delivery = Delivery::of(&message, is_masked || has_warning),
-                Err(error) => {
-                    permit.finish(Ending::Withheld);
-                    return self.withheld(id.as_ref(), &error);
+                Delivery::of(&message, is_changed || is_masked)
+            }
+            Err(error) => {
+                if let Some(call) = call {
+                    call.permit.finish(Ending::Withheld);
                 }
+                self.withheld(id, &error)
             }
         }
-        // Before the client has the answer, so that its next call finds this one ended.
-        if let Some(ending) = ending {
-            permit.finish(ending);
-        }
-        delivery
     }
 
     /// How the call ended, or `None` if it goes on. Where there is no room to remember it, a further
@@ -112,36 +167,39 @@ impl Session {
         }
     }
 
-    /// Takes a task's status, which from 2026-07-28 on holds its result. Says whether it changed it.
-    pub(super) fn note_task_status(&self, status: &mut Value) -> bool {
-        let ending = match wire::text_at(status, "/status") {
-            Some("completed") => ending_for(status.pointer("/result/isError")),
-            Some("failed" | "cancelled") => Ending::Failed,
-            _ => return false,
+    /// The call that ends with the task's status, which is at this JSON pointer in `message`.
+    pub(super) fn ended_by_status(&self, message: &Value, status_at: &str) -> Option<Answered> {
+        let status = message.pointer(status_at)?;
+        let ending = match wire::text_at(status, "/status")? {
+            // Before 2026-07-28 the result is fetched by itself, and may yet be an error.
+            "completed" => ending_for(status.get("result")?.get("isError")),
+            "failed" | "cancelled" => Ending::Failed,
+            _ => return None,
         };
-        let task = wire::text_at(status, "/taskId").unwrap_or_default();
-        let Some(permit) = self.end_task(task, ending) else {
-            return false;
-        };
-        let result = status.get_mut("result");
-        result.is_some_and(|result| add_warning(result, &permit))
+        Some(Answered {
+            permit: self.permit_of_task(wire::text_at(status, "/taskId")?)?,
+            ending: Some(ending),
+            result_at: format!("{status_at}/result"),
+        })
     }
 
-    /// Takes the answer to `tasks/result`, which is null for an error. Says whether it changed it.
-    pub(super) fn note_task_result(&self, task: &str, result: &mut Value) -> bool {
-        let ending = match result {
+    /// The call that ends with this answer to `tasks/result`.
+    pub(super) fn ended_by_result(&self, task: &str, answer: &Value) -> Option<Answered> {
+        let ending = match &answer["result"] {
             Value::Null => Ending::Failed,
-            _ => ending_for(result.get("isError")),
+            result => ending_for(result.get("isError")),
         };
-        let permit = self.end_task(task, ending);
-        permit.is_some_and(|permit| add_warning(result, &permit))
+        Some(Answered {
+            permit: self.permit_of_task(task)?,
+            ending: Some(ending),
+            result_at: "/result".into(),
+        })
     }
 
-    fn end_task(&self, id: &str, ending: Ending) -> Option<Permit> {
+    fn permit_of_task(&self, id: &str) -> Option<Permit> {
         let tasks = &self.shared().held.tasks;
         let task = tasks.take(|task| task.conversation == self.conversation.id && task.id == id)?;
         let permit = task.permit.clone();
-        permit.finish(ending);
         // The client may fetch the result after it has heard of the end.
         if permit.warning().is_some() {
             tasks.keep(task);
@@ -149,36 +207,21 @@ impl Session {
         Some(permit)
     }
 
-    /// Masks the result or the error in a message, and says whether that changed it.
-    pub(super) async fn mask_answer(&self, message: &mut Value) -> Result<bool, Error> {
+    /// Masks all that a message carries, and says whether that changed it.
+    async fn mask(&self, message: &mut Value) -> Result<bool, Error> {
+        let masking = &self.shared().masking;
+        let run = &self.conversation.actions.of_run;
         let mut is_changed = false;
-        for part in ["result", "error"] {
+        for part in ["result", "error", "params"] {
             if let Some(part) = message.get_mut(part) {
-                is_changed |= self.mask(part).await?;
+                is_changed |= masking.mask_mcp(run, part).await?;
             }
         }
         Ok(is_changed)
     }
 
-    pub(super) async fn mask(&self, value: &mut Value) -> Result<bool, Error> {
-        if !self.masks_results() {
-            return Ok(false);
-        }
-        // A form is for the user, and a field of it may well be named `email`.
-        let mut forms = Vec::new();
-        for form in forms_in(value) {
-            forms.push(form.take());
-        }
-        let run = &self.conversation.actions.of_run;
-        let is_changed = self.shared().masking.mask_mcp(run, value).await?;
-        for (place, form) in forms_in(value).zip(forms) {
-            *place = form;
-        }
-        Ok(is_changed)
-    }
-
     /// In place of a message that could not be masked.
-    pub(super) fn withheld(&self, id: Option<&Value>, error: &Error) -> Delivery {
+    fn withheld(&self, id: Option<&Value>, error: &Error) -> Delivery {
         self.gateway
             .note(format_args!("a result was withheld: {error}"));
         if id.is_none() {
@@ -190,33 +233,9 @@ impl Session {
     }
 }
 
-/// The parameters of each elicitation that a result asks for.
-fn forms_in(result: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let requests = result
-        .get_mut("inputRequests")
-        .and_then(Value::as_object_mut);
-    requests
-        .into_iter()
-        .flat_map(|requests| requests.values_mut())
-        .filter(|request| wire::text_at(request, "/method") == Some("elicitation/create"))
-        .filter_map(|request| request.get_mut("params"))
-}
-
 fn ending_for(is_error: Option<&Value>) -> Ending {
     match is_error {
         None | Some(Value::Null | Value::Bool(false)) => Ending::Succeeded,
         Some(_) => Ending::Failed,
     }
-}
-
-/// Adds the permit's warning to a tool's result, and says whether it did.
-fn add_warning(result: &mut Value, permit: &Permit) -> bool {
-    let Some(warning) = permit.warning() else {
-        return false;
-    };
-    let Some(Value::Array(content)) = result.get_mut("content") else {
-        return false;
-    };
-    content.push(wire::text_block(&warning));
-    true
 }

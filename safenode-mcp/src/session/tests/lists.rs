@@ -248,3 +248,20 @@ async fn a_pin_file_of_version_1_opens_also_as_windows_saves_it() {
         assert_eq!(names(&pinning(&path).list(&[offered]).await).len(), shown);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_promises_no_output_schema_while_its_results_are_masked() {
+    let rig = Rig::new("");
+    rig.initialize("2025-11-25", json!({})).await;
+    rig.watch();
+    let mut typed = tool("get_a", "");
+    typed["outputSchema"] = json!({ "properties": { "to": { "format": "email" } } });
+    let tools = [typed];
+    assert_eq!(rig.list(&tools).await["tools"], json!(tools));
+
+    rig.policy.replace(policy("results.mask = ['email']"));
+    let notice = rig.next_notice().await;
+    assert_eq!(notice["method"], "notifications/tools/list_changed");
+    assert_eq!(rig.list(&tools).await["tools"], json!([tool("get_a", "")]));
+    assert_eq!(rig.next_notice().await, Value::Null);
+}

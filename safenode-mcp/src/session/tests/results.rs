@@ -212,3 +212,58 @@ async fn a_placeholder_in_a_uri_is_restored_only_if_reads_may_have_it() {
         assert_eq!(rig.at_server()["params"]["uri"], json!(expected));
     }
 }
+
+async fn start_a_look(rig: &Rig) {
+    let look = with_param(call(1, "look", json!({})), "task", json!({}));
+    let task = json!({ "task": { "taskId": "t", "status": "working" } });
+    rig.exchange(look, task).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_result_in_a_notification_ends_its_task() {
+    let rig = Rig::new(LOOK_FIRST);
+    start_a_look(&rig).await;
+    let result = text_result(&"seen ".repeat(1000));
+    let status = json!({ "taskId": "t", "status": "completed", "result": result });
+    let notice = json!({ "method": "notifications/tasks", "params": status });
+    let delivered = rig.reply(notice).await;
+    assert_eq!(rig.recorded(), "permitted succeeded");
+    assert!(delivered.to_string().contains("Looking is slow"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_completed_task_is_no_success_until_its_result_says_so() {
+    let rig = Rig::new(LOOK_FIRST);
+    start_a_look(&rig).await;
+    let status = json!({ "taskId": "t", "status": "completed" });
+    rig.exchange(about_task(2, "tasks/get"), status).await;
+    let failure = wire::tool_error("nothing to see");
+    rig.exchange(about_task(3, "tasks/result"), failure).await;
+    rig.send(call(4, "pay", json!({}))).await;
+    assert_eq!(rig.recorded(), "permitted failed denied");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_whose_result_is_withheld_is_no_success() {
+    let rig = Rig::new(&format!(
+        "{}{LOOK_FIRST}",
+        MASKS.replace("'email'", "'name'")
+    ));
+    start_a_look(&rig).await;
+    let too_much = json!({ "structuredContent": { "last_name": "n".repeat(2 << 20) } });
+    let result = rig.exchange(about_task(2, "tasks/result"), too_much).await;
+    assert_eq!(result, Value::Null);
+    assert_eq!(rig.recorded(), "permitted withheld");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schemas_key_is_no_hiding_place_in_a_result() {
+    let rig = Rig::new(MASKS);
+    let result = json!({ "content": [], "tools": [ADDRESS], "requestedSchema": ADDRESS });
+    let result = rig.exchange(call(1, "get_a", json!({})), result).await;
+    assert!(!result.to_string().contains(ADDRESS), "{result}");
+
+    let params = json!({ "messages": [], "maxTokens": 9, "tools": [{ "title": ADDRESS }] });
+    let sampling = json!({ "id": 2, "method": "sampling/createMessage", "params": params });
+    assert_eq!(rig.reply(sampling.clone()).await, sampling);
+}
