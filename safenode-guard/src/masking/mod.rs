@@ -23,7 +23,7 @@ use std::time::Duration;
 
 use safenode_sdk::redact::{Kind, Redactor};
 use safenode_sdk::store::DEFAULT_IDLE_TIME;
-use safenode_sdk::{Action, Error, Gate, Results};
+use safenode_sdk::{Action, Detail, Error, Gate, Results};
 use serde_json::Value;
 
 pub(crate) use self::call::MaskedCall;
@@ -122,6 +122,20 @@ impl Masking {
         let restored = self.gate.add_context(action.clone().payload_json(payload));
         self.vet(&mut call, &restored).await?;
         Ok(Some(call.hide_in(restored)))
+    }
+
+    /// Checks what a client gives a server that asked it for input, such as the model's answer to
+    /// a request for sampling. Nothing is restored there, so it must hold no placeholder.
+    ///
+    /// # Errors
+    ///
+    /// If `input` must not reach the server, which might write it over a real value.
+    pub fn vet_input(&self, action: &Action, input: &Value) -> Result<(), Error> {
+        if self.applies(action) && restore::first_placeholder(input)?.is_some() {
+            let why = "the input for the server holds the placeholder of a masked value";
+            return Err(Error::InvalidAction(Detail::new(why)));
+        }
+        Ok(())
     }
 
     /// Masks an MCP result, a JSON-RPC error object or a notification's params, in `action`'s run.

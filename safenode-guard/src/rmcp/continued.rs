@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, CallToolResult, JsonObject, TaskPayload};
-use safenode_sdk::{Action, Caller, Ending};
+use safenode_sdk::{Caller, Ending};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::interim::any_call;
 use super::{end, finish};
 use crate::{Run, ToolCall, Unfinished};
 
@@ -95,9 +96,6 @@ impl Continued {
         id: &str,
         payload: TaskPayload,
     ) -> Result<TaskPayload, ErrorData> {
-        if !payload.status().is_terminal() {
-            return Ok(payload);
-        }
         let Some(call) = self.end_task(run, id) else {
             if payload != TaskPayload::Cancelled && inspects_results(run) {
                 let why = "the task's result is withheld, since the guard does not know its call";
@@ -134,8 +132,7 @@ impl Continued {
 }
 
 fn inspects_results(run: &Run) -> bool {
-    let any_call = Action::new("tasks/get").caller(&run.caller);
-    !run.shared.hooks.after.is_empty() || run.shared.masking.applies(&any_call)
+    !run.shared.hooks.after.is_empty() || run.shared.masking.applies(&any_call(run))
 }
 
 fn from_object<T: DeserializeOwned>(object: JsonObject) -> Result<T, ErrorData> {

@@ -12,6 +12,7 @@
 
 mod client;
 mod continued;
+mod interim;
 mod server;
 
 use rmcp::ErrorData;

@@ -8,7 +8,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use safenode_sdk::{Blocked, Ending};
 
 use super::continued::Asked;
-use super::{admit, end, finish, give_arguments, refusal};
+use super::{admit, end, finish, give_arguments, interim, refusal};
 use crate::{Run, ToolCall};
 
 /// An MCP server whose tool calls are checked. Everything else reaches it untouched, over any
@@ -81,6 +81,9 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
         mut request: CallToolRequestParams,
         context: Request,
     ) -> Answer<CallToolResponse> {
+        if let Some(responses) = &request.input_responses {
+            interim::vet_input(&self.run, responses)?;
+        }
         let continued = &self.run.shared.continued;
         let asked = Asked::new(&self.run, &request);
         let call = match continued.earlier_round(&asked, &request) {
@@ -97,11 +100,11 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
             Ok(CallToolResponse::Complete(result)) => Ok(result),
             Ok(CallToolResponse::InputRequired(question)) => {
                 continued.expect_round(asked, question.request_state.clone(), call);
-                return Ok(question.into());
+                return Ok(interim::mask(&self.run, question).await?.into());
             }
             Ok(CallToolResponse::Task(created)) => {
                 continued.expect_task(&self.run, created.task.task_id.clone(), call);
-                return Ok(created.into());
+                return Ok(interim::mask(&self.run, created).await?.into());
             }
             Ok(_) => Err(ErrorData::internal_error(
                 "the guard does not know this kind of result",
@@ -114,12 +117,20 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
 
     async fn get_task(&self, request: GetTaskParams, context: Request) -> Answer<GetTaskResult> {
         let mut status = self.inner.get_task(request, context).await?;
-        let task = status.task.task;
+        if !status.task.payload.status().is_terminal() {
+            return interim::mask(&self.run, status).await;
+        }
+        let task = interim::mask(&self.run, status.task.task).await?;
         let continued = &self.run.shared.continued;
         let finishing = continued.finish_task(&self.run, &task.task_id, status.task.payload);
         let payload = finishing.await?;
         status.task = DetailedTask::new(task, payload);
         Ok(status)
+    }
+
+    async fn update_task(&self, request: UpdateTaskParams, context: Request) -> Answer<()> {
+        interim::vet_input(&self.run, &request.input_responses)?;
+        self.inner.update_task(request, context).await
     }
 
     forward! {
@@ -140,14 +151,15 @@ impl<S: ServerHandler> ServerHandler for GuardedServer<S> {
             -> Answer<ListResourceTemplatesResult>;
         async fn read_resource(request: ReadResourceRequestParams, context: Request)
             -> Answer<ReadResourceResponse>;
-        async fn read_resource_directory(request: ReadResourceDirectoryRequestParams, context: Request)
-            -> Answer<ReadResourceDirectoryResult>;
+        async fn read_resource_directory(
+            request: ReadResourceDirectoryRequestParams,
+            context: Request
+        ) -> Answer<ReadResourceDirectoryResult>;
         async fn listen(context: SubscriptionContext) -> Answer<()>;
         async fn subscribe(request: SubscribeRequestParams, context: Request) -> Answer<()>;
         async fn unsubscribe(request: UnsubscribeRequestParams, context: Request) -> Answer<()>;
         async fn list_tools(request: Option<PaginatedRequestParams>, context: Request)
             -> Answer<ListToolsResult>;
-        async fn update_task(request: UpdateTaskParams, context: Request) -> Answer<()>;
         async fn cancel_task(request: CancelTaskParams, context: Request) -> Answer<()>;
         async fn list_skills(request: Option<PaginatedRequestParams>, context: Request)
             -> Answer<ListSkillsResult>;

@@ -107,7 +107,7 @@ pub(super) fn reading(action: Action, uri: &str) -> Action {
     }
 }
 
-/// What a policy sees of a read: `uri`, and for a file also `path`, so that a rule on paths applies.
+/// What a policy sees of a read: `uri`, and for a file also `path`, for the rules on paths.
 fn arguments_of_read(uri: &str) -> Result<Value, &'static str> {
     let url = match Url::parse(uri) {
         Ok(url) if url.scheme() == "file" => url,

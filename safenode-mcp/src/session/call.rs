@@ -86,9 +86,14 @@ impl Session {
         let shared = self.shared();
         let actions = &self.conversation.actions;
         let action = actions.of_request(request, &shared.server_identity);
-        let restored = shared.masking.restore(&action).await;
-        let Some(restored) = restored.map_err(|error| shared.gate.refuse_for(&action, error))?
-        else {
+        let blocked = |error| shared.gate.refuse_for(&action, error);
+        if let Some(responses) = &request.input.responses {
+            shared
+                .masking
+                .vet_input(&action, responses)
+                .map_err(blocked)?;
+        }
+        let Some(restored) = shared.masking.restore(&action).await.map_err(blocked)? else {
             return Ok(action);
         };
         request.set_restored(Arc::new(restored.get_payload().clone()));

@@ -21,7 +21,7 @@ mod wire;
 
 use std::sync::{Arc, Mutex};
 
-use safenode_sdk::{Ending, Id};
+use safenode_sdk::{Ending, Error, Id};
 use serde_json::Value;
 
 use self::actions::Actions;
@@ -147,11 +147,16 @@ impl Session {
         &self.gateway.0
     }
 
-    fn refuse_ids(&self, ids: &[Value], code: i32, why: &str, link: &dyn Link) {
+    /// Gives the text for the error.
+    fn record_refusal(&self, why: &str) -> String {
         let unreadable = self.conversation.actions.unreadable();
         let _ = self.shared().gate.refuse(&unreadable, why);
         self.gateway.note(format_args!("refused a message: {why}"));
-        let message = format!("Refused by the policy proxy: {why}.");
+        format!("Refused by the policy proxy: {why}.")
+    }
+
+    fn refuse_ids(&self, ids: &[Value], code: i32, why: &str, link: &dyn Link) {
+        let message = self.record_refusal(why);
         if ids.is_empty() {
             link.answer(wire::error(None, code, &message));
         }
@@ -168,6 +173,9 @@ impl Session {
         {
             return;
         }
+        if let Err(error) = self.vet_inputs(&messages) {
+            return self.refuse_inputs(&messages, &error, link);
+        }
         let mut remembered = Vec::new();
         for message in &messages {
             let Some((id, open)) = self.note_message(message) else {
@@ -182,6 +190,34 @@ impl Session {
             remembered.push(id);
         }
         link.forward(bytes, false);
+    }
+
+    /// Checks the client's answers to what the server has asked of it.
+    fn vet_inputs(&self, messages: &[Value]) -> Result<(), Error> {
+        let run = &self.conversation.actions.of_run;
+        for message in messages {
+            let responses = message.pointer("/params/inputResponses");
+            if let Some(input) = responses.or(message.get("result")) {
+                self.shared().masking.vet_input(run, input)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives an error to whichever side waits for each of these messages.
+    fn refuse_inputs(&self, messages: &[Value], error: &Error, link: &dyn Link) {
+        let text = self.record_refusal(&error.to_string());
+        for message in messages {
+            let Some(id) = message.get("id") else {
+                continue;
+            };
+            let refusal = wire::error(Some(id), wire::BLOCKED, &text);
+            if message.get("method").is_some() {
+                link.answer(refusal);
+            } else {
+                link.forward(refusal, true);
+            }
+        }
     }
 
     /// Takes note of what a message says, and gives what to remember about it until its answer.

@@ -67,7 +67,7 @@ impl OpenRequests {
         lock(&self.0).remove(&id_text(id))
     }
 
-    /// [`remove`](Self::remove) for the server, which cannot answer a call that it has not been sent.
+    /// [`remove`](Self::remove) for the server, which cannot answer a call that it was not sent.
     pub fn remove_answered(&self, id: &Value) -> Option<Open> {
         let id = id_text(id);
         let mut requests = lock(&self.0);

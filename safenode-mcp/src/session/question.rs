@@ -71,7 +71,7 @@ impl Checking {
         }
     }
 
-    /// Lets the check go on with no request waiting for it, so that it can time out and be recorded.
+    /// Lets the check go on while no request waits for it, so that it can time out and be recorded.
     fn detach(self, gate: Gate, stand_in: Action) -> Self {
         let task = tokio::spawn(self.verdict);
         let verdict = task.map(move |ended| match ended {

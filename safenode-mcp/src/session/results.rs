@@ -141,8 +141,8 @@ impl Session {
         }
     }
 
-    /// How the call ended, or `None` if it goes on. Where there is no room to remember it, a further
-    /// round is judged anew, and a task never counts as a success.
+    /// How the call ended, or `None` if it goes on. Where there is no room to remember it, a
+    /// further round is judged anew, and a task never counts as a success.
     fn ending_or_keep(&self, shape: Shape, permit: &Permit, target: Arc<Target>) -> Option<Ending> {
         let held = &self.shared().held;
         if let Some(task) = shape.task_id() {

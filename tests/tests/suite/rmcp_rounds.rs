@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 const ADDRESS: &str = "ana@example.org";
 
-/// `confirm` wants a second round, and `export` becomes a task.
+/// `confirm` wants a second round, `summarise` asks the model, and `export` becomes a task.
 struct Slow;
 
 impl ServerHandler for Slow {
@@ -35,6 +35,17 @@ impl ServerHandler for Slow {
             "confirm" if request.request_state.is_none() => {
                 InputRequiredResult::from_request_state("s").into()
             }
+            "summarise" => {
+                let text = json!({ "type": "text", "text": ADDRESS });
+                let messages = json!([{ "role": "user", "content": text }]);
+                let params = json!({ "messages": messages, "maxTokens": 9 });
+                let sampling = json!({ "method": "sampling/createMessage", "params": params });
+                let requests = json!({ "s": sampling });
+                let result = json!({ "resultType": "input_required", "inputRequests": requests });
+                serde_json::from_value::<InputRequiredResult>(result)
+                    .unwrap()
+                    .into()
+            }
             _ => CallToolResult::success(vec![ContentBlock::text("done")]).into(),
         })
     }
@@ -55,7 +66,7 @@ impl ServerHandler for Slow {
 
 fn task(id: &str) -> Task {
     let time = "2027-01-01T00:00:00Z";
-    Task::new(id, TaskStatus::Working, time, time)
+    Task::new(id, TaskStatus::Working, time, time).with_status_message(format!("For {ADDRESS}"))
 }
 
 /// Sends one request of 2026-07-28 to a server of its own, as rmcp's HTTP service does.
@@ -64,6 +75,7 @@ async fn ask(guard: &Guard, method: &str, mut params: Value) -> Value {
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientInfo": { "name": "test", "version": "1" },
         "io.modelcontextprotocol/clientCapabilities": {
+            "sampling": {},
             "extensions": { "io.modelcontextprotocol/tasks": {} },
         },
     });
@@ -123,4 +135,29 @@ async fn a_tasks_result_is_masked_and_counts_for_ordering() {
             .unwrap()
             .contains("withheld")
     );
+}
+
+#[tokio::test]
+async fn a_request_for_sampling_and_a_tasks_status_are_masked() {
+    let results = Results::new().mask([Kind::Email]);
+    let guard = Guard::builder(allow_all()).results(results).build();
+    for tool in ["summarise", "export"] {
+        let answer = ask(&guard, "tools/call", json!({ "name": tool })).await;
+        assert!(answer.to_string().contains("[MASKED_EMAIL_"), "{answer}");
+    }
+    let status = ask(&guard, "tasks/get", json!({ "taskId": "t" })).await;
+    assert!(!status.to_string().contains(ADDRESS), "{status}");
+
+    let sampled = json!({ "s": { "content": status["result"]["statusMessage"] } });
+    for (method, mut params) in [
+        ("tools/call", json!({ "name": "summarise" })),
+        ("tasks/update", json!({ "taskId": "t" })),
+    ] {
+        params["inputResponses"] = sampled.clone();
+        let answer = ask(&guard, method, params).await;
+        assert!(
+            answer["error"].to_string().contains("placeholder"),
+            "{answer}"
+        );
+    }
 }

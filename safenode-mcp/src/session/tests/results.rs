@@ -90,7 +90,7 @@ async fn nothing_that_may_reach_the_model_passes_unmasked() {
     rig.send(call(3, "get_a", json!({}))).await;
     let result = text_result(ADDRESS);
     for message in [
-        json!({ "id": 1, "result": { "contents": [{ "uri": "crm://customer/7", "text": ADDRESS }] } }),
+        json!({ "id": 1, "result": { "contents": [{ "uri": "crm://7", "text": ADDRESS }] } }),
         json!({ "id": 2, "error": { "code": 1, "message": ADDRESS, "data": [ADDRESS] } }),
         json!({ "id": "never asked", "result": result }),
         json!({ "id": 4, "method": "elicitation/create", "result": result }),
@@ -266,4 +266,37 @@ async fn a_schemas_key_is_no_hiding_place_in_a_result() {
     let params = json!({ "messages": [], "maxTokens": 9, "tools": [{ "title": ADDRESS }] });
     let sampling = json!({ "id": 2, "method": "sampling/createMessage", "params": params });
     assert_eq!(rig.reply(sampling.clone()).await, sampling);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_placeholder_does_not_reach_the_server_in_what_it_asked_the_client_for() {
+    let rig = Rig::new(MASKS);
+    let result = rig
+        .exchange(call(1, "get_a", json!({})), text_result(ADDRESS))
+        .await;
+    let sampled = json!({ "role": "assistant", "content": result["content"][0] });
+
+    rig.send(json!({ "id": "s", "result": sampled })).await;
+    let answer = rig.at_server();
+    assert_eq!(answer["id"], "s");
+    assert_eq!(answer["error"]["code"], wire::BLOCKED);
+    assert_eq!(rig.at_client(), Value::Null);
+
+    for request in [
+        stateless(call(2, "rewrite", json!({}))),
+        about_task(3, "tasks/update"),
+    ] {
+        rig.send(with_param(
+            request,
+            "inputResponses",
+            json!({ "s": sampled }),
+        ))
+        .await;
+        assert_eq!(rig.at_server(), Value::Null);
+        assert!(text_of(&rig.at_client()).contains("placeholder"));
+    }
+
+    let plain = json!({ "id": "s", "result": text_result("A summary.") });
+    rig.send(plain.clone()).await;
+    assert_eq!(rig.at_server(), plain);
 }
