@@ -461,7 +461,7 @@ async fn a_short_secret_of_digits_is_not_found_inside_a_longer_number() {
 async fn a_placeholder_that_lost_its_end_blocks() {
     let run = builder().build().start("r");
     let address = seen(&run, NORA).await;
-    let cut = &text(&address)[..20];
+    let cut = text(&address).get(..20).unwrap();
     let call = given(&run, "write_file", json!({ "text": cut })).await;
     assert!(call.is_err(), "{cut}");
 }
