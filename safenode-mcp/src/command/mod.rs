@@ -7,7 +7,9 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::{fmt, io};
 
-pub(crate) use self::process::{Started, TO_FINISH};
+use self::process::Started;
+#[cfg(feature = "http")]
+pub(crate) use self::process::TO_FINISH;
 
 /// The variables from which the suite reads secrets.
 const SECRET_VARIABLES: [&str; 13] = [

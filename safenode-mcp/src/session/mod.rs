@@ -93,6 +93,7 @@ impl Session {
     }
 
     /// A new space of ids, with the same run, tools, tasks and open questions.
+    #[cfg_attr(not(feature = "http"), allow(dead_code))]
     pub fn fork(&self) -> Self {
         Self {
             open: Arc::default(),
@@ -138,6 +139,7 @@ impl Session {
     }
 
     /// The schema that the server last declared for a tool's arguments.
+    #[cfg_attr(not(feature = "http"), allow(dead_code))]
     pub fn input_schema(&self, tool: &str) -> Option<Arc<Value>> {
         let tool = self.conversation.catalog.get(tool)?;
         tool.definition.get("inputSchema").cloned().map(Arc::new)
