@@ -32,7 +32,7 @@ pub fn run() -> Result<()> {
         Session::start(&[&gateway[..], &server].concat())
     };
     let plain_policy = file("plain", PLAIN_POLICY)?;
-    let masking_policy = file("masking", MASKING_POLICY)?;
+    let masking_policy = file("masking.toml", MASKING_POLICY)?;
 
     let read = |path: &str| json!({ "name": "read_text_file", "arguments": { "path": path } });
     let small_read = read(&plain_policy);
