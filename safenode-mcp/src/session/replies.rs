@@ -120,6 +120,14 @@ impl Session {
         let open = id.as_ref().and_then(|id| self.open.remove_answered(id));
         // Told by what it holds too, since a client may match an id that we do not.
         let has_tools = shape.as_ref().is_some_and(Shape::has_tools);
+        // A cancelled call may be answered after its id has gone to a request for a list.
+        let may_be_result = shape.as_ref().is_none_or(Shape::has_contents);
+        let open = match open {
+            Some(Open::Description | Open::Listening { .. } | Open::ToolList) if may_be_result => {
+                None
+            }
+            open => open,
+        };
         match open {
             Some(Open::Running { permit, target }) => {
                 self.end_round(id, permit, target, shape, bytes).await

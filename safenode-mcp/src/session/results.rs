@@ -25,11 +25,18 @@ pub(super) struct Shape {
     /// A task, in 2025-11-25.
     task: Option<Value>,
     tools: Option<IgnoredAny>,
+    content: Option<IgnoredAny>,
+    contents: Option<IgnoredAny>,
+    structured_content: Option<IgnoredAny>,
 }
 
 impl Shape {
     pub fn has_tools(&self) -> bool {
         self.tools.is_some()
+    }
+
+    pub fn has_contents(&self) -> bool {
+        self.content.is_some() || self.contents.is_some() || self.structured_content.is_some()
     }
 
     fn task_id(&self) -> Option<&str> {

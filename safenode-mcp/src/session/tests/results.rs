@@ -300,3 +300,17 @@ async fn a_placeholder_does_not_reach_the_server_in_what_it_asked_the_client_for
     rig.send(plain.clone()).await;
     assert_eq!(rig.at_server(), plain);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_late_result_is_masked_although_its_id_has_gone_to_a_list() {
+    let rig = Rig::new(MASKS);
+    rig.send(call(1, "get_a", json!({}))).await;
+    rig.send(json!({ "method": "notifications/cancelled", "params": { "requestId": 1 } }))
+        .await;
+    rig.send(json!({ "id": 1, "method": "resources/list" }))
+        .await;
+    let late = rig
+        .reply(json!({ "id": 1, "result": text_result(ADDRESS) }))
+        .await;
+    assert!(text_of(&late).starts_with("[MASKED_EMAIL"), "{late}");
+}
