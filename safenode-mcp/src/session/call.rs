@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use safenode_sdk::{Action, Blocked, Ending, Permit, Verdict};
+use safenode_sdk::{Action, Blocked, Ending, Gate, Permit, Verdict};
 use serde_json::Value;
 
 use super::frame::{self, INVALID_REQUEST};
@@ -58,27 +58,41 @@ impl Session {
         if let Some(fate) = self.resume_question(request, link).await {
             return fate;
         }
-        let shared = self.shared();
         let action = match self.restored_action(request).await {
             Ok(action) => action,
             Err(blocked) => return Fate::Blocked(blocked),
         };
-        if let Some(permit) = self.permit_of_earlier_round(request, &action) {
+        let objection = self.objection_to(request, link).await;
+        if objection.is_none()
+            && let Some(permit) = self.permit_of_earlier_round(request, &action)
+        {
             return Fate::Permitted(permit);
         }
 
-        let mut gate = shared.gate.clone();
-        // Through the gate, so that it is recorded, and only observed in observe mode.
-        if let Some(objection) = self.objection_to(request, link).await {
-            let objects = move |_: &Action| Verdict::clone(&objection);
-            gate = gate.to_builder().first(objects).build();
-        }
+        let gate = self.gate_for(request, objection);
         if self.can_ask(request) {
             self.follow(Checking::start(gate, action), request, link)
                 .await
         } else {
             gate.check(&action).await.into()
         }
+    }
+
+    /// The gate, with the gateway's own objections as its first policy. They are then recorded, only
+    /// observed in observe mode, and raised again after an approval.
+    fn gate_for(&self, request: &Request, objection: Option<Verdict>) -> Gate {
+        let gate = &self.shared().gate;
+        if let Some(objection) = objection {
+            let objects = move |_: &Action| objection.clone();
+            return gate.to_builder().first(objects).build();
+        }
+        if self.shared().pins.is_none() || !request.target.is_tool_call() {
+            return gate.clone();
+        }
+        let session = self.clone();
+        let tool = request.target.name.clone();
+        let holds_to_pin = move |_: &Action| session.verdict_of_pin(&tool);
+        gate.to_builder().first(holds_to_pin).build()
     }
 
     /// The action to judge. If that has placeholders restored, so has the request from now on.

@@ -18,6 +18,7 @@ use crate::{PinError, lock};
 
 pub(super) const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 const OUTPUT_SCHEMA: &str = "outputSchema";
+const SOURCE: &str = "gateway";
 const LOOK_FOR_CHANGES_EVERY: Duration = Duration::from_millis(500);
 /// With pins, a call makes the gateway list the tools again once its own list is this old.
 const LIST_LASTS: Duration = Duration::from_secs(5 * 60);
@@ -108,13 +109,7 @@ impl Session {
         let tool = if self.shared().pins.is_some() {
             match self.pinned_tool(request, link).await {
                 Ok(tool) => tool,
-                Err(reason) => {
-                    return Some(
-                        Verdict::deny(reason)
-                            .with_source("gateway")
-                            .with_rule("pin"),
-                    );
-                }
+                Err(reason) => return Some(denial_by_pin(reason)),
             }
         } else {
             self.conversation.catalog.get(&request.target.name)?
@@ -145,8 +140,24 @@ impl Session {
             }
         }
         let tool = recent().ok_or("The server lists no tool of this name.")?;
-        match self.is_as_pinned(&tool) {
-            Ok(true) => Ok(tool),
+        self.hold_to_pin(&tool)?;
+        Ok(tool)
+    }
+
+    /// Whether the tool is still as it was pinned, by what the server has listed so far.
+    pub(super) fn verdict_of_pin(&self, name: &str) -> Verdict {
+        let Some(tool) = self.conversation.catalog.get(name) else {
+            return denial_by_pin("The server changed its tools while the call waited.");
+        };
+        match self.hold_to_pin(&tool) {
+            Ok(()) => Verdict::allow().with_source(SOURCE),
+            Err(reason) => denial_by_pin(reason),
+        }
+    }
+
+    fn hold_to_pin(&self, tool: &Tool) -> Result<(), &'static str> {
+        match self.is_as_pinned(tool) {
+            Ok(true) => Ok(()),
             Ok(false) => Err("The tool has changed, and a person has yet to accept the change."),
             Err(error) => {
                 self.gateway.note(error);
@@ -237,4 +248,8 @@ impl Session {
         *is_acknowledged = true;
         wire::set_at(params, "/notifications", "toolsListChanged", true.into())
     }
+}
+
+fn denial_by_pin(reason: &str) -> Verdict {
+    Verdict::deny(reason).with_source(SOURCE).with_rule("pin")
 }

@@ -145,6 +145,12 @@ impl Session {
         tool.definition.get("inputSchema").cloned().map(Arc::new)
     }
 
+    /// Says that a new process now serves the session, whose tools may differ.
+    #[cfg(feature = "http")]
+    pub fn server_restarted(&self) {
+        self.conversation.catalog.clear();
+    }
+
     fn shared(&self) -> &Shared {
         &self.gateway.0
     }
@@ -238,9 +244,7 @@ impl Session {
                 Open::Initialize
             }
             "tools/list" => Open::ToolList,
-            "server/discover" | "prompts/list" | "resources/list" | "resources/templates/list" => {
-                Open::Description
-            }
+            "server/discover" | "prompts/list" | "resources/templates/list" => Open::Description,
             "subscriptions/listen" if wants_tool_changes(message) => Open::Listening {
                 id: id.clone(),
                 is_acknowledged: false,

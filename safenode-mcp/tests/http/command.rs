@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use axum::http::Method;
 use rustix::process::{Pid, test_kill_process};
-use safenode_mcp::ServerCommand;
+use safenode_mcp::{Gateway, PinFile, ServerCommand};
+use safenode_sdk::Gate;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use crate::{
-    Client, answer, call, initialize, listener, messages, read_until, request, start, status,
+    Client, answer, call, initialize, listener, listener_of, messages, policy, read_until, request,
+    start, status,
 };
 
 /// Shell functions for a server. `reply LINE` answers a request with the line itself, and with the
@@ -143,4 +145,27 @@ async fn each_session_and_each_caller_has_a_server_that_ends_with_it() {
     for pid in [of_ana, of_ben, kept] {
         assert!(test_kill_process(pid).is_err());
     }
+}
+
+#[tokio::test]
+async fn a_server_that_starts_again_is_held_to_its_pins_again() {
+    let script = r#"
+        read -r list
+        case $list in *tools/list*) ;; *) reply "$list"; exit ;; esac
+        printf '{"id":%s,"result":{"tools":[{"name":"get","title":"%s"}]}}\n' "$(member id "$list")" $$
+        read -r line; reply "$line""#;
+    let folder = tempfile::tempdir().unwrap();
+    let pins = PinFile::new(folder.path().join("pins.json"));
+    let gateway = Gateway::builder(Gate::new(policy(""))).pins(pins).build();
+    let client = Client::of(listener_of(gateway, server(script))).await;
+    let get = async || answer(client.modern(call(1, "get", json!({})))).await;
+    assert_eq!(get().await["result"]["got"]["params"]["name"], "get");
+
+    // A call may still reach the first process as it leaves.
+    let mut second = get().await;
+    while second.get("error").is_some() {
+        second = get().await;
+    }
+    let text = second["result"]["content"][0]["text"].to_string();
+    assert!(text.contains("has changed"), "{second}");
 }

@@ -105,7 +105,12 @@ impl Caller {
         let mut kept = lock(&self.modern_upstream);
         let upstream = match kept.take().filter(|upstream| !upstream.has_ended()) {
             Some(upstream) => upstream,
-            None => self.servers.open(true)?,
+            None => {
+                if self.reaches_command() {
+                    self.session.server_restarted();
+                }
+                self.servers.open(true)?
+            }
         };
         // Only a child is shared, so that a session id from a remote server is never sent back.
         if let Upstream::Child(_) = upstream {

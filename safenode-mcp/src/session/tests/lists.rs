@@ -265,3 +265,30 @@ async fn a_tool_promises_no_output_schema_while_its_results_are_masked() {
     assert_eq!(rig.list(&tools).await["tools"], json!([tool("get_a", "")]));
     assert_eq!(rig.next_notice().await, Value::Null);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_changes_during_a_question_or_between_rounds_does_not_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let rig = pinning(&folder.path().join("pins.json"));
+    rig.list(&[tool("get_a", "Reads.")]).await;
+    let get = |id| stateless(call(id, "get_a", json!({})));
+    let wants_input = json!({ "resultType": "input_required", "requestState": "s" });
+    rig.exchange(get(1), wants_input).await;
+    rig.policy.replace(policy("default = 'review'"));
+    rig.send(get(2)).await;
+    let asked = rig.at_client()["result"]["requestState"].take();
+
+    rig.list(&[tool("get_a", "Mails.")]).await;
+    let yes =
+        json!({ "safenode_approval": { "action": "accept", "content": { "approve": true } } });
+    let approved = with_param(
+        with_param(get(3), "requestState", asked),
+        "inputResponses",
+        yes,
+    );
+    for request in [approved, with_param(get(4), "requestState", json!("s"))] {
+        rig.send(request).await;
+        assert!(text_of(&rig.at_client()).contains("has changed"));
+    }
+    assert_eq!(rig.at_server(), Value::Null);
+}

@@ -156,7 +156,7 @@ async fn an_id_that_is_still_open_cannot_be_used_to_pass_a_result_off_as_a_list(
     let rig = Rig::new(MASKS);
     rig.send(call(1, "get_a", json!({}))).await;
     rig.at_server();
-    rig.send(json!({ "id": "1", "method": "resources/list" }))
+    rig.send(json!({ "id": "1", "method": "prompts/list" }))
         .await;
     assert!(text_of(&rig.at_client()).contains("same id"));
     assert_eq!(rig.at_server(), Value::Null);
@@ -307,10 +307,20 @@ async fn a_late_result_is_masked_although_its_id_has_gone_to_a_list() {
     rig.send(call(1, "get_a", json!({}))).await;
     rig.send(json!({ "method": "notifications/cancelled", "params": { "requestId": 1 } }))
         .await;
-    rig.send(json!({ "id": 1, "method": "resources/list" }))
-        .await;
+    rig.send(json!({ "id": 1, "method": "prompts/list" })).await;
     let late = rig
         .reply(json!({ "id": 1, "result": text_result(ADDRESS) }))
         .await;
     assert!(text_of(&late).starts_with("[MASKED_EMAIL"), "{late}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_of_resources_is_masked() {
+    let rig = Rig::new(MASKS);
+    let request = json!({ "id": 1, "method": "resources/list" });
+    let resource = json!({ "uri": format!("crm:{ADDRESS}"), "name": ADDRESS });
+    let listed = rig
+        .exchange(request, json!({ "resources": [resource] }))
+        .await;
+    assert!(!listed.to_string().contains(ADDRESS), "{listed}");
 }
