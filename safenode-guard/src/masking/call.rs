@@ -17,7 +17,7 @@ use super::vault::Slot;
 pub(crate) struct MaskedCall {
     /// Without one, placeholders are not remembered.
     run: Option<Arc<str>>,
-    results: Results,
+    pub(super) results: Results,
     restored: Restored,
     /// The run's table as the store last had it, which is held so that it is not dropped for room.
     sealed: Option<Arc<Slot>>,
@@ -59,7 +59,7 @@ impl Masking {
         call: &mut MaskedCall,
         arguments: &Value,
     ) -> Result<Option<Value>, Error> {
-        if first_placeholder(arguments)?.is_none() {
+        if first_placeholder(arguments, &call.results)?.is_none() {
             return Ok(None);
         }
         self.agree(call, None).await?;

@@ -15,6 +15,8 @@ mod rewrite;
 mod sealed;
 mod seeker;
 mod table;
+#[cfg(test)]
+mod tests;
 mod vault;
 
 use std::fmt;
@@ -131,7 +133,10 @@ impl Masking {
     ///
     /// If `input` must not reach the server, which might write it over a real value.
     pub fn vet_input(&self, action: &Action, input: &Value) -> Result<(), Error> {
-        if self.applies(action) && restore::first_placeholder(input)?.is_some() {
+        let Some(call) = self.begin(&self.gate.with_context(action)) else {
+            return Ok(());
+        };
+        if restore::first_placeholder(input, &call.results)?.is_some() {
             let why = "the input for the server holds the placeholder of a masked value";
             return Err(Error::InvalidAction(Detail::new(why)));
         }

@@ -30,7 +30,7 @@ impl Restored {
         value: &mut Value,
     ) -> Result<bool, Error> {
         let mut restorer = Restorer {
-            pattern: placeholder::pattern()?,
+            pattern: &placeholder::patterns()?.whole,
             table,
             restored: self,
             added: 0,
@@ -67,7 +67,7 @@ impl Restored {
                 )));
             }
         }
-        match first_placeholder(action.get_payload())? {
+        match first_placeholder(action.get_payload(), results)? {
             Some(unknown) => Err(refusal(format_args!(
                 "{unknown} is no placeholder of this run; copy it exactly as a result gave it, \
                  brackets included, or look the value up again"
@@ -86,24 +86,29 @@ fn refusal(why: std::fmt::Arguments<'_>) -> Error {
 }
 
 /// The first text in `value` that is a placeholder, or was meant as one.
-pub(super) fn first_placeholder(value: &Value) -> Result<Option<&str>, Error> {
-    let pattern = placeholder::pattern()?;
+pub(super) fn first_placeholder<'a>(
+    value: &'a Value,
+    results: &Results,
+) -> Result<Option<&'a str>, Error> {
+    let patterns = placeholder::patterns()?;
     let mut waiting = vec![value];
     while let Some(value) = waiting.pop() {
         let found = match value {
-            Value::String(text) => pattern.find(text),
+            Value::String(text) => patterns.find_any(text, results),
             Value::Array(items) => {
                 waiting.extend(items);
                 None
             }
             Value::Object(object) => {
                 waiting.extend(object.values());
-                object.keys().find_map(|key| pattern.find(key))
+                object
+                    .keys()
+                    .find_map(|key| patterns.find_any(key, results))
             }
             _ => None,
         };
-        if let Some(found) = found {
-            return Ok(Some(found.as_str()));
+        if found.is_some() {
+            return Ok(found);
         }
     }
     Ok(None)
