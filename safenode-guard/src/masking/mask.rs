@@ -54,7 +54,10 @@ impl Replace for Masker<'_> {
             }
         }
         for sighting in self.table.seeker().find_all(text) {
-            parts.push((sighting.range, self.table.entries().get(sighting.entry)));
+            let spelling = text.get(sighting.range.clone()).unwrap_or_default();
+            let exact = self.table.of_value(spelling);
+            let entry = exact.or(self.table.entries().get(sighting.entry));
+            parts.push((sighting.range, entry));
         }
         parts.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
 

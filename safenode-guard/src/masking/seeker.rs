@@ -175,7 +175,8 @@ impl Bounds {
     }
 }
 
-fn spellings(entry: &Entry) -> Vec<String> {
+/// The ways in which a text may write the value, starting with the value itself.
+pub(super) fn spellings(entry: &Entry) -> Vec<String> {
     let value = &*entry.value;
     let quoted = Value::from(value).to_string();
     let escaped = quoted.get(1..quoted.len() - 1).unwrap_or(value);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::find::Findings;
 use super::placeholder;
-use super::seeker::Seeker;
+use super::seeker::{Seeker, spellings};
 use super::vault::Share;
 
 /// The most that one run's values may [weigh](Entry::weight).
@@ -103,31 +103,50 @@ impl Table {
 
     /// An entry for each value in `findings` that has none yet. They are not added.
     pub fn entries_for(&self, findings: &Findings) -> Result<Vec<Entry>, Error> {
-        let mut fresh = Vec::new();
-        let mut seen = HashSet::new();
-        let mut weight = self.share.weight();
+        let mut fresh = Fresh {
+            entries: Vec::new(),
+            values: HashSet::new(),
+            weight: self.share.weight(),
+        };
         for (text, leaf) in &findings.leaves {
             for span in &leaf.spans {
                 let value = text.get(span.range.clone()).unwrap_or(text);
-                if self.knows(value) || !seen.insert(value) {
+                if self.knows(value) || fresh.values.contains(value) {
                     continue;
                 }
-                let entry = Entry {
+                fresh.push(Entry {
                     placeholder: placeholder::make(span.kind.name())?,
                     value: value.into(),
                     kind: span.kind.name().into(),
                     is_number: leaf.is_number,
                     is_sought: needs_seeking(value, span.kind, &findings.scanner),
-                };
-                weight += entry.weight();
-                if weight > MOST_FOR_A_RUN {
-                    let why = "a run's masked values are limited to 2 MiB; end the run";
-                    return Err(Error::OutOfResources(Detail::new(why)));
-                }
-                fresh.push(entry);
+                })?;
             }
         }
-        Ok(fresh)
+        self.add_spellings(&mut fresh)?;
+        Ok(fresh.entries)
+    }
+
+    /// Each spelling that the seeker may find gets a placeholder, so that it is restored as it was.
+    /// They are made ahead of need, since a store must have them before a text is masked.
+    fn add_spellings(&self, fresh: &mut Fresh) -> Result<(), Error> {
+        let sought = fresh.entries.iter().filter(|entry| entry.is_sought);
+        let sought: Vec<Entry> = sought.cloned().collect();
+        for entry in sought {
+            for spelling in spellings(&entry) {
+                if self.knows(&spelling) || fresh.values.contains(spelling.as_str()) {
+                    continue;
+                }
+                fresh.push(Entry {
+                    placeholder: placeholder::make(&entry.kind)?,
+                    value: spelling.into(),
+                    kind: entry.kind.clone(),
+                    is_number: false,
+                    is_sought: false,
+                })?;
+            }
+        }
+        Ok(())
     }
 
     /// Adds all of these entries, or none.
@@ -175,6 +194,27 @@ impl Table {
 
     pub fn seeker(&self) -> &Seeker {
         &self.seeker
+    }
+}
+
+/// Entries that a table does not have yet.
+struct Fresh {
+    entries: Vec<Entry>,
+    values: HashSet<Arc<str>>,
+    /// What the table would weigh with them.
+    weight: usize,
+}
+
+impl Fresh {
+    fn push(&mut self, entry: Entry) -> Result<(), Error> {
+        self.weight += entry.weight();
+        if self.weight > MOST_FOR_A_RUN {
+            let why = "a run's masked values are limited to 2 MiB; end the run";
+            return Err(Error::OutOfResources(Detail::new(why)));
+        }
+        self.values.insert(Arc::clone(&entry.value));
+        self.entries.push(entry);
+        Ok(())
     }
 }
 

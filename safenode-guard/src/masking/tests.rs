@@ -72,3 +72,23 @@ fn code_that_resembles_a_placeholder_passes() {
         assert_eq!(written(&masking, code).unwrap(), code);
     }
 }
+
+#[test]
+fn each_spelling_is_restored_as_it_was() {
+    let masking = masking();
+    let record = json!({ "last_name": "Miller", "full_name": "Åsa Berg", "password": "k9\"x7" });
+    read(&masking, &record.to_string());
+    for spelling in [
+        "Miller",
+        "MILLER",
+        "åsa berg",
+        r"\u00c5sa Berg",
+        r"\u00C5sa Berg",
+        r#"k9\"x7"#,
+    ] {
+        let file = format!("{spelling}=1");
+        let seen = read(&masking, &file);
+        assert!(seen.starts_with("[MASKED_"), "{seen}");
+        assert_eq!(written(&masking, &seen).unwrap(), file);
+    }
+}

@@ -183,7 +183,7 @@ async fn a_value_known_by_its_field_is_masked_in_free_text_from_then_on() {
     assert_eq!(masked["note"], format!("{first} called"));
     assert_eq!(masked["file"]["name"], "notes");
 
-    let prose = format!("ANN LEE, Ann Leeds and Annual used {secret} as a string");
+    let prose = format!("Ann Lee, Ann Leeds and Annual used {secret} as a string");
     let password = text(&masked["password"]);
     let expected = format!("{full}, {first} Leeds and Annual used {password} as a string");
     assert_eq!(seen(&run, prose).await, expected);
@@ -441,8 +441,10 @@ async fn a_name_is_known_by_its_field_in_json_lines_and_in_json_amid_prose() {
         for (name, written) in [("Vik", "Vik"), ("Sjö", r"Sj\u00f6"), ("Sjö", r"Sj\u00F6")] {
             let run = builder().build().start("r");
             let masked = seen(&run, form.replace('@', written)).await;
-            let placeholder = seen(&run, name).await;
-            assert_ne!(placeholder, name, "{form}");
+            assert_ne!(seen(&run, name).await, name, "{form}");
+            // JSON is read without its escapes, and other text is taken as it is spelled.
+            let spelling = if form.contains("\r\n") { name } else { written };
+            let placeholder = seen(&run, spelling).await;
             assert_eq!(masked, form.replace('@', text(&placeholder)));
         }
     }
