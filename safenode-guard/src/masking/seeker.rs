@@ -1,8 +1,9 @@
 //! Finds a run's known values in free text, where the scanner would not know them.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, Input, Match, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, Match, MatchKind};
 use safenode_sdk::{Detail, Error};
 use serde_json::Value;
 
@@ -32,8 +33,13 @@ pub(super) struct Seeker {
 struct Group {
     /// Their places in the table.
     entries: Vec<usize>,
-    searcher: AhoCorasick,
-    /// For each of the searcher's patterns.
+    /// One for each [class of length](length_class).
+    searchers: Vec<Searcher>,
+}
+
+struct Searcher {
+    automaton: AhoCorasick,
+    /// For each of the automaton's patterns.
     targets: Vec<Target>,
 }
 
@@ -85,33 +91,56 @@ impl Seeker {
 
     /// They are in no order, and may overlap.
     pub fn find_all(&self, text: &str) -> impl Iterator<Item = Sighting> {
-        self.groups.iter().flat_map(|group| group.find_all(text))
+        let searchers = self.groups.iter().flat_map(|group| &group.searchers);
+        searchers.flat_map(|searcher| searcher.find_all(text))
     }
 }
 
 impl Group {
     fn new(entries: &[usize], all: &[Entry]) -> Result<Self, Error> {
-        let mut patterns = Vec::new();
-        let mut targets = Vec::new();
+        let mut classes: BTreeMap<u32, Vec<(String, Target)>> = BTreeMap::new();
         for &index in entries {
-            if let Some(entry) = all.get(index) {
-                patterns.extend(spellings(entry));
-                let target = Target {
-                    entry: index,
-                    bounds: Bounds::of(entry),
-                };
-                targets.resize(patterns.len(), target);
+            let Some(entry) = all.get(index) else {
+                continue;
+            };
+            let target = Target {
+                entry: index,
+                bounds: Bounds::of(entry),
+            };
+            for spelling in spellings(entry) {
+                let class = classes.entry(length_class(&spelling)).or_default();
+                class.push((spelling, target));
             }
         }
-        let searcher = AhoCorasick::builder()
-            .match_kind(MatchKind::LeftmostLongest)
-            .build(patterns)
-            .map_err(|error| Error::OutOfResources(Detail::new(error)))?;
+        let mut searchers = Vec::new();
+        for (class, patterns) in classes {
+            searchers.push(Searcher::new(class, &patterns)?);
+        }
         Ok(Self {
             entries: entries.to_vec(),
-            searcher,
-            targets,
+            searchers,
         })
+    }
+}
+
+/// After each match, a search reads on for as long as a longer pattern may yet match, and then goes
+/// back. Patterns under 64 bytes are one class, and in each other the longest is under 16 times the
+/// shortest, which bounds how often a byte is read.
+fn length_class(pattern: &str) -> u32 {
+    (pattern.len() / 4).max(1).ilog(16)
+}
+
+impl Searcher {
+    fn new(class: u32, patterns: &[(String, Target)]) -> Result<Self, Error> {
+        // The default for a few patterns is a DFA, which is large and slow to build for long ones.
+        let kind = (class > 0).then_some(AhoCorasickKind::ContiguousNFA);
+        let automaton = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .kind(kind)
+            .build(patterns.iter().map(|(pattern, _)| pattern))
+            .map_err(|error| Error::OutOfResources(Detail::new(error)))?;
+        let targets = patterns.iter().map(|(_, target)| *target).collect();
+        Ok(Self { automaton, targets })
     }
 
     fn find_all(&self, text: &str) -> Vec<Sighting> {
@@ -144,7 +173,7 @@ impl Group {
     }
 
     fn find(&self, text: &str, range: Range<usize>) -> Option<Match> {
-        self.searcher.find(Input::new(text).range(range))
+        self.automaton.find(Input::new(text).range(range))
     }
 }
 
@@ -248,5 +277,26 @@ mod tests {
         }
         // One group for all would come to 500 times.
         assert!(built < 25 * all.len(), "{built}");
+    }
+
+    #[test]
+    fn a_long_value_is_sought_apart_from_a_short_one_that_it_repeats() {
+        let long = format!("{}end", "k9x7".repeat(20_000));
+        let all = ["k9x7", &long].map(|value| Entry {
+            placeholder: String::new(),
+            value: value.into(),
+            kind: "password".into(),
+            is_number: false,
+            is_sought: true,
+        });
+        let group = Group::new(&[0, 1], &all).unwrap();
+        let text = format!("{}{long}", "k9x7".repeat(20_000));
+        let mut counts = Vec::new();
+        for searcher in &group.searchers {
+            let automaton = &searcher.automaton;
+            assert!(automaton.max_pattern_len() < 16 * automaton.min_pattern_len());
+            counts.push(searcher.find_all(&text).len());
+        }
+        assert_eq!(counts, [40_000, 1]);
     }
 }
