@@ -70,6 +70,11 @@ impl Place<'_> {
         Self { scope, ..self }
     }
 
+    /// Whether this place says nothing about its value, which is then read as at the top.
+    pub fn is_plain(self) -> bool {
+        self.scope == Scope::Plain
+    }
+
     /// What a text in this place holds, in order and without overlap.
     pub fn scan_text(self, text: &str) -> Vec<Span> {
         let mut spans = Vec::new();

@@ -1,16 +1,16 @@
 //! Finds the values to mask in a result, without changing it.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use safenode_sdk::Results;
-use safenode_sdk::redact::{MAX_DEPTH, Place, Redactor, Span, TooDeep, names_a_person};
+use safenode_sdk::redact::{MAX_DEPTH, Place, Redactor, Span, TooDeep};
 use serde_json::{Map, Value};
 
-use super::json_text;
+use super::columns::{Grid, for_each_grid};
 use super::layout::{Layout, Member, is_media_url};
-
-/// Beside one of these, a bare `name` is a person's.
-const PERSONAL_FIELDS: &[&str] = &["email", "email_address", "emailAddress", "phone"];
+use super::names::{PERSONAL_FIELDS, can_be_name, is_name_field, is_personal_field};
+use super::{fields, json_text};
 
 /// What the scanner found in one result.
 pub(crate) struct Findings {
@@ -104,6 +104,11 @@ impl Finder<'_> {
 
     fn object(&mut self, object: &Map<String, Value>, at: Position<'_>) -> Result<(), TooDeep> {
         let layout = at.layout.of(object);
+        let is_personal = || {
+            PERSONAL_FIELDS
+                .iter()
+                .any(|field| object.contains_key(*field))
+        };
         for (key, member) in object {
             let mut inner = Position {
                 place: self.root,
@@ -119,7 +124,8 @@ impl Finder<'_> {
                     let in_key = self.root.scan_text(key);
                     self.note(key, in_key, false);
                     inner.place = at.place.member(key, object);
-                    inner.holds_name = self.finds_names && is_name_field(at.field, key, object);
+                    inner.holds_name =
+                        self.finds_names && is_name_field(at.field, key, is_personal);
                 }
             }
             self.value(member, inner)?;
@@ -139,22 +145,57 @@ impl Finder<'_> {
             }
             return Ok(());
         }
+        let mut spans = at.place.scan_text(text);
+        if at.holds_name && text.contains(char::is_alphabetic) {
+            let start = text.len() - text.trim_start().len();
+            spans.push(name_at(start..text.trim_end().len()));
+        }
+        for_each_grid(text, |grid| self.grid(text, grid, &mut spans));
         // The scanner knows no name in free text. Once found here, it is sought there.
         if self.finds_names {
             for object in json_text::objects_in(text) {
                 self.value(&object, at)?;
             }
-        }
-        let mut spans = at.place.scan_text(text);
-        if at.holds_name && text.contains(char::is_alphabetic) {
-            let start = text.len() - text.trim_start().len();
-            spans.push(Span {
-                kind: Results::NAME,
-                range: start..text.trim_end().len(),
-            });
+            for range in fields::names_in(text) {
+                self.note_unescaped(text.get(range.clone()).unwrap_or_default());
+                spans.push(name_at(range));
+            }
         }
         self.note(text, spans, false);
         Ok(())
+    }
+
+    /// Reads each cell as if its column's label were its field.
+    fn grid(&self, text: &str, grid: &mut Grid<'_>, spans: &mut Vec<Span>) {
+        let is_personal = grid.labels.iter().any(|label| is_personal_field(label));
+        let mut places = Vec::new();
+        let mut hold_names = Vec::new();
+        for label in &grid.labels {
+            places.push(self.root.member(label, &Map::new()));
+            hold_names.push(self.finds_names && is_name_field("", label, || is_personal));
+        }
+        // Prose may pass for a header, and must not hide a table that comes after it.
+        if places.iter().all(|place| place.is_plain()) && !hold_names.contains(&true) {
+            return;
+        }
+        while let Some(row) = grid.next_row() {
+            for ((cell, place), &holds_name) in row.into_iter().zip(&places).zip(&hold_names) {
+                if holds_name && text.get(cell.clone()).is_some_and(can_be_name) {
+                    spans.push(name_at(cell));
+                } else if !place.is_plain() {
+                    spans.extend(scan_part(*place, text, cell));
+                }
+            }
+        }
+    }
+
+    /// A name that was written with escapes is sought without them too.
+    fn note_unescaped(&mut self, name: &str) {
+        if name.contains('\\')
+            && let Ok(plain) = serde_json::from_str::<String>(&format!("\"{name}\""))
+        {
+            self.note(&plain, vec![name_at(0..plain.len())], false);
+        }
     }
 
     fn note(&mut self, text: &str, spans: Vec<Span>, is_number: bool) {
@@ -170,14 +211,18 @@ impl Finder<'_> {
     }
 }
 
-/// Whether `object[key]` is a person's name, where the object is under `parent`.
-fn is_name_field(parent: &str, key: &str, object: &Map<String, Value>) -> bool {
-    let qualifies = |word: &str| names_a_person(&format!("{} name", word.trim_end_matches('s')));
-    if key.eq_ignore_ascii_case("name") {
-        let mut personal = PERSONAL_FIELDS.iter();
-        return qualifies(parent) || personal.any(|field| object.contains_key(*field));
+/// What the scanner finds in one part of `text`, as spans of the whole.
+fn scan_part(place: Place<'_>, text: &str, part: Range<usize>) -> Vec<Span> {
+    let mut spans = place.scan_text(text.get(part.clone()).unwrap_or_default());
+    for span in &mut spans {
+        span.range = part.start + span.range.start..part.start + span.range.end;
     }
-    names_a_person(key) || (parent.eq_ignore_ascii_case("name") && qualifies(key))
+    spans
+}
+
+fn name_at(range: Range<usize>) -> Span {
+    let kind = Results::NAME;
+    Span { kind, range }
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use serde_json::{Deserializer, Value};
 
 /// The objects and lists that `text` consists of: one, or one to a line.
 pub(super) fn documents(text: &str) -> Option<Vec<Value>> {
+    let text = without_mark(text);
     if !has_brackets(text) {
         return None;
     }
@@ -25,14 +26,19 @@ pub(super) fn documents(text: &str) -> Option<Vec<Value>> {
 
 /// Whether `text` is nothing but JSON. It is true of every text that has [`documents`].
 pub(super) fn is_json(text: &str) -> bool {
-    let mut values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let mut values = Deserializer::from_str(without_mark(text)).into_iter::<IgnoredAny>();
     has_brackets(text) && values.all(|value| value.is_ok())
 }
 
 /// Whether `text` starts and ends as an object or a list does.
 pub(super) fn has_brackets(text: &str) -> bool {
-    let text = text.trim_ascii();
+    let text = without_mark(text).trim_ascii();
     text.starts_with(['{', '[']) && text.ends_with(['}', ']'])
+}
+
+/// `text` without the byte order mark that some editors start a file with.
+fn without_mark(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
 /// The outermost whole objects that stand amid other text.

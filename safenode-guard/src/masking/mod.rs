@@ -4,11 +4,14 @@
 //! placeholder, and `mask` puts those in. With a key, `sealed` stores the table before the third.
 
 mod call;
+mod columns;
+mod fields;
 mod find;
 mod json_text;
 mod key;
 mod layout;
 mod mask;
+mod names;
 mod placeholder;
 mod restore;
 mod rewrite;

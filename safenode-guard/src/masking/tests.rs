@@ -92,3 +92,68 @@ fn each_spelling_is_restored_as_it_was() {
         assert_eq!(written(&masking, &seen).unwrap(), file);
     }
 }
+
+#[test]
+fn a_name_is_known_by_its_field_outside_json() {
+    for form in [
+        "[{'first_name': '@', 'id': 1}]",
+        "[{'id': 1, 'name': '@', 'email': None}]",
+        "{'customers': [{'id': 1}, {'name': '@'}]}",
+        "\u{feff}{\"last_name\":\"@\"}",
+        "```json\n{\"last_name\":\"@\", \"x\": NaN}\n```",
+        "{\"last_name\":\"@\", \"a\":[1,2",
+        "{\"last_name\":\"@",
+        "id: 1\nlast_name: @\nrole: Admin",
+        "- **Last name:** @",
+        "LAST_NAME=@\r\n",
+        "last_name=@ Role=Admin",
+        "User(lastName=@, id=1)",
+        "\u{feff}last_name,id\r\n@,1\r\n",
+        "Rows:\nnote,Last Name\n\"a, \"\"b\"\"\nc\",\"@\"\n",
+        "Name\tEmail\n@\t\n",
+        "Found\n| note | last_name |\n|---|:-:|\n| a \\| b | @ |\n\nDone, Ok",
+    ] {
+        for name in ["Novak", "Åsa van der Berg", "McKay-Li"] {
+            let masking = masking();
+            let text = form.replace('@', name);
+            let seen = read(&masking, &text);
+            let placeholder = read(&masking, name);
+            assert_ne!(placeholder, name, "{form}");
+            assert_eq!(seen, form.replace('@', &placeholder));
+            assert_eq!(written(&masking, &seen).unwrap(), text);
+        }
+    }
+}
+
+#[test]
+fn a_secret_is_known_by_its_column() {
+    for form in [
+        "id,password,role\n1,@,admin\n",
+        "id;password\n1;\"@\"",
+        "id\tapi_key\n1\t@",
+        "| id | Password |\n|--|--|\n| 1 | @ |",
+        " id | password\n----+---------\n  1 | @\n(1 row)",
+        "[{'id': 1, 'password': '@'}]",
+    ] {
+        let masking = masking();
+        let seen = read(&masking, &form.replace('@', "hunter2"));
+        assert!(!seen.contains("hunter2"), "{seen}");
+        assert_eq!(seen, form.replace('@', &read(&masking, "hunter2")));
+    }
+}
+
+#[test]
+fn source_code_holds_no_names() {
+    for code in [
+        "struct A {\n    first_name: String,\n    last_name: Option<Id>,\n    surname: Atom,\n}",
+        "first_name: str\nlast_name: Optional[str] = None\nfull_name: PersonName\nperson: Person",
+        "fn new(first_name: &str, last_name: Atom) { if first_name == Other {} }",
+        "first_name = models.CharField()\nlast_name = Faker.last()\nsurname = DEFAULT_SURNAME",
+        "first_name = ''\nlast_name = \"{last}\"\nfull_name=$NAME",
+        "def f():\n    first_name, last_name\n    Left, Right\n",
+        "Hello, enter your password\nThen, press enter",
+        "{'name': 'Widget', 'owner': {'email': None}}",
+    ] {
+        assert_eq!(read(&masking(), code), code);
+    }
+}
