@@ -146,6 +146,8 @@ impl Finder<'_> {
             return Ok(());
         }
         let mut spans = at.place.scan_text(text);
+        let in_urls = self.addresses_in_urls(text, &spans);
+        spans.extend(in_urls);
         if at.holds_name && text.contains(char::is_alphabetic) {
             let start = text.len() - text.trim_start().len();
             spans.push(name_at(start..text.trim_end().len()));
@@ -163,6 +165,31 @@ impl Finder<'_> {
         }
         self.note(text, spans, false);
         Ok(())
+    }
+
+    /// The scanner takes `crm://nora@example.org` for a user at a host, but it shows an address.
+    /// `known` is what the scanner found, in order.
+    fn addresses_in_urls(&self, text: &str, known: &[Span]) -> Vec<Span> {
+        let is_in_address = |byte: &u8| !byte.is_ascii_whitespace() && !b"/:?#".contains(byte);
+        let mut spans = Vec::new();
+        for at in memchr::memchr_iter(b':', text.as_bytes()) {
+            let Some(rest) = text.get(at..).and_then(|rest| rest.strip_prefix("://")) else {
+                continue;
+            };
+            let start = text.len() - rest.len();
+            let part = start..start + rest.bytes().take_while(is_in_address).count();
+            let next = known.partition_point(|span| span.range.end <= part.start);
+            let is_known = known
+                .get(next)
+                .is_some_and(|span| span.range.start < part.end);
+            let has_user = text
+                .get(part.clone())
+                .is_some_and(|part| part.contains('@'));
+            if has_user && !is_known && !rest.starts_with("git@") {
+                spans.extend(scan_part(self.root, text, part));
+            }
+        }
+        spans
     }
 
     /// Reads each cell as if its column's label were its field.

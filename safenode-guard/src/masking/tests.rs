@@ -157,3 +157,19 @@ fn source_code_holds_no_names() {
         assert_eq!(read(&masking(), code), code);
     }
 }
+
+#[test]
+fn an_address_in_a_uri_is_masked() {
+    let masking = masking();
+    let placeholder = read(&masking, NORA);
+    for form in ["crm://@", "crm://@/notes", "crm://users/@", "mailto:@"] {
+        let resource = json!({ "uri": form.replace('@', NORA), "blob": "AA==" });
+        let result = masked(&masking, json!({ "contents": [resource] }));
+        assert_eq!(
+            result["contents"][0]["uri"],
+            form.replace('@', &placeholder)
+        );
+    }
+    let remote = "ssh://git@example.org/code";
+    assert_eq!(read(&masking, remote), remote);
+}
