@@ -9,8 +9,12 @@ use serde_json::{Map, Value};
 
 use super::columns::{Grid, for_each_grid};
 use super::layout::{Layout, Member, is_media_url};
-use super::names::{PERSONAL_FIELDS, can_be_name, is_name_field, is_personal_field};
+use super::names::{PERSONAL_FIELDS, can_be_name, is_name_field, is_personal_field, qualifies};
 use super::{fields, json_text};
+
+/// A text is compared with a few long ones before it is scanned.
+const SHORTEST_REMEMBERED: usize = 1024;
+const MOST_REMEMBERED: usize = 16;
 
 /// What the scanner found in one result.
 pub(crate) struct Findings {
@@ -42,10 +46,12 @@ pub(super) fn find(
     layout: Layout,
     value: &Value,
 ) -> Result<Findings, TooDeep> {
+    let mut leaves = BTreeMap::new();
     let mut finder = Finder {
         root: scanner.root(),
         finds_names: results.masks(Results::NAME),
-        leaves: BTreeMap::new(),
+        leaves: &mut leaves,
+        long_texts: Vec::new(),
     };
     let top = Position {
         place: finder.root,
@@ -55,14 +61,15 @@ pub(super) fn find(
         depth: 0,
     };
     finder.value(value, top)?;
-    let leaves = finder.leaves;
     Ok(Findings { scanner, leaves })
 }
 
 struct Finder<'a> {
     root: Place<'a>,
     finds_names: bool,
-    leaves: BTreeMap<String, Leaf>,
+    leaves: &'a mut BTreeMap<String, Leaf>,
+    /// Those that were read in a place that says nothing about them.
+    long_texts: Vec<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -75,8 +82,8 @@ struct Position<'a> {
     depth: usize,
 }
 
-impl Finder<'_> {
-    fn value(&mut self, value: &Value, mut at: Position<'_>) -> Result<(), TooDeep> {
+impl<'a> Finder<'a> {
+    fn value(&mut self, value: &'a Value, mut at: Position<'_>) -> Result<(), TooDeep> {
         if at.depth > MAX_DEPTH {
             return Err(TooDeep);
         }
@@ -102,7 +109,7 @@ impl Finder<'_> {
         Ok(())
     }
 
-    fn object(&mut self, object: &Map<String, Value>, at: Position<'_>) -> Result<(), TooDeep> {
+    fn object(&mut self, object: &'a Map<String, Value>, at: Position<'_>) -> Result<(), TooDeep> {
         let layout = at.layout.of(object);
         let is_personal = || {
             PERSONAL_FIELDS
@@ -133,15 +140,44 @@ impl Finder<'_> {
         Ok(())
     }
 
-    fn text(&mut self, text: &str, mut at: Position<'_>) -> Result<(), TooDeep> {
-        if is_media_url(text) {
+    /// Reads JSON that was parsed from a text, and so does not last as long as the result.
+    fn document(&mut self, document: &Value, at: Position<'_>) -> Result<(), TooDeep> {
+        let mut finder = Finder {
+            root: self.root,
+            finds_names: self.finds_names,
+            leaves: self.leaves,
+            long_texts: Vec::new(),
+        };
+        finder.value(document, at)
+    }
+
+    /// Whether reading `text` would find nothing new. Servers send one text both as a block and in
+    /// the structured content.
+    fn is_repeat(&mut self, text: &'a str, at: Position<'_>) -> bool {
+        if text.len() < SHORTEST_REMEMBERED || !at.place.is_plain() || at.holds_name {
+            return false;
+        }
+        if self.finds_names && (qualifies(at.field) || at.field.eq_ignore_ascii_case("name")) {
+            return false;
+        }
+        if self.long_texts.contains(&text) {
+            return true;
+        }
+        if self.long_texts.len() < MOST_REMEMBERED {
+            self.long_texts.push(text);
+        }
+        false
+    }
+
+    fn text(&mut self, text: &'a str, mut at: Position<'_>) -> Result<(), TooDeep> {
+        if self.is_repeat(text, at) || is_media_url(text) {
             return Ok(());
         }
         at.layout = Layout::Data;
         // Read as JSON, a text block yields the same values as the structured form beside it.
         if let Some(documents) = json_text::documents(text) {
             for document in &documents {
-                self.value(document, at)?;
+                self.document(document, at)?;
             }
             return Ok(());
         }
@@ -156,7 +192,7 @@ impl Finder<'_> {
         // The scanner knows no name in free text. Once found here, it is sought there.
         if self.finds_names {
             for object in json_text::objects_in(text) {
-                self.value(&object, at)?;
+                self.document(&object, at)?;
             }
             for range in fields::names_in(text) {
                 self.note_unescaped(text.get(range.clone()).unwrap_or_default());

@@ -191,7 +191,8 @@ impl<'a> Spliced<'a> {
         if range.end <= self.done {
             return;
         }
-        let capacity = self.original.len() + replacement.len();
+        // With room to spare, later replacements seldom make it move.
+        let capacity = self.original.len() + self.original.len() / 16 + replacement.len();
         let copy = self
             .copy
             .get_or_insert_with(|| String::with_capacity(capacity));

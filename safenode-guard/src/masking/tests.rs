@@ -173,3 +173,20 @@ fn an_address_in_a_uri_is_masked() {
     let remote = "ssh://git@example.org/code";
     assert_eq!(read(&masking, remote), remote);
 }
+
+#[test]
+fn a_long_text_that_comes_again_is_masked_by_each_of_its_places() {
+    let text = format!("{}{NORA}", "An ordinary line of text.\n".repeat(100));
+    let twice = json!({ "content": [{ "text": text }], "structuredContent": { "content": text } });
+    let result = masked(&masking(), twice);
+    assert!(!result.to_string().contains(NORA));
+    assert_eq!(
+        result["content"][0]["text"],
+        result["structuredContent"]["content"]
+    );
+
+    for field in ["password", "surname"] {
+        let data = json!({ "structuredContent": [text, { field: text }] });
+        assert!(!masked(&masking(), data).to_string().contains("ordinary"));
+    }
+}
