@@ -18,7 +18,7 @@ pub(super) struct Grid<'a> {
 }
 
 /// Calls `visit` with each table. A header is the first line, or follows a blank line, a heading, a
-/// fence or a colon, or starts with `|`. Other lines cost only the search for their ends.
+/// fence or a colon, or is Markdown's. Other lines cost only the search for their ends.
 pub(super) fn for_each_grid(text: &str, mut visit: impl FnMut(&mut Grid<'_>)) {
     let mut start = 0;
     let mut may_be_header = true;
@@ -27,7 +27,9 @@ pub(super) fn for_each_grid(text: &str, mut visit: impl FnMut(&mut Grid<'_>)) {
     {
         let line = rest.get(..length).unwrap_or_default().trim_ascii_end();
         start += length + 1;
-        if (may_be_header || line.starts_with('|'))
+        let next_line = || text.get(start..)?.lines().next();
+        let is_markdown = line.starts_with('|') && next_line().is_some_and(is_rule);
+        if (may_be_header || is_markdown)
             && let Some(mut grid) = Grid::under(line, text, start)
         {
             visit(&mut grid);
@@ -47,14 +49,18 @@ impl<'a> Grid<'a> {
         if is_punctuation && (header.starts_with(' ') || header.ends_with(delimiter)) {
             return None;
         }
+        let is_spaced = is_punctuation && header.contains(&format!("{delimiter} "));
         let mut labels = Vec::new();
         for cell in header.split(delimiter) {
             let label = cell.trim_matches([' ', '"', '*', '`']);
-            let is_prose = is_punctuation && cell.starts_with(' ') && label.contains(' ');
-            if is_prose || !is_label(label) {
+            if !is_label(label) || (is_spaced && label.contains(' ')) {
                 return None;
             }
             labels.push(label);
+        }
+        // A line of code that is indented with tabs has one.
+        if delimiter == '\t' && labels.iter().filter(|label| !label.is_empty()).count() < 2 {
+            return None;
         }
         Some(Self {
             labels,
@@ -72,11 +78,10 @@ impl<'a> Grid<'a> {
                 .get(self.position..)?
                 .split_inclusive('\n')
                 .next()?;
-            let is_rule = line.contains('-') && line.chars().all(|mark| "-+|: \r\n".contains(mark));
-            if is_rule {
+            if is_rule(line) {
                 self.position += line.len();
             } else if line.contains([self.delimiter, '"']) {
-                return self.cells();
+                return self.cells().filter(|cells| cells.len() > 1);
             } else {
                 return None;
             }
@@ -132,8 +137,14 @@ impl<'a> Grid<'a> {
     }
 }
 
+/// Whether `line` is the one between a header and its rows, such as `|---|:-:|`.
+fn is_rule(line: &str) -> bool {
+    line.contains('-') && line.chars().all(|mark| "-+|: \r\n".contains(mark))
+}
+
 fn is_label(label: &str) -> bool {
     label.len() <= LONGEST_LABEL
         && label.split(' ').count() <= MOST_WORDS_IN_A_LABEL
-        && !label.contains(['=', '{', '}', '"'])
+        && label.contains('(') == label.contains(')')
+        && !label.contains(['=', '{', '}', '[', ']', '"'])
 }

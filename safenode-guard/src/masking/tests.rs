@@ -151,6 +151,9 @@ fn source_code_holds_no_names() {
         "first_name = models.CharField()\nlast_name = Faker.last()\nsurname = DEFAULT_SURNAME",
         "first_name = ''\nlast_name = \"{last}\"\nfull_name=$NAME",
         "def f():\n    first_name, last_name\n    Left, Right\n",
+        "def f(user,password):\n    g(a,b)\n\nfrom x import user, password\nimport a, b",
+        "type A struct {\n\n\tpassword string\n\tage int\n}",
+        "| field | type |\n|--|--|\n| password | text |\n| age | number |",
         "Hello, enter your password\nThen, press enter",
         "{'name': 'Widget', 'owner': {'email': None}}",
     ] {
