@@ -105,6 +105,7 @@ pub fn run(args: &Args) -> Result<u8> {
     let gate = args.gate.build_for_protocol(Loading::Live)?;
     let gateway = args.gateway(&gate, &server)?;
 
+    keep_freed_memory();
     let runtime = crate::runtime()?;
     let status = runtime.block_on(async {
         let stop_request = signals::stop_request_or_hangup()?;
@@ -123,6 +124,12 @@ pub fn run(args: &Args) -> Result<u8> {
     // The thread that reads standard input cannot be interrupted.
     runtime.shutdown_background();
     status
+}
+
+/// glibc hands freed memory back at once, so each large message would fault its pages in anew. Once
+/// it has freed a block of this size, it keeps up to twice as much.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
 }
 
 impl Args {

@@ -123,6 +123,7 @@ fn a_busy_server_does_not_make_the_policy_service_look_down() {
     }
     let large =
         call(0, "get_a").replace("{}", &json!({ "text": "x ".repeat(100_000) }).to_string());
+    let more_than_a_pipe_holds = " ".repeat(200_000) + &large;
     let scratch = Scratch::new(POLICY);
     let mut proxy = scratch.command(&format!(
         "mcp --fail-open --timeout 1500ms --base-url {} -- sh -c",
@@ -133,7 +134,7 @@ fn a_busy_server_does_not_make_the_policy_service_look_down() {
         .stdin
         .as_mut()
         .unwrap()
-        .write_all((large + &call(1, "drop_a")).as_bytes())
+        .write_all((more_than_a_pipe_holds + &call(1, "drop_a")).as_bytes())
         .unwrap();
     let ran = finish(proxy, b"");
     let mut answers = ran.json();

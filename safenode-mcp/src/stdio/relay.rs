@@ -35,6 +35,13 @@ pub(super) async fn run(
     stop_request: impl Future<Output = ()>,
 ) -> io::Result<u8> {
     let server = command.start()?;
+    #[cfg(target_os = "linux")]
+    {
+        widen(&server.input);
+        widen(&server.output);
+        widen(io::stdin());
+        widen(io::stdout());
+    }
     let relay = Arc::new(Relay {
         gateway: gateway.clone(),
         session,
@@ -67,6 +74,12 @@ pub(super) async fn run(
     };
     let _ = timeout(TO_DRAIN, drained).await;
     status
+}
+
+/// Lets a large message pass in one go. It fails, harmlessly, on what is not a pipe.
+#[cfg(target_os = "linux")]
+fn widen(pipe: impl std::os::fd::AsFd) {
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 256 << 10);
 }
 
 impl Relay {
