@@ -1,5 +1,6 @@
 //! Finds the commands that a program in another language spells out.
 
+use super::Step;
 use super::walker::Walker;
 
 /// What hands a string to a shell, or starts a program, in the common languages.
@@ -25,6 +26,7 @@ const SPAWNERS: &[&str] = &[
 
 impl Walker<'_> {
     pub fn code(&mut self, code: &str) {
+        self.report(Step::Code(code));
         // A notebook runs a line that starts with `!` in a shell.
         for line in code.lines() {
             if let Some(script) = line.trim_start().strip_prefix('!') {

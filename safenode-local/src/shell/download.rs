@@ -28,7 +28,7 @@ pub(super) fn downloads(command: &Command) -> bool {
 
 /// Whether the word's value may hold a download, as that of `$(curl …)` does.
 pub(super) fn is_downloaded(word: &Word) -> bool {
-    word.substitutions.iter().any(downloads)
+    word.has_download || word.substitutions.iter().any(downloads)
 }
 
 /// Whether the two commands are PowerShell's `iex (irm …)`, which the parser reads as an `iex` with

@@ -1,18 +1,29 @@
 //! Reads shell text to find each command that it would run. It judges none of them.
 //!
 //! An agent writes the input, so the reader takes one pass, bounds its depth, and never fails
-//! outright. [`walk`] says instead how much of the input it could follow.
+//! outright. [`walk`] says instead how much of the input it could follow. [`trace`] reads in the
+//! same way, and also works out each word's value and the folder that each command runs in.
 
 mod code;
 mod download;
+mod expand;
+mod output;
 mod parse;
 mod runner;
+mod scope;
+mod search;
 mod syntax;
+mod tracer;
 mod walker;
+mod windows;
 mod word;
 mod wrapper;
 
-pub(crate) use self::syntax::{Command, UNKNOWN, Word};
+pub(crate) use self::scope::{Site, Start, join_path};
+pub(crate) use self::search::found_by;
+pub(crate) use self::syntax::{Command, Direction, Pipe, SOME_NAME, UNKNOWN, Word};
+pub(crate) use self::wrapper::is_assignment;
+use self::scope::Scope;
 use self::walker::Walker;
 
 /// Something that may hold commands.
@@ -45,6 +56,18 @@ pub(crate) enum Step<'a> {
     Run { program: &'a str, args: &'a [Word] },
     /// Code that comes straight from a download is run.
     RunDownload,
+    /// A program in another language is run.
+    Code(&'a str),
+}
+
+/// The circumstances of a step that [`trace`] finds.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Setting<'a> {
+    /// The working folder. It starts with [`UNKNOWN`] if it cannot be told.
+    pub folder: &'a str,
+    pub site: Site,
+    /// The text that is spelt out for a program's standard input.
+    pub input: &'a str,
 }
 
 /// How much of a source the reader could follow, from the most to the least.
@@ -60,11 +83,15 @@ pub(crate) enum Coverage {
 
 /// Shows `visit` every command in `source` that could run, whether or not it would.
 pub(crate) fn walk(source: Source<'_>, visit: &mut dyn FnMut(Step<'_>)) -> Coverage {
-    let mut walker = Walker::new(source.len(), visit);
-    match source {
-        Source::Script(script) => walker.script(script),
-        Source::Argv(argv) => walker.argv(argv),
-        Source::Code(code) => walker.code(code),
-    }
-    walker.coverage
+    Walker::new(source.len(), None, &mut |step, _| visit(step)).read(source)
+}
+
+/// [`walk`], with each word expanded as far as its value can be known. A command in a loop is shown
+/// once for each of the loop's values. Wildcards stay as they are.
+pub(crate) fn trace(
+    source: Source<'_>,
+    start: &Start<'_>,
+    visit: &mut dyn FnMut(Step<'_>, Setting<'_>),
+) -> Coverage {
+    Walker::new(source.len(), Some(Scope::new(start)), visit).read(source)
 }

@@ -7,7 +7,7 @@ use std::mem;
 use std::str::Chars;
 
 use super::Coverage;
-use super::syntax::{Command, Pipe, UNKNOWN, Word};
+use super::syntax::{Command, Direction, Paren, Pipe, UNKNOWN, Word};
 
 const MAX_NESTING: usize = 32;
 /// Words and substitutions. Each takes a hundred times its text in memory.
@@ -239,10 +239,12 @@ impl<'a> Parser<'a> {
                 list.open_parens += 1;
                 list.in_arithmetic |= self.next_is('(');
                 list.finish_command();
+                list.current.parens.push(Paren::Open);
             }
             ')' => {
                 list.close_paren();
                 list.finish_command();
+                list.current.parens.push(Paren::Close);
             }
             '\n' => {
                 list.finish_command();
@@ -267,9 +269,17 @@ impl<'a> Parser<'a> {
         }
         let is_inline = reads && self.eat('<');
         if !is_inline {
-            self.chars.next_if(|c| matches!(c, '>' | '&' | '|'));
+            let second = self.chars.next_if(|c| matches!(c, '>' | '&' | '|'));
             self.skip_blanks();
-            list.current.files.push(self.word());
+            let file = self.word();
+            let is_descriptor = file.text.chars().all(|c| c.is_ascii_digit() || c == '-');
+            let direction = match second {
+                _ if list.in_arithmetic => Direction::Neither,
+                Some('&') if is_descriptor => Direction::Neither,
+                None if reads => Direction::Read,
+                _ => Direction::Write,
+            };
+            list.current.redirect(file, direction);
         } else if self.eat('<') {
             self.skip_blanks();
             list.current.input.push(self.word());
@@ -286,7 +296,7 @@ impl<'a> Parser<'a> {
         let delimiter = self.word();
         let is_usual = |c: char| c.is_alphanumeric() || "_-.!".contains(c);
         if list.in_arithmetic {
-            list.current.files.push(delimiter);
+            list.current.redirect(delimiter, Direction::Neither);
         } else if is_quoted || delimiter.text.chars().all(is_usual) {
             list.here_docs.push(HereDoc {
                 command_index: list.finished.len(),
@@ -295,7 +305,7 @@ impl<'a> Parser<'a> {
             });
         } else {
             self.reduce_coverage(Coverage::Uncertain);
-            list.current.files.push(delimiter);
+            list.current.redirect(delimiter, Direction::Neither);
         }
     }
 

@@ -3,7 +3,9 @@
 use std::slice;
 
 use super::download::is_downloaded;
+use super::search::found_by;
 use super::syntax::{Word, join};
+use super::tracer::Feed;
 use super::walker::{Stdin, Walker};
 use super::{Coverage, Step};
 
@@ -58,16 +60,17 @@ impl Walker<'_> {
                 }
             }
             _ if SHELLS.contains(&program) => self.shell(program, args, stdin),
-            _ if is_interpreter(program) => self.interpreter(args, stdin),
+            _ if is_interpreter(program) => self.interpreter(program, args, stdin),
             _ => {}
         }
     }
 
     fn find_actions(&mut self, args: &[Word]) {
         let starts_action = |arg: &Word| arg.is_one_of(&["-exec", "-execdir", "-ok", "-okdir"]);
+        let found = found_by("find", args);
         for rest in args.split(starts_action).skip(1) {
             if let Some(action) = rest.split(|arg| arg.is_one_of(&[";", "+"])).next() {
-                self.action(action);
+                self.action(action, found.as_deref());
             }
         }
     }
@@ -75,13 +78,17 @@ impl Walker<'_> {
     fn fd_action(&mut self, args: &[Word]) {
         let starts_action = |arg: &Word| arg.is_one_of(&["-x", "-X", "--exec", "--exec-batch"]);
         if let Some(action) = args.splitn(2, starts_action).nth(1) {
-            self.action(action);
+            self.action(action, found_by("fd", args).as_deref());
         }
     }
 
     /// Reads a command that a search runs on what it finds.
-    fn action(&mut self, words: &[Word]) {
-        self.deeper(|walker| walker.run(words, &mut Stdin::default()));
+    fn action(&mut self, words: &[Word], found: Option<&[String]>) {
+        if self.scope.is_some() {
+            self.run_fed(words, &Feed::default(), found);
+        } else {
+            self.deeper(|walker| walker.run(words, &mut Stdin::default()));
+        }
     }
 
     /// Reads each argument that has a space in it as a script.
@@ -99,7 +106,15 @@ impl Walker<'_> {
             for word in script {
                 self.report_if_downloaded(word);
             }
-            self.script(&join(script));
+            match shell {
+                "eval" => self.script(&join(script)),
+                "cmd" | "pwsh" | "powershell" => self.windows_script(&join(script)),
+                _ => {
+                    let from_script = args.iter().skip_while(|arg| is_shell_option(arg));
+                    let parameters: Vec<&Word> = from_script.skip(1).collect();
+                    self.child_script(&join(script), &parameters);
+                }
+            }
             return;
         }
         let script_file = args.iter().find(|arg| !is_shell_option(arg));
@@ -110,23 +125,30 @@ impl Walker<'_> {
             if stdin.is_piped {
                 self.reduce_coverage(Coverage::Uncertain);
             }
-            self.script(&stdin.take_text());
+            self.child_script(&stdin.take_text(), &[]);
+        } else if let Some(script) = script_file.and_then(|file| self.saved_file(file)) {
+            self.child_script(&script, &[]);
         }
     }
 
-    fn interpreter(&mut self, args: &[Word], stdin: &mut Stdin) {
+    fn interpreter(&mut self, program: &str, args: &[Word], stdin: &mut Stdin) {
         let is_other_flag = |arg: &&Word| {
-            arg.text.starts_with('-') && arg.text != "-" && !arg.is_one_of(CODE_FLAGS)
+            arg.text.starts_with('-') && arg.text != "-" && !precedes_code(program, arg)
         };
         let mut rest = args.iter().skip_while(is_other_flag);
         match rest.next() {
-            Some(flag) if flag.is_one_of(CODE_FLAGS) => {
+            Some(flag) if precedes_code(program, flag) => {
                 if let Some(code) = rest.next() {
                     self.report_if_downloaded(code);
                     self.code(&code.text);
                 }
             }
-            Some(file) if file.text != "-" => self.report_if_downloaded(file),
+            Some(file) if file.text != "-" => {
+                self.report_if_downloaded(file);
+                if let Some(code) = self.saved_file(file) {
+                    self.code(&code);
+                }
+            }
             _ if stdin.is_downloaded => self.report(Step::RunDownload),
             _ => self.code(&stdin.take_text()),
         }
@@ -138,6 +160,16 @@ impl Walker<'_> {
 fn hands_over_script(args: &[Word]) -> bool {
     args.iter()
         .any(|arg| arg.is_one_of(&["--run", "ssh", "foreach", "rebase"]))
+}
+
+fn precedes_code(interpreter: &str, arg: &Word) -> bool {
+    let is_own_form = match interpreter {
+        "node" | "bun" => arg.is_one_of(&["-p", "-pe", "--print"]),
+        "deno" => arg.text == "eval",
+        "perl" | "ruby" => arg.is_one_of(&["-E", "-le", "-ne", "-pe", "-we", "-lne"]),
+        _ => false,
+    };
+    is_own_form || arg.is_one_of(CODE_FLAGS)
 }
 
 fn is_interpreter(program: &str) -> bool {

@@ -3,9 +3,11 @@
 use std::mem;
 
 use super::download::{downloads, is_downloaded, is_powershell_installer};
+use super::scope::Scope;
 use super::syntax::{Command, Pipe, UNKNOWN, Word, join};
+use super::tracer::{Feed, MAX_EXPANDED_BYTES};
 use super::wrapper::{joins_arguments, program_name, skip_wrappers};
-use super::{Coverage, Step, parse};
+use super::{Coverage, Setting, Source, Step, parse, windows};
 
 /// How many scripts within scripts, as in `sh -c "eval …"`, are followed.
 const MAX_SCRIPT_DEPTH: usize = 12;
@@ -13,23 +15,31 @@ const MAX_SCRIPT_DEPTH: usize = 12;
 const MAX_READINGS: usize = 2 * MAX_SCRIPT_DEPTH;
 
 pub(super) struct Walker<'a> {
-    visit: &'a mut dyn FnMut(Step<'_>),
+    visit: &'a mut dyn FnMut(Step<'_>, Setting<'_>),
+    /// What is known of the shell's state. It is `None` unless this is a trace.
+    pub scope: Option<Scope>,
+    /// How much more text a trace's expansions may make.
+    pub expansion_bytes_left: usize,
+    /// The name and the text of each file that a traced command spelt out.
+    pub saved_files: Vec<(String, String)>,
     depth: usize,
     bytes_left: usize,
     pub coverage: Coverage,
 }
 
 /// What may be flowing into a command's standard input.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Stdin {
     pub is_piped: bool,
     pub is_downloaded: bool,
     /// Text that the command's here-documents, or an earlier command in its pipeline, spelt out.
     pub text: String,
+    /// In a trace, the files that an earlier command in the pipeline lists, if they are known.
+    pub names: Option<Vec<String>>,
 }
 
 impl Stdin {
-    fn add_redirections(&mut self, command: &Command) {
+    pub fn add_redirections(&mut self, command: &Command) {
         self.is_downloaded |= command.files.iter().any(is_downloaded);
         for input in &command.input {
             self.is_downloaded |= is_downloaded(input);
@@ -44,17 +54,41 @@ impl Stdin {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(source_len: usize, visit: &'a mut dyn FnMut(Step<'_>)) -> Self {
+    pub fn new(source_len: usize, scope: Option<Scope>, visit: &'a mut dyn FnMut(Step<'_>, Setting<'_>)) -> Self {
+        let bytes_left = source_len.saturating_mul(MAX_READINGS);
+        // A short script may grow a good deal when its variables are filled in.
+        let allowance = if scope.is_some() { MAX_EXPANDED_BYTES } else { 0 };
         Self {
             visit,
+            scope,
+            expansion_bytes_left: bytes_left.saturating_add(allowance),
+            saved_files: Vec::new(),
             depth: 0,
-            bytes_left: source_len.saturating_mul(MAX_READINGS),
+            bytes_left: bytes_left.saturating_add(allowance),
             coverage: Coverage::Complete,
         }
     }
 
+    pub fn read(mut self, source: Source<'_>) -> Coverage {
+        match source {
+            Source::Script(script) => self.script(script),
+            Source::Argv(argv) => self.argv(argv),
+            Source::Code(code) => self.code(code),
+        }
+        self.coverage
+    }
+
     pub fn report(&mut self, step: Step<'_>) {
-        (self.visit)(step);
+        self.report_with_input(step, "");
+    }
+
+    fn report_with_input(&mut self, step: Step<'_>, input: &str) {
+        let mut setting = Setting { input, ..Setting::default() };
+        if let Some(scope) = &self.scope {
+            setting.folder = scope.folder();
+            setting.site = scope.site;
+        }
+        (self.visit)(step, setting);
     }
 
     /// Reports a download that runs, if `code` is one.
@@ -86,7 +120,12 @@ impl<'a> Walker<'a> {
         };
         self.bytes_left = bytes_left;
         self.deeper(|walker| {
-            let script = parse::script(text);
+            let script = match &walker.scope {
+                Some(scope) if scope.is_windows || windows::is_likely(text) => {
+                    parse::script(&windows::to_posix(text))
+                }
+                _ => parse::script(text),
+            };
             walker.reduce_coverage(script.coverage);
             walker.commands(&script.commands);
         });
@@ -108,7 +147,9 @@ impl<'a> Walker<'a> {
         }
         let mut stdin = Stdin::default();
         let mut has_downloaded = false;
-        for command in commands {
+        let mut outer_scopes = Vec::new();
+        for (index, command) in commands.iter().enumerate() {
+            self.cross_parens(command, &mut outer_scopes);
             match command.pipe {
                 Pipe::None => stdin = Stdin::default(),
                 Pipe::Previous => stdin.is_piped = true,
@@ -117,12 +158,18 @@ impl<'a> Walker<'a> {
                     stdin.is_downloaded = has_downloaded;
                 }
             }
-            stdin.add_redirections(command);
             for word in command.all_words() {
-                self.commands(&word.substitutions);
+                if !word.substitutions.is_empty() {
+                    self.in_subshell(|walker| walker.commands(&word.substitutions));
+                }
             }
-            self.report(Step::Written(command));
-            self.run(&command.words, &mut stdin);
+            if self.scope.is_some() {
+                self.trace(command, commands.get(index + 1), &mut stdin);
+            } else {
+                stdin.add_redirections(command);
+                self.report(Step::Written(command));
+                self.run(&command.words, &mut stdin);
+            }
             stdin.is_downloaded |= downloads(command);
             has_downloaded |= stdin.is_downloaded;
         }
@@ -131,10 +178,28 @@ impl<'a> Walker<'a> {
     /// Reports the program behind the words' wrappers, and then whatever that program runs.
     pub fn run(&mut self, words: &[Word], stdin: &mut Stdin) {
         let mut is_joined = false;
+        let mut outer_scope = None;
+        let mut feed = None;
         let words = skip_wrappers(words, |program, args| {
             is_joined |= joins_arguments(program);
             self.report(Step::Wrapper { program, args });
+            if let Some(scope) = &mut self.scope {
+                outer_scope.get_or_insert_with(|| scope.clone());
+                scope.enter_wrapper(program, args);
+                feed = Feed::of_wrapper(program, args).or(feed.take());
+            }
         });
+        match feed {
+            Some(feed) => self.run_fed(words, &feed, stdin.names.as_deref()),
+            None => self.run_program(words, is_joined, stdin),
+        }
+        // `command cd` and `builtin cd` still count, since `trace` makes a command's own changes.
+        if outer_scope.is_some() {
+            self.scope = outer_scope;
+        }
+    }
+
+    fn run_program(&mut self, words: &[Word], is_joined: bool, stdin: &mut Stdin) {
         let Some((first, args)) = words.split_first() else {
             // `ssh host` with no command runs its input.
             if is_joined {
@@ -151,7 +216,10 @@ impl<'a> Walker<'a> {
             self.reduce_coverage(Coverage::Uncertain);
         }
         self.report_if_downloaded(first);
-        self.report(Step::Run { program, args });
+        self.report_with_input(Step::Run { program, args }, &stdin.text);
+        if first.text.contains('/') && let Some(script) = self.saved_file(first) {
+            self.child_script(&script, &[]);
+        }
         self.follow(program, args, stdin);
     }
 }

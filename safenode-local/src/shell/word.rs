@@ -1,7 +1,7 @@
 //! Reads one word: its quotes, escapes and expansions.
 
 use super::parse::{End, Parser};
-use super::syntax::{UNKNOWN, Word};
+use super::syntax::{Hole, UNKNOWN, Word};
 
 /// The characters that end a word unless they are quoted.
 const WORD_ENDS: &str = " \t\r\n;&|()<>";
@@ -34,9 +34,13 @@ impl Parser<'_> {
                 // `$"…"` reads as `"…"`.
                 '$' if self.next_is('"') => {}
                 '$' | '`' => {
-                    if self.expansion(&mut word, c) == Expansion::Separator {
+                    if self.expansion(&mut word, c, false) == Expansion::Separator {
                         break;
                     }
+                }
+                '~' | '{' | ',' | '}' => {
+                    word.mark(None);
+                    word.text.push(c);
                 }
                 _ => word.text.push(c),
             }
@@ -61,7 +65,7 @@ impl Parser<'_> {
                     self.nested(|parser| parser.double_quoted(word, Some('"')));
                 }
                 '$' | '`' => {
-                    if self.expansion(word, c) == Expansion::Separator {
+                    if self.expansion(word, c, true) == Expansion::Separator {
                         word.text.push(' ');
                     }
                 }
@@ -138,8 +142,9 @@ impl Parser<'_> {
     }
 
     /// Reads what follows `opening`, which is `$` or a backtick.
-    fn expansion(&mut self, word: &mut Word, opening: char) -> Expansion {
+    fn expansion(&mut self, word: &mut Word, opening: char, is_quoted: bool) -> Expansion {
         let mut inside = Word::default();
+        let is_output = opening == '`' || self.next_is('(');
         if opening == '`' {
             self.read_until('`', &mut inside.text, Some(Self::backtick_escape));
             inside.substitutions = self.within(&inside.text, |parser| parser.commands(End::OfText));
@@ -154,10 +159,16 @@ impl Parser<'_> {
                 return Expansion::Text;
             }
         }
+        let first_command = word.substitutions.len();
         word.substitutions.append(&mut inside.substitutions);
         if inside.text == "IFS" {
             return Expansion::Separator;
         }
+        word.mark(Some(Hole {
+            variable: (!is_output).then_some(inside),
+            commands: first_command..word.substitutions.len(),
+            is_quoted,
+        }));
         word.text.push(UNKNOWN);
         Expansion::Text
     }

@@ -108,6 +108,7 @@ const WRAPPERS: &[Wrapper] = &[
             "podman exec",
             "podman run",
             "kubectl exec",
+            "oc exec",
             "compose exec",
             "compose run",
             "docker-compose exec",
@@ -128,6 +129,11 @@ const WRAPPERS: &[Wrapper] = &[
             "--workdir",
             "--network",
             "--namespace",
+            "--container",
+            "--context",
+            "--env-file",
+            "--mount",
+            "--platform",
         ],
         operands: 1,
     },
@@ -140,6 +146,9 @@ const WRAPPERS: &[Wrapper] = &[
             "npm exec",
             "pnpm exec",
             "npx",
+            "bunx",
+            "pnpm dlx",
+            "pdm run",
             "adb shell",
             "conda run",
             "mise exec",
@@ -148,6 +157,12 @@ const WRAPPERS: &[Wrapper] = &[
         flags_with_value: &["-n", "-S"],
         operands: 0,
     },
+];
+
+/// The flags with a value that may come before the subcommand of a container tool.
+const GLOBAL_FLAGS: &[&str] = &[
+    "-n", "--namespace", "--context", "--kubeconfig", "-H", "--host", "-f", "--file", "-p",
+    "--project-name", "--profile", "--env-file",
 ];
 
 impl Wrapper {
@@ -208,7 +223,17 @@ pub(super) fn joins_arguments(wrapper: &str) -> bool {
     )
 }
 
-fn is_assignment(word: &Word) -> bool {
+/// The words from a container tool's subcommand on.
+fn skip_global_flags(mut args: &[Word]) -> &[Word] {
+    while let [flag, rest @ ..] = args && flag.text.starts_with('-') {
+        let value_count = usize::from(flag.is_one_of(GLOBAL_FLAGS));
+        args = rest.get(value_count..).unwrap_or_default();
+    }
+    args
+}
+
+/// Whether the word is like `NAME=value`.
+pub(crate) fn is_assignment(word: &Word) -> bool {
     let Some((name, _value)) = word.text.split_once('=') else {
         return false;
     };
@@ -231,8 +256,15 @@ pub(super) fn skip_wrappers<'a>(
         }
         let program = program_name(&first.text);
         let second = rest.first().map_or("", |word| word.text.as_str());
-        let found = match (program.as_str(), rest) {
-            ("docker", [_, after @ ..]) if second == "compose" => Wrapper::find(second, after),
+        let found = match program.as_str() {
+            "docker" | "podman" | "docker-compose" | "kubectl" | "oc" => {
+                match skip_global_flags(rest) {
+                    [first, after @ ..] if first.text == "compose" => {
+                        Wrapper::find("compose", skip_global_flags(after))
+                    }
+                    from_subcommand => Wrapper::find(&program, from_subcommand),
+                }
+            }
             _ => Wrapper::find(&program, rest),
         };
         let Some((wrapper, args)) = found else {

@@ -21,6 +21,7 @@ pub(super) fn list<'a>(
                 problem = Some(UNREADABLE);
                 return;
             }
+            Step::Code(_) => return,
             Step::Written(_) => {
                 gets_more_words = false;
                 return;

@@ -114,6 +114,7 @@ impl Checker {
                     self.has_unknown_rm_flags = true;
                 }
             }
+            Step::Code(_) => {}
             Step::RunDownload => {
                 self.dangers.insert(Danger::PipedInstaller);
             }
