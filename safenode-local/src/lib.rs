@@ -14,6 +14,7 @@ mod shell;
 mod source;
 mod toml_policy;
 mod tools;
+mod workspace;
 
 pub use file::{Lint, PolicyFile};
 pub use live::LivePolicy;

@@ -1,0 +1,3 @@
+//! Judges a command by what it would destroy.
+
+mod families;
