@@ -25,6 +25,7 @@ pub(crate) use self::syntax::{Command, Direction, Pipe, SOME_NAME, UNKNOWN, Word
 pub(crate) use self::wrapper::is_assignment;
 use self::scope::Scope;
 use self::walker::Walker;
+pub(crate) use self::wrapper::program_name;
 
 /// Something that may hold commands.
 #[derive(Clone, Copy)]

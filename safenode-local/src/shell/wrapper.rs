@@ -206,7 +206,7 @@ impl Wrapper {
 }
 
 /// A program's name without its folder, its `.exe` or its capitals.
-pub(super) fn program_name(word: &str) -> String {
+pub(crate) fn program_name(word: &str) -> String {
     let file_name = word.rsplit(['/', '\\']).next().unwrap_or(word);
     let name = file_name.to_ascii_lowercase();
     match name.strip_suffix(".exe") {

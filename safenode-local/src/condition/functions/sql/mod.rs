@@ -6,6 +6,7 @@
 mod effects;
 mod limits;
 
+use sqlparser::ast::Statement;
 use sqlparser::dialect::{self, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
@@ -47,12 +48,31 @@ impl Dialect {
 /// What one dialect makes of the text.
 struct Reading {
     /// `None` if it does not parse. A database may still run some of it.
-    effects: Option<Effects>,
+    statements: Option<Vec<Statement>>,
     /// How many of its tokens can start a statement, a write or a table's name.
     telling_tokens: usize,
 }
 
 pub(super) fn read(text: &str, dialect: Option<Dialect>) -> Result<Effects, Problem> {
+    let mut all = Effects::default();
+    parse(text, dialect, &mut |statements| {
+        all.add(Effects::of(statements))
+    })?;
+    Ok(all)
+}
+
+/// Shows `visit` the statements as each dialect reads them, and says whether that is all that the
+/// text could do.
+pub(crate) fn visit_sql(text: &str, visit: &mut dyn FnMut(&[Statement])) -> bool {
+    parse(text, None, visit).is_ok()
+}
+
+/// The statements are only lent, since walking or dropping them needs the parser's large stack.
+fn parse(
+    text: &str,
+    dialect: Option<Dialect>,
+    visit: &mut dyn FnMut(&[Statement]),
+) -> Result<(), Problem> {
     if text.contains('\0') {
         return Err(NOT_SQL);
     }
@@ -63,30 +83,37 @@ pub(super) fn read(text: &str, dialect: Option<Dialect>) -> Result<Effects, Prob
     let dialects = dialect
         .as_ref()
         .map_or(&Dialect::ALL[..], std::slice::from_ref);
-    stacker::grow(limits::STACK_BYTES, || read_in_each(text, dialects))
+    stacker::grow(limits::STACK_BYTES, || read_in_each(text, dialects, visit))
 }
 
-fn read_in_each(text: &str, dialects: &[Dialect]) -> Result<Effects, Problem> {
-    let mut all: Option<Effects> = None;
+fn read_in_each(
+    text: &str,
+    dialects: &[Dialect],
+    visit: &mut dyn FnMut(&[Statement]),
+) -> Result<(), Problem> {
+    let mut is_parsed = false;
     let mut most_understood = 0;
     let mut most_not_understood = 0;
     for dialect in dialects {
         let reading = read_as(text, *dialect)?;
-        match reading.effects {
-            Some(effects) => {
-                all.get_or_insert_default().add(effects);
+        match reading.statements {
+            Some(statements) => {
+                visit(&statements);
+                is_parsed = true;
                 most_understood = most_understood.max(reading.telling_tokens);
             }
             None => most_not_understood = most_not_understood.max(reading.telling_tokens),
         }
     }
-    let all = all.ok_or(NOT_SQL)?;
+    if !is_parsed {
+        return Err(NOT_SQL);
+    }
     if most_not_understood > most_understood {
         return Err(Problem::Is(
             "SQL whose quotes or comments end elsewhere in another database",
         ));
     }
-    Ok(all)
+    Ok(())
 }
 
 fn read_as(text: &str, dialect: Dialect) -> Result<Reading, Problem> {
@@ -96,7 +123,7 @@ fn read_as(text: &str, dialect: Dialect) -> Result<Reading, Problem> {
     limits::check(&tokens)?;
     let telling = tokens.iter().filter(|token| is_telling(&token.token));
     let mut reading = Reading {
-        effects: None,
+        statements: None,
         telling_tokens: telling.count(),
     };
     if tokenized.is_ok() {
@@ -108,7 +135,7 @@ fn read_as(text: &str, dialect: Dialect) -> Result<Reading, Problem> {
             && parser.peek_token_ref().token == Token::EOF
             && !statements.is_empty()
         {
-            reading.effects = Some(Effects::of(&statements));
+            reading.statements = Some(statements);
         }
     }
     Ok(reading)
