@@ -1,0 +1,6 @@
+//! Containers.
+
+use super::Entry;
+use crate::workspace::families::{Family, Hazard};
+
+pub(super) static ENTRIES: &[Entry] = &[];

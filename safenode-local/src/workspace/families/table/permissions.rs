@@ -1,0 +1,6 @@
+//! Permissions.
+
+use super::Entry;
+use crate::workspace::families::{Family, Hazard};
+
+pub(super) static ENTRIES: &[Entry] = &[];

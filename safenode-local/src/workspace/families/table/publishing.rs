@@ -1,0 +1,6 @@
+//! Publishing.
+
+use super::Entry;
+use crate::workspace::families::{Family, Hazard};
+
+pub(super) static ENTRIES: &[Entry] = &[];
