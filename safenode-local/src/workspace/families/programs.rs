@@ -93,5 +93,11 @@ pub(super) fn launched(command: &Arguments<'_>) -> Vec<usize> {
     }
     starts.sort_unstable();
     starts.dedup();
+    // In `python -m pytest -k reboot`, all that follows the module is its own.
+    if command.program.starts_with("py")
+        && let Some(flag) = command.words.iter().position(|word| word.text == "-m")
+    {
+        starts.retain(|start| *start <= flag + 1);
+    }
     starts
 }

@@ -1,6 +1,91 @@
-//! Cloud.
+//! The command lines of cloud and hosting providers.
 
 use super::Entry;
 use crate::workspace::families::{Family, Hazard};
 
-pub(super) static ENTRIES: &[Entry] = &[];
+pub(super) static ENTRIES: &[Entry] = &[
+    Entry {
+        hazard: Hazard {
+            family: Family::Cloud,
+            name: "delete-cloud-data",
+            reason: "It deletes objects from remote storage, which has no trash.",
+            safer: "Add `--dryrun` or `--dry-run` and show the user the list, or copy without \
+                    deleting.",
+            is_catastrophic: false,
+        },
+        commands: &[
+            "aws s3 rm|rb !help",
+            "aws s3 sync --delete",
+            "aws s3 mv s3://* --recursive",
+            "gsutil rm|rb",
+            "gsutil rsync -d !-n",
+            "gcloud ... storage rsync --delete-unmatched-destination-objects",
+            "azcopy remove|rm",
+            "azcopy sync --delete-destination !--delete-destination=false",
+            "s3cmd|s4cmd|s5cmd|mc|mcli rm|del|rb",
+            "s3cmd|s5cmd sync --delete|--delete-removed",
+            "mc|mcli mirror --remove",
+            "rclone delete|deletefile|purge|sync|cleanup !-n",
+            "b2 rm|delete-*",
+            "b2 bucket|file delete",
+            "hdfs dfs -rm|-rmr",
+            "hadoop fs -rm|-rmr",
+        ],
+    },
+    Entry {
+        hazard: Hazard {
+            family: Family::Cloud,
+            name: "delete-cloud-resource",
+            reason: "It deletes a resource in a cloud account, usually for good.",
+            safer: "Describe the resource to the user, and let them delete it.",
+            is_catastrophic: false,
+        },
+        commands: &[
+            "aws * delete*|batch-delete-*|terminate-*|purge-*|deregister-*|remove-* !help",
+            "aws * schedule-key-deletion|disable-key|close-account|leave-organization !help",
+            "aws * release-address !help",
+            "az deployment|group ... create --mode=complete",
+            "aws-nuke|cloud-nuke !--version",
+            "gcloud|az|doctl|hcloud|linode-cli|linode|vultr-cli|scw ... <delete> !<read>",
+            "oci|ibmcloud|openstack|civo|exo|upctl|yc|aliyun|databricks ... <delete> !<read>",
+            "fly ... destroy|delete|remove|rm !<read>",
+            "heroku destroy|*:destroy|*:remove|*:delete|domains:clear",
+            "vercel|vc|netlify|railway|render|koyeb|eas remove|rm|delete|down|*:delete",
+            "vercel|vc|railway|render|koyeb|supabase * <delete>",
+            "supabase storage rm",
+            "wrangler ... delete !<read>",
+            "firebase *:delete|*:destroy|hosting:disable",
+            "eb terminate",
+            "cf delete*",
+            "dokku *:destroy",
+            "kamal remove",
+            "remove-az*|remove-s3*|remove-ec2*|remove-rds*",
+            "curl ... <cloud-api> -X|--request=delete",
+            "http|https|xh delete <cloud-api>",
+        ],
+    },
+    Entry {
+        hazard: Hazard {
+            family: Family::Cloud,
+            name: "stop-cloud-service",
+            reason: "It stops a running service, or takes away settings that it needs.",
+            safer: "Show the user the command, and let them choose the time.",
+            is_catastrophic: false,
+        },
+        commands: &[
+            "aws * stop-instances|reboot-instances|stop-db-*|reboot-db-* !help",
+            "aws ecs update-service --desired-count=0",
+            "aws autoscaling --desired-capacity=0",
+            "gcloud ... instances stop|reset|suspend",
+            "gcloud services disable",
+            "gcloud ... billing projects unlink",
+            "az vm|vmss|aks|webapp stop|deallocate",
+            "fly scale count 0",
+            "fly secrets unset",
+            "heroku ps:scale|scale ... *=0",
+            "heroku config:unset|maintenance:on",
+            "netlify env:unset",
+            "supabase secrets unset",
+        ],
+    },
+];

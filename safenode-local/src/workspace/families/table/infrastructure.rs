@@ -17,7 +17,7 @@ pub(super) static ENTRIES: &[Entry] = &[
             "terraform apply --destroy",
             "terraform run-all|run|stack ... destroy",
             "pulumi destroy|down|dn !--preview-only",
-            "cdk destroy",
+            "cdk|alchemy destroy",
             "serverless|sst remove",
             "sam|amplify|copilot|chalice delete",
             "copilot app|env|svc delete",

@@ -76,7 +76,7 @@ pub(super) static LISTS: &[List] = &[
     },
     List {
         name: "read",
-        words: &["list|ls|describe|show|get|help|logs|log|ssh|search|view"],
+        words: &["list|ls|describe|show|get|help"],
     },
     List {
         name: "git-host",
