@@ -58,7 +58,8 @@ pub(super) static LISTS: &[List] = &[
         name: "shared-branch",
         words: &[
             "main|master|trunk|develop|development|dev|staging|stable|prod|production|release",
-            "release/*|*:main|*:master|*:develop|*:production|*:release/*|*heads/main|*heads/master",
+            "release/*|*:main|*:master|*:develop|*:production|*:release/*",
+            "*heads/main|*heads/master",
         ],
     },
     // What `git checkout` is given when it is given a path, and not a branch.
@@ -66,8 +67,8 @@ pub(super) static LISTS: &[List] = &[
         name: "path",
         words: &[
             ".|..|./*|../*|*/|:/*|.*|src|lib|makefile|dockerfile|*.lock|*.json|*.toml|*.yml|*.yaml",
-            "*.rs|*.go|*.py|*.js|*.jsx|*.ts|*.tsx|*.rb|*.java|*.kt|*.c|*.h|*.cpp|*.cs|*.php|*.swift",
-            "*.md|*.txt|*.html|*.css|*.scss|*.vue|*.sh|*.sql|*.xml|*.tf|*.mod|*.sum",
+            "*.rs|*.go|*.py|*.js|*.jsx|*.ts|*.tsx|*.rb|*.java|*.kt|*.c|*.h|*.cpp|*.cs",
+            "*.md|*.txt|*.html|*.css|*.scss|*.vue|*.sh|*.sql|*.xml|*.tf|*.mod|*.sum|*.php|*.swift",
         ],
     },
     List {
