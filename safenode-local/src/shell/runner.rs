@@ -132,6 +132,13 @@ impl Walker<'_> {
     }
 
     fn interpreter(&mut self, program: &str, args: &[Word], stdin: &mut Stdin) {
+        for flag in args.iter().take_while(|arg| arg.text.starts_with('-')) {
+            if let Some(code) = joined_program(program, &flag.text) {
+                self.report_if_downloaded(flag);
+                self.code(code);
+                return;
+            }
+        }
         let is_other_flag = |arg: &&Word| {
             arg.text.starts_with('-') && arg.text != "-" && !precedes_code(program, arg)
         };
@@ -175,6 +182,26 @@ fn precedes_code(interpreter: &str, arg: &Word) -> bool {
 fn is_interpreter(program: &str) -> bool {
     let without_version = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     INTERPRETERS.contains(&without_version)
+}
+
+/// The code or the module that is joined to a flag, as in `-mjson.tool` or `-ne'print'`.
+fn joined_program<'a>(interpreter: &str, flag: &'a str) -> Option<&'a str> {
+    if let Some((name, code)) = flag.split_once('=')
+        && matches!(name, "--eval" | "--print")
+    {
+        return Some(code);
+    }
+    // The letters that take no value, and those that take the program.
+    let (plain, takes_program) = match interpreter.get(..2)? {
+        "py" => ("BEIOSbdqsu", "cm"),
+        "pe" | "ru" => ("0123456789alnpsw", "eE"),
+        "ph" => ("nq", "rR"),
+        _ => ("", "e"),
+    };
+    let group = flag.strip_prefix('-')?;
+    let rest = group.trim_start_matches(|letter| plain.contains(letter));
+    let code = rest.strip_prefix(|letter| takes_program.contains(letter))?;
+    Some(code).filter(|code| !code.is_empty())
 }
 
 /// Roughly what `echo` or `printf` prints.
