@@ -74,7 +74,21 @@ impl Redactor {
     pub fn for_each(
         &self,
         value: &Value,
-        found: impl FnMut(Kind, &Path<'_>),
+        mut found: impl FnMut(Kind, &Path<'_>),
+    ) -> Result<(), TooDeep> {
+        self.for_each_with_text(value, |kind, _, path| found(kind, path))
+    }
+
+    /// [`for_each`](Self::for_each), which also gives the sensitive text itself. That is empty for
+    /// a number and for a stripped field.
+    ///
+    /// # Errors
+    ///
+    /// As for `for_each`.
+    pub fn for_each_with_text(
+        &self,
+        value: &Value,
+        found: impl FnMut(Kind, &str, &Path<'_>),
     ) -> Result<(), TooDeep> {
         let mut finder = Finder {
             config: self.config(),
@@ -89,7 +103,7 @@ struct Finder<'a, F> {
     report: F,
 }
 
-impl<F: FnMut(Kind, &Path<'_>)> Finder<'_, F> {
+impl<F: FnMut(Kind, &str, &Path<'_>)> Finder<'_, F> {
     fn value(
         &mut self,
         value: &Value,
@@ -98,7 +112,7 @@ impl<F: FnMut(Kind, &Path<'_>)> Finder<'_, F> {
         depth: usize,
     ) -> Result<(), TooDeep> {
         if scope == Scope::Stripped {
-            (self.report)(Kind::Stripped, path);
+            (self.report)(Kind::Stripped, "", path);
             return Ok(());
         }
         match value {
@@ -121,7 +135,7 @@ impl<F: FnMut(Kind, &Path<'_>)> Finder<'_, F> {
             Value::String(text) => self.string(text, scope, path),
             Value::Number(number) => {
                 if let Some(kind) = scan_number(self.config, number, scope) {
-                    (self.report)(kind, path);
+                    (self.report)(kind, "", path);
                 }
             }
             Value::Bool(_) | Value::Null => {}
@@ -134,7 +148,7 @@ impl<F: FnMut(Kind, &Path<'_>)> Finder<'_, F> {
             return;
         }
         scan(self.config, text, scope, &mut |span| {
-            (self.report)(span.kind, path);
+            (self.report)(span.kind, text.get(span.range).unwrap_or_default(), path);
         });
     }
 }
