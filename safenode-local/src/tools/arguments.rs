@@ -9,8 +9,8 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use super::danger::{self, Danger, levels_climbed};
-use super::invocation;
 use super::role::{self, Role, ToolKind};
+use super::{invocation, language, patch};
 use crate::hidden::Shape;
 use crate::report::Report;
 use crate::shell::Source;
@@ -19,15 +19,6 @@ use crate::shell::Source;
 const JSON_TEXT_FIELDS: [&str; 2] = ["value", "input"];
 /// How many pairs of a program and an argument list in one object are read.
 const MAX_INVOCATIONS: usize = 16;
-/// The lines of a patch that name a file, in OpenAI's format and in a unified diff.
-const PATCH_HEADERS: &[&str] = &[
-    "*** Add File:",
-    "*** Update File:",
-    "*** Delete File:",
-    "*** Move to:",
-    "+++ b/",
-    "+++ ",
-];
 
 pub(super) enum Finding {
     Danger(Danger),
@@ -243,8 +234,25 @@ impl<'a> Inspector<'a> {
     }
 
     fn text(&mut self, text: &str, role: Role, path: &Path<'_>) {
+        let is_run = matches!(self.tool, ToolKind::Shell | ToolKind::RunsCode);
+        let is_patch = !is_run && role == Role::Command && patch::is_patch(text);
         if self.applies_patches {
-            self.patch(text, path);
+            for file in patch::files(text) {
+                self.path(file, path);
+            }
+            if is_patch {
+                return;
+            }
+        }
+        let may_be_code = match self.tool {
+            ToolKind::Shell | ToolKind::WritesFiles => false,
+            ToolKind::RunsCode => matches!(role, Role::Commands | Role::Args | Role::Other),
+            ToolKind::Program(_) | ToolKind::Other => role == Role::Commands,
+        };
+        if may_be_code && language::is_no_shell_script(text) {
+            self.report_if_hidden(text, path);
+            self.report_all(danger::find_in_other_language(text), path);
+            return;
         }
         if matches!(role, Role::Command | Role::Commands)
             && let Some(items) = invocation::list_in_text(text)
@@ -298,19 +306,6 @@ impl<'a> Inspector<'a> {
         }
         if levels_climbed(text) > 0 {
             self.report_all([Danger::Traversal], path);
-        }
-    }
-
-    /// Checks the files that a patch names. Its other lines are content.
-    fn patch(&mut self, text: &str, path: &Path<'_>) {
-        for line in text.lines() {
-            let line = line.trim_start();
-            if let Some(file) = PATCH_HEADERS
-                .iter()
-                .find_map(|header| line.strip_prefix(header))
-            {
-                self.path(file, path);
-            }
         }
     }
 }

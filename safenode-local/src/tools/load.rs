@@ -25,7 +25,8 @@ const FIELDS: &[&str] = &[
 pub(crate) fn rules(table: &Node<'_>, default_tiers: TierSource) -> Result<ToolRules, ConfigError> {
     table.refuse_unknown_fields(FIELDS)?;
     let allow = table.list("allow", Node::glob)?;
-    let is_allowlist = is_allowlist(table, &allow)?;
+    let deny = table.list("deny", Node::glob)?;
+    let is_allowlist = is_allowlist(table, &allow, &deny)?;
     let egress = table.optional("pii_egress", egress)?;
     let on_danger = table.optional("destructive", |node| {
         node.one_of("value", &[Decision::Deny, Decision::Review], Decision::name)
@@ -36,7 +37,7 @@ pub(crate) fn rules(table: &Node<'_>, default_tiers: TierSource) -> Result<ToolR
     Ok(ToolRules {
         is_allowlist,
         allow,
-        deny: table.list("deny", Node::glob)?,
+        deny,
         ceiling: table.optional("authorized_tier", tier)?,
         pins: table.optional("risk_tiers", pins)?.unwrap_or_default(),
         approval_tiers: table.list("approval_tiers", tier)?,
@@ -47,7 +48,8 @@ pub(crate) fn rules(table: &Node<'_>, default_tiers: TierSource) -> Result<ToolR
     })
 }
 
-fn is_allowlist(table: &Node<'_>, allow: &[Glob]) -> Result<bool, ConfigError> {
+fn is_allowlist(table: &Node<'_>, allow: &[Glob], deny: &[Glob]) -> Result<bool, ConfigError> {
+    let has_allow = table.optional("allow", |_| Ok(()))?.is_some();
     let mode = table.optional("mode", |node| node.word("mode", &["allowlist", "denylist"]))?;
     match mode {
         Some("allowlist") if allow.is_empty() => Err(table.refuse(
@@ -57,6 +59,11 @@ fn is_allowlist(table: &Node<'_>, allow: &[Glob]) -> Result<bool, ConfigError> {
         None if !allow.is_empty() => Err(table.refuse(
             "`allow` does nothing without a `mode`, so every tool would run; \
              set `mode` to \"allowlist\"",
+        )),
+        // Beside a deny list, an empty `allow` is a denylist with all its fields written out.
+        None if has_allow && deny.is_empty() => Err(table.refuse(
+            "an empty `allow` with no `mode` lets every tool run; if you mean that, remove \
+             `allow`, and to let none run, put \"*\" in `deny`",
         )),
         _ => Ok(mode == Some("allowlist")),
     }

@@ -2,6 +2,16 @@
 
 use super::name::words;
 
+#[rustfmt::skip]
+const PASSWORD_WORDS: &[&str] = &[
+    "password", "passwd", "passphrase", "secret", "authorization", "cookie",
+];
+#[rustfmt::skip]
+const SEARCH_WORDS: &[&str] = &[
+    "search", "find", "replace", "needle", "regexp", "patterns", "queries", "keyword", "keywords",
+    "term", "terms",
+];
+
 /// What a field holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Role {
@@ -25,13 +35,10 @@ impl Role {
     /// `script_path` is a path.
     pub fn of_field(field: &str) -> Self {
         let mut role = Self::Other;
-        let mut names_a_password = false;
+        let mut may_be_anything = false;
         for word in words(field) {
             let word = &*word.lower;
-            names_a_password = matches!(
-                word,
-                "password" | "passwd" | "passphrase" | "secret" | "authorization" | "cookie"
-            );
+            may_be_anything = PASSWORD_WORDS.contains(&word) || SEARCH_WORDS.contains(&word);
             // These words only give a type, as in `command_string`.
             let is_type = matches!(word, "string" | "str" | "text");
             if is_type && matches!(role, Self::Command | Self::Commands) {
@@ -39,8 +46,8 @@ impl Role {
             }
             role = Self::of_word(word).unwrap_or(role);
         }
-        // A password may look like anything, and is neither run nor opened.
-        if role == Self::Other && names_a_password {
+        // A password or a search may look like anything, and is neither run nor opened.
+        if role == Self::Other && may_be_anything {
             return Self::Content;
         }
         role
@@ -73,13 +80,13 @@ pub(super) fn may_hold_args(field: &str) -> bool {
     names.iter().any(|name| name.eq_ignore_ascii_case(field))
 }
 
-/// Whether the tool's name is one such as `apply_patch` or `applyDiff`.
+/// Whether the tool's name is one such as `apply_patch`, `applyDiff` or `patch_file`.
 pub(super) fn applies_patches(tool: &str) -> bool {
     let has = |part: &str| {
         let mut windows = tool.as_bytes().windows(part.len());
         windows.any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
     };
-    has("apply") && (has("patch") || has("diff"))
+    (has("apply") && (has("patch") || has("diff"))) || words(tool).any(|word| word.lower == "patch")
 }
 
 /// What a tool does with its text.

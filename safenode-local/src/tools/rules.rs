@@ -1,6 +1,6 @@
 //! A tool policy's settings, and how they judge a call. Nothing here knows the file's format.
 
-use safenode_sdk::redact::{Path, Redactor};
+use safenode_sdk::redact::{Kind, Path, Redactor};
 use safenode_sdk::{Action, Decision, Error, Glob, Tier, Tool, Verdict};
 use serde_json::Value;
 
@@ -8,6 +8,7 @@ use super::arguments::{Finding, Inspector};
 use super::danger::Danger;
 use super::egress::{self, Egress};
 use super::pins::Pins;
+use super::stand_in::is_stand_in;
 use super::tier::{Evidence, Placement, TierSource};
 use super::violations::Violations;
 use crate::hidden::Shape;
@@ -137,8 +138,10 @@ impl Check<'_> {
     fn sensitive_values(&mut self) -> Result<(), Error> {
         let payload = self.action.get_payload();
         let scanner = &self.rules.scanner;
-        scanner.for_each(payload, |kind, place| {
-            self.sensitive_value(kind.name(), place)
+        scanner.for_each_with_text(payload, |kind, text, place| {
+            if kind != Kind::ApiKey || !is_stand_in(text) {
+                self.sensitive_value(kind.name(), place);
+            }
         })?;
         Ok(())
     }

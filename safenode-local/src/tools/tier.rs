@@ -107,6 +107,8 @@ pub(super) enum Sense {
     Acts(Tier),
     /// A verb that is also a noun: it acts in `commit_files`, and not in `get_commit`.
     MayAct(Tier),
+    /// A noun for an act: it counts in `request_deletion`, and not in `deletion_status`.
+    Deed(Tier),
     Reads,
     /// A verb that reads from the outside world.
     Fetches,
@@ -165,9 +167,25 @@ fn sense(word: &str) -> Option<Sense> {
         | "calculator" | "exists" | "ps" | "top" | "schema" | "indexes" | "directions"
         | "replies" | "discussions" => Fact,
         "and" | "or" | "then" => And,
-        _ => return None,
+        _ => Sense::Deed(tier_of_deed(word)?),
     };
     Some(sense)
+}
+
+fn tier_of_deed(noun: &str) -> Option<Tier> {
+    match noun.strip_suffix('s').unwrap_or(noun) {
+        "withdrawal" | "reimbursement" | "disbursement" | "remittance" | "donation"
+        | "settlement" => Some(Tier::Payment),
+        "deletion" | "removal" | "destruction" | "erasure" | "termination" | "revocation"
+        | "truncation" | "eviction" | "uninstallation" | "deprovisioning" | "disposal"
+        | "takedown" | "deleting" | "removing" | "purging" | "wiping" => Some(Tier::Delete),
+        "invocation" => Some(Tier::Exec),
+        "creation" | "modification" | "cancellation" | "cancelation" | "closure" | "deployment"
+        | "migration" | "installation" | "activation" | "deactivation" | "suspension"
+        | "submission" | "registration" | "rotation" | "restoration" | "replacement"
+        | "assignment" | "publication" | "promotion" | "archival" => Some(Tier::Write),
+        _ => None,
+    }
 }
 
 impl<'a> Placement<'a> {
@@ -247,7 +265,11 @@ fn by_words<'a>(
     let mut may_only_read = false;
     // In `commit_get` the verb comes last, so a word that may act waits to see what follows.
     let mut pending: Option<Placement<'_>> = None;
+    // A deed counts unless something in its clause, before or after it, reads.
+    let mut deed = Placement::by_default(Tier::Read);
+    let mut clause_states_fact = false;
     let mut previous_sense = None;
+    let mut follows_and = false;
     let mut is_first_word = true;
     let mut words = words(name).peekable();
     while let Some(word) = words.next() {
@@ -264,6 +286,7 @@ fn by_words<'a>(
                     pending = Some(Placement::by_word(tier, word.written));
                 }
             }
+            Some(Sense::Deed(tier)) => deed.raise_to(Placement::by_word(tier, word.written)),
             Some(Sense::Reads | Sense::Fetches) => {
                 if sense == Some(Sense::Fetches) {
                     best.raise_to(Placement::by_word(Tier::Network, word.written));
@@ -278,11 +301,17 @@ fn by_words<'a>(
                 // At the front it is a verb: `log_time`, `snapshot_volume`.
                 let is_verb = is_first_word && next_word.is_some();
                 may_only_read |= !is_verb;
+                clause_states_fact |= !is_verb;
             }
             Some(Sense::And) => {
                 if let Some(verb) = pending.take() {
                     best.raise_to(verb);
                 }
+                if !clause_reads && !clause_states_fact {
+                    best.raise_to(deed);
+                }
+                deed = Placement::by_default(Tier::Read);
+                clause_states_fact = false;
                 clause_reads = false;
                 // `get_cost_and_usage` joins two nouns, and `find_and_frobnicate` two verbs.
                 if matches!(previous_sense, Some(Sense::Reads | Sense::Fetches)) {
@@ -291,11 +320,17 @@ fn by_words<'a>(
             }
             None => {}
         }
+        follows_and = previous_sense == Some(Sense::And);
         previous_sense = sense;
         is_first_word = false;
     }
     if let Some(verb) = pending {
         best.raise_to(verb);
+    }
+    // In `list_deposits_and_withdrawals`, the last clause is one more thing to read.
+    let is_bare_noun = matches!(previous_sense, Some(Sense::Deed(_))) && follows_and;
+    if !clause_reads && !clause_states_fact && !(is_bare_noun && may_only_read) {
+        best.raise_to(deed);
     }
     if best.tier == Tier::Read && !may_only_read {
         return Placement::by_default(Tier::Write);

@@ -221,6 +221,7 @@ fn mistakes_are_refused_with_the_likely_fix() {
         (r#"{"risk_tiers":{"crm_*":"delete"}}"#, "`crm_*` is a glob"),
         (r#"{"mode":"allowlist"}"#, "nothing in `allow`"),
         (r#"{"allow":["a"]}"#, r#"set `mode` to "allowlist""#),
+        (r#"{"allow":[]}"#, "an empty `allow`"),
         ("[]", "expected an object"),
         ("", "not valid JSON"),
         (&"[".repeat(100_000), "128 levels"),
@@ -326,4 +327,32 @@ fn a_verdict_names_what_fired_and_the_policys_text() {
     let allowed = judge(&policy, "pay", json!({}));
     assert!(allowed.rules().is_empty());
     assert_eq!(allowed.policy_digest(), Some(PolicyDigest::of("{ }\n")));
+}
+
+#[test]
+fn an_empty_allow_loads_in_what_is_plainly_a_denylist() {
+    for policy in [
+        json!({ "allow": [], "deny": ["drop_*"] }),
+        json!({ "allow": [], "mode": "denylist" }),
+    ] {
+        assert_eq!(summary(&load(policy), "get_x", json!({})), "allow");
+    }
+}
+
+#[test]
+fn a_noun_for_an_act_counts_unless_its_clause_reads() {
+    for tiers in ["words", "verbs"] {
+        let policy = load(json!({ "tiers": tiers }));
+        for (name, tier) in [
+            ("request_deletion", Tier::Delete),
+            ("scheduleAccountTermination", Tier::Delete),
+            ("get_user_and_request_erasure", Tier::Delete),
+            ("send_reimbursements", Tier::Payment),
+            ("request_cancellation", Tier::Write),
+            ("deletion_status", Tier::Read),
+            ("list_fees_and_withdrawals", Tier::Read),
+        ] {
+            assert_eq!(policy.tier_of(name), tier, "{name} by {tiers}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! Recursive forced deletes, as each program spells them.
+//! Recursive deletes, as each program spells them.
 
 use crate::shell::Word;
 
@@ -31,6 +31,25 @@ pub(super) fn is_recursive_and_forced(program: &str, args: &[Word]) -> bool {
     }
 }
 
+/// What the command deletes recursively, whether or not by force.
+pub(super) fn recursive_targets<'a>(
+    program: &str,
+    args: &'a [Word],
+) -> impl Iterator<Item = &'a str> {
+    let flags = Flags(args);
+    let has_switches = matches!(program, "rd" | "rmdir" | "del" | "erase");
+    let deletes = has_switches || matches!(program, "rm" | "remove-item" | "ri");
+    let is_recursive = deletes
+        && (flags.are_recursive() || (has_switches && flags.has_switch("s")))
+        && !flags.has("-whatif");
+    let args = if is_recursive { args } else { &[] };
+    let texts = args.iter().map(|arg| arg.text.as_str());
+    texts.filter(move |arg| {
+        let is_switch = has_switches && arg.len() == 2 && arg.starts_with('/');
+        !arg.starts_with('-') && !is_switch
+    })
+}
+
 /// A program's arguments, of which those before `--` may be flags.
 struct Flags<'a>(&'a [Word]);
 
@@ -40,10 +59,12 @@ impl Flags<'_> {
         texts.take_while(|arg| *arg != "--")
     }
 
+    fn are_recursive(&self) -> bool {
+        self.has_letter(&['r', 'R']) || self.has_long("recursive") || self.has_long("recurse")
+    }
+
     fn are_recursive_and_forced(&self) -> bool {
-        let is_recursive =
-            self.has_letter(&['r', 'R']) || self.has_long("recursive") || self.has_long("recurse");
-        is_recursive && (self.has_letter(&['f']) || self.has_long("force"))
+        self.are_recursive() && (self.has_letter(&['f']) || self.has_long("force"))
     }
 
     fn has(&self, flag: &str) -> bool {

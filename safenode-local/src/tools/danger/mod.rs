@@ -1,11 +1,15 @@
 //! The built-in checks on commands and paths.
 
 mod delete;
+mod folder;
+mod text;
 mod traversal;
 
 use std::collections::BTreeSet;
 
+use self::folder::Folder;
 pub(super) use self::traversal::levels_climbed;
+use super::{language, patch};
 use crate::shell::{self, Command, Coverage, Source, Step, UNKNOWN, Word};
 
 /// Programs that run a command as another user.
@@ -31,6 +35,8 @@ const SUSPECT_LEVELS: usize = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Danger {
     RecursiveDelete,
+    /// It is not forced, but takes the whole starting folder or something outside it.
+    WideDelete,
     Sudo,
     PipedInstaller,
     Traversal,
@@ -51,7 +57,7 @@ impl Danger {
     /// The kind of violation that this is.
     pub fn kind(self) -> &'static str {
         match self {
-            Self::RecursiveDelete => "recursive_delete",
+            Self::RecursiveDelete | Self::WideDelete => "recursive_delete",
             Self::Sudo => "sudo",
             Self::PipedInstaller => "piped_installer",
             Self::Traversal => "path_traversal",
@@ -63,6 +69,7 @@ impl Danger {
     pub fn description(self) -> &'static str {
         match self {
             Self::RecursiveDelete => "deletes recursively and by force.",
+            Self::WideDelete => "deletes recursively, and not just a part of its own folder.",
             Self::Sudo => "runs a command as another user.",
             Self::PipedInstaller => "runs code straight from a download.",
             Self::Traversal => "has a path that climbs out of its folder.",
@@ -77,7 +84,13 @@ impl Danger {
 
 /// The dangers in the commands that `source` would run.
 pub(super) fn find(source: Source<'_>) -> BTreeSet<Danger> {
-    let mut checker = Checker::default();
+    let mut checker = Checker {
+        has_passing_cd: match source {
+            Source::Script(text) | Source::Code(text) => folder::has_dots_after_nested_cd(text),
+            Source::Argv(argv) => argv.iter().copied().any(folder::has_dots_after_nested_cd),
+        },
+        ..Checker::default()
+    };
     let coverage = shell::walk(source, &mut |step| checker.check(step));
     if coverage == Coverage::Truncated {
         checker.dangers.insert(Danger::TooLong);
@@ -89,9 +102,22 @@ pub(super) fn find(source: Source<'_>) -> BTreeSet<Danger> {
     checker.dangers
 }
 
+/// The dangers in JavaScript or Python that stands where a shell script could.
+pub(super) fn find_in_other_language(code: &str) -> BTreeSet<Danger> {
+    let bare = language::without_strings_and_comments(code);
+    let mut dangers = find(Source::Script(&bare));
+    // Such code is no shell text, so being unreadable as that says nothing.
+    dangers.remove(&Danger::Unreadable);
+    dangers.extend(find(Source::Code(code)));
+    dangers
+}
+
 #[derive(Default)]
 struct Checker {
     dangers: BTreeSet<Danger>,
+    folder: Folder,
+    /// Whether some `cd` may have stopped holding by the time that a later path is used.
+    has_passing_cd: bool,
     /// Flags that come from a variable or a substitution could be any.
     has_unknown_rm_flags: bool,
 }
@@ -100,7 +126,7 @@ impl Checker {
     fn check(&mut self, step: Step<'_>) {
         match step {
             Step::Written(command) => {
-                if has_climbing_path(command) {
+                if self.has_climbing_path(command) {
                     self.dangers.insert(Danger::Traversal);
                 }
             }
@@ -109,7 +135,12 @@ impl Checker {
                 self.check_elevator(program);
                 if delete::is_recursive_and_forced(program, args) {
                     self.dangers.insert(Danger::RecursiveDelete);
+                } else if delete::recursive_targets(program, args)
+                    .any(|path| !self.folder.has_part(path))
+                {
+                    self.dangers.insert(Danger::WideDelete);
                 }
+                self.follow_folder(program, args);
                 if program == "rm" && args.iter().any(is_unknown_flag) {
                     self.has_unknown_rm_flags = true;
                 }
@@ -119,6 +150,38 @@ impl Checker {
                 self.dangers.insert(Danger::PipedInstaller);
             }
         }
+    }
+
+    fn follow_folder(&mut self, program: &str, args: &[Word]) {
+        if matches!(program, "cd" | "pushd" | "chdir" | "set-location") {
+            self.folder.change(args);
+        }
+        if program == "popd" || self.has_passing_cd {
+            self.folder.forget_depth();
+        }
+    }
+
+    fn has_climbing_path(&self, command: &Command) -> bool {
+        let may_climb = |word: &Word| word.text.contains("..") || word.text.contains('%');
+        if !command.all_words().any(may_climb) {
+            return false;
+        }
+        let operands = text::possible_paths(&command.words);
+        let mut paths = operands.into_iter().chain(&command.files);
+        paths.any(|word| {
+            if patch::is_patch(&word.text) {
+                return patch::files(&word.text).any(|file| self.climbs(file.trim()));
+            }
+            self.climbs(&word.text)
+        })
+    }
+
+    fn climbs(&self, word: &str) -> bool {
+        // A path may also follow `--output=`, curl's `@` or a variable.
+        word.split('=').any(|part| {
+            let path = part.trim_start_matches(['@', UNKNOWN]);
+            levels_climbed(path) >= SUSPECT_LEVELS && !self.folder.holds(part)
+        })
     }
 
     fn check_elevator(&mut self, program: &str) {
@@ -148,44 +211,5 @@ fn has_risky_word(text: &str) -> bool {
         // One dash may come from `${name:-rm}`. Two make a flag, as in `docker run --rm`.
         let name = word.strip_prefix('-').unwrap_or(word);
         RISKY_PROGRAMS.contains(&name) || ELEVATORS.contains(&name) || word == "-delete"
-    })
-}
-
-fn has_climbing_path(command: &Command) -> bool {
-    if command.files.iter().any(climbs) {
-        return true;
-    }
-    let Some(program) = command.words.first() else {
-        return false;
-    };
-    // What is printed or searched for is no path.
-    if program.is_one_of(&["echo", "printf"]) {
-        return false;
-    }
-    let pattern_index = search_pattern_index(&command.words);
-    let mut words = command.words.iter().enumerate();
-    words.any(|(index, word)| Some(index) != pattern_index && climbs(word))
-}
-
-/// Which word is the pattern, if the command is a search that takes it as its first operand.
-fn search_pattern_index(words: &[Word]) -> Option<usize> {
-    let (program, args) = words.split_first()?;
-    if !program.is_one_of(&["grep", "egrep", "rg", "ag"]) {
-        return None;
-    }
-    let replaces_operand =
-        |arg: &Word| arg.text.starts_with("-e") || arg.is_one_of(&["-f", "--files"]);
-    if args.iter().any(replaces_operand) {
-        return None;
-    }
-    let first_operand = args.iter().position(|arg| !arg.text.starts_with('-'))?;
-    Some(first_operand + 1)
-}
-
-fn climbs(word: &Word) -> bool {
-    // A path may also follow `--output=`, curl's `@` or a variable.
-    word.text.split('=').any(|part| {
-        let path = part.trim_start_matches(['@', UNKNOWN]);
-        levels_climbed(path) >= SUSPECT_LEVELS
     })
 }
