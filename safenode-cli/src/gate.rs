@@ -1,10 +1,12 @@
 //! The options that every gating command shares, and the gate that they describe.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
+use safenode_local::LivePolicy;
 use safenode_sdk::approvals::Queue;
 use safenode_sdk::{
     Action, Client, ClientBuilder, Error, Gate, GateBuilder, PayloadMode, Policy, Service, Verdict,
@@ -65,6 +67,13 @@ pub struct GateArgs {
     /// A policy file. On its own, nothing is sent anywhere; with --service, it goes first
     #[arg(long, value_name = "FILE")]
     policy: Vec<PathBuf>,
+    /// The folder in which a policy's [workspace] lets the agent write and delete [default: the
+    /// host's project folder, or the call's working folder]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// The command's other file, which an agent needs a person to change.
+    #[arg(skip)]
+    own_file: OnceLock<PathBuf>,
     /// The policy service to ask [default: safenode, unless --policy is given]. Its key comes from
     /// the environment
     #[arg(long, ignore_case = true)]
@@ -180,6 +189,11 @@ impl GateArgs {
         Ok(gate.build())
     }
 
+    /// Counts the command's own file among the gate's, for a gate that is built after this.
+    pub fn protect(&self, file: &Path) {
+        self.own_file.get_or_init(|| file.to_owned());
+    }
+
     /// The gate for a command whose standard output is read by a program.
     pub fn build_for_protocol(&self, loading: Loading) -> Result<Gate> {
         self.log.refuse_standard_output()?;
@@ -196,7 +210,7 @@ impl GateArgs {
     fn chain(&self, loading: Loading) -> Result<GateBuilder> {
         let mut files = Vec::new();
         for path in &self.policy {
-            files.push(policies::load(path, loading)?);
+            files.push(self.with_surroundings(policies::load(path, loading)?));
         }
         let mut gate = if self.service.is_none()
             && let Some(last) = files.pop()
@@ -215,6 +229,22 @@ impl GateArgs {
             gate = gate.first(file);
         }
         Ok(gate)
+    }
+
+    /// Tells a policy where the workspace is, and which files are the gate's own.
+    fn with_surroundings(&self, mut policy: LivePolicy) -> LivePolicy {
+        if let Some(folder) = &self.workspace {
+            policy = policy.in_workspace(folder);
+        }
+        let mut files = self.policy.clone();
+        files.extend(self.own_file.get().cloned());
+        files.extend(self.store.files());
+        files.extend(self.log.file().map(Path::to_owned));
+        files.extend(std::env::current_exe());
+        for file in files {
+            policy = policy.protecting(file);
+        }
+        policy
     }
 
     fn service(&self, purpose: Purpose) -> Result<GateBuilder> {
@@ -265,6 +295,11 @@ impl GateArgs {
     }
 
     fn with_context(&self, mut gate: GateBuilder) -> Result<GateBuilder> {
+        if let Some(folder) = &self.workspace {
+            let folder = std::path::absolute(folder).context("--workspace")?;
+            let folder = folder.to_str().context("--workspace is not UTF-8 text")?;
+            gate = gate.context("workspace", folder);
+        }
         for text in &self.context {
             let context = json::parse(text.as_bytes()).context("--context is not valid JSON")?;
             let Value::Object(context) = context else {

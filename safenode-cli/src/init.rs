@@ -26,6 +26,8 @@ pub struct Args {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Preset {
+    /// For a coding agent, with a shell and file tools
+    Coding,
     /// For an agent that answers customers, with refunds, mail and SQL
     Support,
 }
@@ -45,8 +47,12 @@ struct Seen {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    if let Some(Preset::Support) = args.preset {
-        io::stdout().write_all(include_bytes!("presets/support.toml"))?;
+    if let Some(preset) = args.preset {
+        let text = match preset {
+            Preset::Coding => include_str!("presets/coding.toml"),
+            Preset::Support => include_str!("presets/support.toml"),
+        };
+        io::stdout().write_all(text.as_bytes())?;
         return Ok(0);
     }
     let policy = match &args.from {

@@ -32,6 +32,11 @@ pub struct LogOptions {
 }
 
 impl LogOptions {
+    /// The log's file, unless it is a stream that everyone writes to, such as `/dev/stderr`.
+    pub fn file(&self) -> Option<&Path> {
+        self.log.as_deref().filter(|path| !path.starts_with("/dev"))
+    }
+
     /// Fails if the log is standard output, where its records would spoil the command's answers.
     pub fn refuse_standard_output(&self) -> Result<()> {
         if self.log.as_deref().is_some_and(is_standard_output) {

@@ -102,6 +102,9 @@ struct Secret<'a> {
 pub fn run(args: &Args) -> Result<u8> {
     let callers = secrets("--caller", &args.listener.caller)?;
     let server = args.server(&callers)?;
+    if let Some(file) = &args.pin {
+        args.gate.protect(file);
+    }
     let gate = args.gate.build_for_protocol(Loading::Live)?;
     let gateway = args.gateway(&gate, &server)?;
 

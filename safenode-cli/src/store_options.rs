@@ -1,7 +1,7 @@
 //! The option that says where limits and run history are kept.
 
 use std::env::VarError;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use safenode_store::{AnyStore, SqliteStore};
@@ -56,10 +56,33 @@ impl StoreOptions {
         if let Some(store) = self.named()? {
             return Ok(Some(store));
         }
-        let Some(folder) = dirs::state_dir().or_else(dirs::data_local_dir) else {
+        let Some(file) = default_file() else {
             return Ok(None);
         };
-        let store = SqliteStore::new(folder.join("safenode").join("store.db"))?;
-        Ok(Some(AnyStore::Sqlite(store)))
+        Ok(Some(AnyStore::Sqlite(SqliteStore::new(file)?)))
     }
+
+    /// The files that the store is kept in, if it is SQLite.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let file = match self.store.clone().or(std::env::var(STORE_VARIABLE).ok()) {
+            Some(place) if place.trim() == "memory" || place.contains("://") => None,
+            Some(place) => Some(PathBuf::from(place.trim())),
+            None => default_file(),
+        };
+        let Some(file) = file else {
+            return Vec::new();
+        };
+        let mut files = Vec::new();
+        for suffix in ["", "-wal", "-shm", "-journal"] {
+            let mut name = file.clone().into_os_string();
+            name.push(suffix);
+            files.push(name.into());
+        }
+        files
+    }
+}
+
+fn default_file() -> Option<PathBuf> {
+    let folder = dirs::state_dir().or_else(dirs::data_local_dir)?;
+    Some(folder.join("safenode").join("store.db"))
 }

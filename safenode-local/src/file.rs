@@ -48,7 +48,8 @@ impl PolicyFile {
     pub(crate) fn from_file(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
         let extension = path.extension().unwrap_or_default();
         if extension.eq_ignore_ascii_case("toml") {
-            return TomlPolicy::from_file(&path.to_string_lossy(), bytes).map(Self::Toml);
+            let policy = TomlPolicy::from_file(&path.to_string_lossy(), bytes)?;
+            return Ok(Self::Toml(policy.protecting(path)));
         }
         Self::from_json(bytes).map_err(|error| match TomlPolicy::from_toml(bytes) {
             Ok(_) => in_file(path, "this is TOML, so its name must end in .toml"),

@@ -21,3 +21,4 @@ pub use live::LivePolicy;
 pub use rules::RulePolicy;
 pub use toml_policy::{Limit, Rule, TestReport, TestResult, TomlPolicy, TomlPolicyBuilder};
 pub use tools::{ToolPolicy, ToolPolicyBuilder};
+pub use workspace::{Family, Workspace};

@@ -7,8 +7,8 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use safenode_sdk::{Action, ConfigError, Error, Policy, Results, Verdict};
 
-use crate::PolicyFile;
 use crate::file::{self, in_file};
+use crate::{PolicyFile, TomlPolicy};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How many readings in a row must agree. The first half of a file may well load, without its last
@@ -72,6 +72,26 @@ impl LivePolicy {
         Ok(policy)
     }
 
+    /// [`TomlPolicy::in_workspace`], for this policy and each edit of it.
+    #[must_use]
+    pub fn in_workspace(self, folder: impl AsRef<Path>) -> Self {
+        self.change(|policy| policy.in_workspace(&folder))
+    }
+
+    /// [`TomlPolicy::protecting`], for this policy and each edit of it.
+    #[must_use]
+    pub fn protecting(self, file: impl AsRef<Path>) -> Self {
+        self.change(|policy| policy.protecting(&file))
+    }
+
+    fn change(self, change: impl Fn(TomlPolicy) -> TomlPolicy) -> Self {
+        self.0.rcu(|current| match &**current {
+            PolicyFile::Toml(policy) => Arc::new(change(policy.clone()).into()),
+            _ => Arc::clone(current),
+        });
+        self
+    }
+
     /// The policy that is in force.
     pub fn current(&self) -> Arc<PolicyFile> {
         self.0.load_full()
@@ -119,7 +139,12 @@ impl Watcher {
                 return;
             };
             match self.poll() {
-                Some(Ok(edited)) => {
+                Some(Ok(mut edited)) => {
+                    if let PolicyFile::Toml(edited) = &mut edited
+                        && let PolicyFile::Toml(earlier) = &**policy.load()
+                    {
+                        edited.surroundings = Arc::clone(&earlier.surroundings);
+                    }
                     let edited = Arc::new(edited);
                     policy.store(Arc::clone(&edited));
                     on_edit(Ok(&edited));

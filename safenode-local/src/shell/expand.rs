@@ -134,10 +134,16 @@ impl<'a> Expander<'a> {
             let commands = commands.get(hole.commands.clone()).unwrap_or_default();
             let values = match &hole.variable {
                 Some(inside) => vec![self.variable(inside, commands, rest, &mut current)],
-                None => self.output(commands).unwrap_or_else(|| vec![UNKNOWN.into()]),
+                None => self
+                    .output(commands)
+                    .unwrap_or_else(|| vec![UNKNOWN.into()]),
             };
             // Each line of a listing is a word, with whatever came before the listing.
-            let prefix = if values.len() > 1 { current.text.clone() } else { String::new() };
+            let prefix = if values.len() > 1 {
+                current.text.clone()
+            } else {
+                String::new()
+            };
             for (index, value) in values.iter().enumerate() {
                 if !self.spend(prefix.len() + value.len()) {
                     return words;
@@ -177,7 +183,13 @@ impl<'a> Expander<'a> {
     }
 
     /// The value of `${inside}`. `word` is told if the variable is unknown.
-    fn variable(&mut self, inside: &Word, commands: &[Command], after: &[Token<'_>], word: &mut Word) -> String {
+    fn variable(
+        &mut self,
+        inside: &Word,
+        commands: &[Command],
+        after: &[Token<'_>],
+        word: &mut Word,
+    ) -> String {
         let filled = self.fill(&tokens(inside), commands, false);
         let text = filled.first().map_or("", |word| word.text.as_str());
         if matches!(text, "$" | "!" | "?") || text.starts_with('#') {
@@ -185,7 +197,9 @@ impl<'a> Expander<'a> {
         }
         let name_len = text.find(|c: char| !c.is_ascii_alphanumeric() && !"_@".contains(c));
         let (name, operation) = text.split_at(name_len.unwrap_or(text.len()));
-        let operation = operation.trim_start_matches("[@]").trim_start_matches("[*]");
+        let operation = operation
+            .trim_start_matches("[@]")
+            .trim_start_matches("[*]");
         let operator = operation.trim_start_matches(':');
         if operator.starts_with('+') {
             return SOME_NAME.into();
@@ -198,7 +212,9 @@ impl<'a> Expander<'a> {
             None => {
                 word.unknown_variables.push(name.to_owned());
                 match default {
-                    Some(default) if let Some(rest) = default.strip_prefix('~') => self.home(&[]) + rest,
+                    Some(default) if let Some(rest) = default.strip_prefix('~') => {
+                        self.home(&[]) + rest
+                    }
                     Some(default) if !default.is_empty() => default.to_owned(),
                     _ => self.usual_value(name, after),
                 }
@@ -209,12 +225,17 @@ impl<'a> Expander<'a> {
     /// What a variable that the script does not set is taken to hold.
     fn usual_value(&self, name: &str, after: &[Token<'_>]) -> String {
         // If the variable is not set, `$TMPDIR/*` is `/*`.
-        let is_all = matches!(after, [Token::Plain('/')] | [Token::Plain('/'), Token::Plain('*')]);
+        let is_all = matches!(
+            after,
+            [Token::Plain('/')] | [Token::Plain('/'), Token::Plain('*')]
+        );
         match name {
             "TMPDIR" | "TEMP" | "TMP" if !is_all && (name == "TMPDIR" || self.scope.is_windows) => {
                 self.scope.temp().to_owned()
             }
-            "USER" | "LOGNAME" | "USERNAME" | "UID" | "RANDOM" | "PPID" | "BASHPID" => SOME_NAME.into(),
+            "USER" | "LOGNAME" | "USERNAME" | "UID" | "RANDOM" | "PPID" | "BASHPID" => {
+                SOME_NAME.into()
+            }
             _ => UNKNOWN.into(),
         }
     }
@@ -276,9 +297,14 @@ fn first_braces<'a>(tokens: &[Token<'a>]) -> Option<Vec<Vec<Token<'a>>>> {
                 let after = tokens.get(index + 1..)?;
                 if inside.iter().any(is_comma) {
                     let choices = inside.split(is_comma);
-                    return Some(choices.map(|choice| [before, choice, after].concat()).collect());
+                    return Some(
+                        choices
+                            .map(|choice| [before, choice, after].concat())
+                            .collect(),
+                    );
                 }
-                let is_dots = |pair: &[Token<'_>]| matches!(pair, [Token::Plain('.'), Token::Plain('.')]);
+                let is_dots =
+                    |pair: &[Token<'_>]| matches!(pair, [Token::Plain('.'), Token::Plain('.')]);
                 if inside.windows(2).any(is_dots) {
                     return Some(vec![[before, &[Token::Plain(SOME_NAME)], after].concat()]);
                 }
@@ -307,12 +333,12 @@ fn edited(value: &str, operation: &str) -> String {
         "%/*" => Some(parent(value)),
         "%.*" => Some(value.rsplit_once('.').map_or(value, |(stem, _)| stem)),
         _ if operation.contains(['*', '?', '[']) => None,
-        _ if let Some(end) = operation.strip_prefix('%') => {
-            value.strip_suffix(end.trim_start_matches('%')).or(Some(value))
-        }
-        _ if let Some(start) = operation.strip_prefix('#') => {
-            value.strip_prefix(start.trim_start_matches('#')).or(Some(value))
-        }
+        _ if let Some(end) = operation.strip_prefix('%') => value
+            .strip_suffix(end.trim_start_matches('%'))
+            .or(Some(value)),
+        _ if let Some(start) = operation.strip_prefix('#') => value
+            .strip_prefix(start.trim_start_matches('#'))
+            .or(Some(value)),
         _ => None,
     };
     match result {

@@ -19,12 +19,12 @@ mod windows;
 mod word;
 mod wrapper;
 
+use self::scope::Scope;
 pub(crate) use self::scope::{Site, Start, join_path};
 pub(crate) use self::search::found_by;
 pub(crate) use self::syntax::{Command, Direction, Pipe, SOME_NAME, UNKNOWN, Word};
-pub(crate) use self::wrapper::is_assignment;
-use self::scope::Scope;
 use self::walker::Walker;
+pub(crate) use self::wrapper::is_assignment;
 pub(crate) use self::wrapper::program_name;
 
 /// Something that may hold commands.

@@ -6,7 +6,11 @@ use super::syntax::{Command, SOME_NAME, Word};
 use super::wrapper::{program_name, skip_wrappers};
 
 /// The lines that an expanded command prints, if they can be told. A line may have wildcards.
-pub(super) fn printed_by(command: &Command, scope: &Scope, piped: Option<Vec<String>>) -> Option<Vec<String>> {
+pub(super) fn printed_by(
+    command: &Command,
+    scope: &Scope,
+    piped: Option<Vec<String>>,
+) -> Option<Vec<String>> {
     if let [lookup, .., name] = command.words.as_slice()
         && lookup.is_one_of(&["which", "command"])
         && (lookup.text == "which" || command.words.iter().any(|word| word.text == "-v"))
@@ -29,12 +33,17 @@ pub(super) fn printed_by(command: &Command, scope: &Scope, piped: Option<Vec<Str
         ("dirname", [path]) => parent(path).to_owned(),
         ("basename", [_, ..]) => SOME_NAME.into(),
         ("realpath" | "readlink", [path]) => join_path(scope.folder(), path),
-        ("date" | "uuidgen" | "whoami" | "hostname" | "seq" | "id" | "uname", _) => SOME_NAME.into(),
+        ("date" | "uuidgen" | "whoami" | "hostname" | "seq" | "id" | "uname", _) => {
+            SOME_NAME.into()
+        }
         ("echo", _) => return Some(operands.into_iter().map(String::from).collect()),
         ("cat", []) if let [input] = command.input.as_slice() => input.text.trim_end().to_owned(),
         ("git", ["rev-parse"]) if has(&["--show-toplevel"]) => {
             let project = scope.project.as_deref()?;
-            scope.folder().starts_with(project).then(|| project.to_owned())?
+            scope
+                .folder()
+                .starts_with(project)
+                .then(|| project.to_owned())?
         }
         ("sort" | "uniq" | "tee" | "tr" | "tac" | "cat", _) if piped.is_some() => return piped,
         ("grep" | "egrep" | "head" | "tail" | "where-object", _) if piped.is_some() => {
@@ -62,9 +71,13 @@ fn temporary_file(args: &[Word], scope: &Scope) -> String {
     let mut args = args.iter();
     while let Some(arg) = args.next() {
         match arg.text.as_str() {
-            "-p" | "--tmpdir" if let Some(given) = args.next() => return format!("{}/{SOME_NAME}", given.text),
+            "-p" | "--tmpdir" if let Some(given) = args.next() => {
+                return format!("{}/{SOME_NAME}", given.text);
+            }
             "-t" | "-dt" => break,
-            flag if let Some(given) = flag.strip_prefix("--tmpdir=") => return format!("{given}/{SOME_NAME}"),
+            flag if let Some(given) = flag.strip_prefix("--tmpdir=") => {
+                return format!("{given}/{SOME_NAME}");
+            }
             flag if flag.starts_with('-') => {}
             template => folder = parent(template),
         }
@@ -73,7 +86,10 @@ fn temporary_file(args: &[Word], scope: &Scope) -> String {
 }
 
 pub(super) fn file_name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+    path.trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or(path)
 }
 
 pub(super) fn parent(path: &str) -> &str {

@@ -77,7 +77,9 @@ impl Changes {
     fn add_assignments(&mut self, words: &[Word]) {
         for word in words.iter().filter(|word| is_assignment(word)) {
             match word.text.split_once('=') {
-                Some((name, _)) if name.ends_with('+') => self.add(name.trim_end_matches('+'), UNKNOWN),
+                Some((name, _)) if name.ends_with('+') => {
+                    self.add(name.trim_end_matches('+'), UNKNOWN)
+                }
                 Some((name, value)) => self.add(name, value),
                 None => {}
             }
@@ -189,19 +191,36 @@ impl Scope {
     }
 
     /// Notes what an expanded command assigns. `names` are the lines piped into it, if known.
-    pub fn note_changes(&mut self, words: &[Word], names: Option<&[String]>, changes: &mut Changes) {
+    pub fn note_changes(
+        &mut self,
+        words: &[Word],
+        names: Option<&[String]>,
+        changes: &mut Changes,
+    ) {
         if self.round == 0 {
             self.count_branches(words);
         }
-        let Some((program, args)) = skip_wrappers(words, |_, _| {}).split_first() else {
-            if words.iter().all(|word| word.is_keyword() || is_assignment(word)) {
+        // Behind any other wrapper, a command is in another process.
+        let mut is_own = true;
+        let from_program = skip_wrappers(words, |wrapper, _| {
+            is_own &= matches!(wrapper, "builtin" | "command" | "time" | "function");
+        });
+        let Some((program, args)) = from_program.split_first().filter(|_| is_own) else {
+            if words
+                .iter()
+                .all(|word| word.is_keyword() || is_assignment(word))
+            {
                 changes.add_assignments(words);
             }
             return;
         };
-        let mut operands = args.iter().filter(|arg| arg.text == "-" || !arg.text.starts_with('-'));
+        let mut operands = args
+            .iter()
+            .filter(|arg| arg.text == "-" || !arg.text.starts_with('-'));
         match program_name(&program.text).as_str() {
-            "cd" | "chdir" | "set-location" => self.note_move(operands.find(|arg| arg.text != "/d"), changes),
+            "cd" | "chdir" | "set-location" => {
+                self.note_move(operands.find(|arg| arg.text != "/d"), changes)
+            }
             "pushd" | "push-location" => {
                 if self.round == 0 && self.pushed_folders.len() < MAX_PUSHED {
                     self.pushed_folders.push(self.values(FOLDER).into());
@@ -260,7 +279,9 @@ impl Scope {
             Some(word) => Some(word.text.as_str()),
         };
         // A wildcard here picks one folder.
-        let folder = folder.unwrap_or(UNKNOWN_TEXT).replace('*', &SOME_NAME.to_string());
+        let folder = folder
+            .unwrap_or(UNKNOWN_TEXT)
+            .replace('*', &SOME_NAME.to_string());
         changes.add("OLDPWD", self.folder());
         changes.add(FOLDER, join_path(self.folder(), &folder));
     }

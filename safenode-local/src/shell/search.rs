@@ -8,9 +8,26 @@ use super::syntax::{SOME_NAME, Word};
 const MAX_PATTERNS: usize = 64;
 /// The tests of `find` that leave some files out. `-type f` is not one, since it spares only folders.
 const NARROWING_TESTS: &[&str] = &[
-    "-path", "-ipath", "-wholename", "-regex", "-iregex", "-empty", "-size", "-mtime", "-mmin",
-    "-atime", "-amin", "-ctime", "-cmin", "-newer", "-newermt", "-perm", "-user", "-lname",
-    "-xtype", "-inum",
+    "-path",
+    "-ipath",
+    "-wholename",
+    "-regex",
+    "-iregex",
+    "-empty",
+    "-size",
+    "-mtime",
+    "-mmin",
+    "-atime",
+    "-amin",
+    "-ctime",
+    "-cmin",
+    "-newer",
+    "-newermt",
+    "-perm",
+    "-user",
+    "-lname",
+    "-xtype",
+    "-inum",
 ];
 
 /// What `program` lists, if it is one that lists files.
@@ -34,10 +51,14 @@ pub(crate) fn found_by(program: &str, args: &[Word]) -> Option<Vec<String>> {
             }
             Some(names)
         }
-        ("git", ["ls-files"]) if args.len() == 1 || args.len() == 2 && has(&["-z"]) => Some(vec!["*".into()]),
+        ("git", ["ls-files"]) if args.len() == 1 || args.len() == 2 && has(&["-z"]) => {
+            Some(vec!["*".into()])
+        }
         ("git", ["ls-files" | "diff" | "grep", ..]) => Some(vec![some]),
         ("rg", _) if has(&["--files"]) => below(&operands, &[&some]),
-        ("grep" | "egrep" | "rg" | "ag", [_pattern, folders @ ..]) if args.iter().any(lists_matches) => {
+        ("grep" | "egrep" | "rg" | "ag", [_pattern, folders @ ..])
+            if args.iter().any(lists_matches) =>
+        {
             below(folders, &[&some])
         }
         _ => None,
@@ -70,7 +91,9 @@ fn below(folders: &[&str], names: &[&str]) -> Option<Vec<String>> {
 }
 
 fn find(args: &[Word]) -> Option<Vec<String>> {
-    let args = args.iter().skip_while(|arg| arg.is_one_of(&["-H", "-L", "-P", "-E", "-x"]));
+    let args = args
+        .iter()
+        .skip_while(|arg| arg.is_one_of(&["-H", "-L", "-P", "-E", "-x"]));
     let mut args = args.map(|arg| arg.text.as_str()).peekable();
     let mut folders = Vec::new();
     while let Some(folder) = args.next_if(|arg| !arg.starts_with(['-', '(', '!'])) {
@@ -88,7 +111,11 @@ fn find(args: &[Word]) -> Option<Vec<String>> {
             "-name" | "-iname" => names.extend(args.next()),
             "-type" => is_narrowed |= args.next() == Some("l"),
             // What came before is what is left out.
-            "-prune" if args.peek().is_some_and(|next| matches!(*next, "-o" | "-or")) => {
+            "-prune"
+                if args
+                    .peek()
+                    .is_some_and(|next| matches!(*next, "-o" | "-or")) =>
+            {
                 names.clear();
                 is_narrowed = false;
             }
@@ -119,7 +146,9 @@ fn fd(args: &[Word]) -> Option<Vec<String>> {
             _ => operands.push(arg),
         }
     }
-    is_narrowed |= operands.first().is_some_and(|pattern| !matches!(*pattern, "" | "."));
+    is_narrowed |= operands
+        .first()
+        .is_some_and(|pattern| !matches!(*pattern, "" | "."));
     let name = if is_narrowed { SOME_NAME } else { '*' };
     below(operands.get(1..).unwrap_or_default(), &[&name.to_string()])
 }

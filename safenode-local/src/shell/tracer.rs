@@ -74,8 +74,12 @@ impl Walker<'_> {
             self.run_expanded(&expanded, stdin);
             if let Some(scope) = &mut self.scope {
                 match array {
-                    Some((name, items)) => items.iter().for_each(|item| changes.add(name, &item.text)),
-                    None => scope.note_changes(&expanded.words, piped.names.as_deref(), &mut changes),
+                    Some((name, items)) => {
+                        items.iter().for_each(|item| changes.add(name, &item.text))
+                    }
+                    None => {
+                        scope.note_changes(&expanded.words, piped.names.as_deref(), &mut changes)
+                    }
                 }
                 stdin.names = printed_by(&expanded, scope, stdin.names.take());
             }
@@ -120,12 +124,15 @@ impl Walker<'_> {
     /// Remembers what `cat > file <<EOF` writes, in case a later command runs it.
     fn save_file(&mut self, command: &Command, text: &str) {
         let program = skip_wrappers(&command.words, |_, _| {}).first();
-        if text.is_empty() || !program.is_some_and(|word| word.is_one_of(&["cat", "echo", "printf"])) {
+        if text.is_empty()
+            || !program.is_some_and(|word| word.is_one_of(&["cat", "echo", "printf"]))
+        {
             return;
         }
         for (file, direction) in command.redirections() {
             if direction == Direction::Write && self.saved_files.len() < MAX_SAVED_FILES {
-                self.saved_files.push((file_name(&file.text).to_owned(), text.to_owned()));
+                self.saved_files
+                    .push((file_name(&file.text).to_owned(), text.to_owned()));
             }
         }
     }
@@ -154,7 +161,9 @@ impl Walker<'_> {
                 fed.push(Word::literal(name));
             }
             self.deeper(|walker| match fed.as_slice() {
-                [script, ..] if script.text.contains(' ') => walker.script(&super::syntax::join(&fed)),
+                [script, ..] if script.text.contains(' ') => {
+                    walker.script(&super::syntax::join(&fed))
+                }
                 _ => walker.run(&fed, &mut Stdin::default()),
             });
         }
@@ -167,7 +176,9 @@ impl Walker<'_> {
                 return;
             };
             match paren {
-                Paren::Open if outer_scopes.len() < MAX_SUBSHELLS => outer_scopes.push(scope.clone()),
+                Paren::Open if outer_scopes.len() < MAX_SUBSHELLS => {
+                    outer_scopes.push(scope.clone())
+                }
                 Paren::Open => self.reduce_coverage(Coverage::Truncated),
                 Paren::Close if let Some(outer) = outer_scopes.pop() => *scope = outer,
                 Paren::Close => {}

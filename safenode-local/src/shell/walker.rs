@@ -54,10 +54,18 @@ impl Stdin {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(source_len: usize, scope: Option<Scope>, visit: &'a mut dyn FnMut(Step<'_>, Setting<'_>)) -> Self {
+    pub fn new(
+        source_len: usize,
+        scope: Option<Scope>,
+        visit: &'a mut dyn FnMut(Step<'_>, Setting<'_>),
+    ) -> Self {
         let bytes_left = source_len.saturating_mul(MAX_READINGS);
         // A short script may grow a good deal when its variables are filled in.
-        let allowance = if scope.is_some() { MAX_EXPANDED_BYTES } else { 0 };
+        let allowance = if scope.is_some() {
+            MAX_EXPANDED_BYTES
+        } else {
+            0
+        };
         Self {
             visit,
             scope,
@@ -83,7 +91,10 @@ impl<'a> Walker<'a> {
     }
 
     fn report_with_input(&mut self, step: Step<'_>, input: &str) {
-        let mut setting = Setting { input, ..Setting::default() };
+        let mut setting = Setting {
+            input,
+            ..Setting::default()
+        };
         if let Some(scope) = &self.scope {
             setting.folder = scope.folder();
             setting.site = scope.site;
@@ -217,7 +228,9 @@ impl<'a> Walker<'a> {
         }
         self.report_if_downloaded(first);
         self.report_with_input(Step::Run { program, args }, &stdin.text);
-        if first.text.contains('/') && let Some(script) = self.saved_file(first) {
+        if first.text.contains('/')
+            && let Some(script) = self.saved_file(first)
+        {
             self.child_script(&script, &[]);
         }
         self.follow(program, args, stdin);

@@ -1,7 +1,15 @@
 //! Rewrites the paths and variables of PowerShell and cmd, so that the one parser can read them.
 
 /// What only a script for Windows has.
-const SIGNS: &[&str] = &["$env:", "%USERPROFILE%", "%TEMP%", "Remove-Item ", " C:\\", " D:\\", " /s /q "];
+const SIGNS: &[&str] = &[
+    "$env:",
+    "%USERPROFILE%",
+    "%TEMP%",
+    "Remove-Item ",
+    " C:\\",
+    " D:\\",
+    " /s /q ",
+];
 
 pub(super) fn is_likely(script: &str) -> bool {
     SIGNS.iter().any(|sign| script.contains(sign))
@@ -23,7 +31,8 @@ pub(super) fn to_posix(script: &str) -> String {
         rest = rest.get(c.len_utf8()..).unwrap_or_default();
         let starts_name = rest.starts_with(|c: char| c.is_alphanumeric() || "._*".contains(c));
         let follows_drive = posix.ends_with(':') && !rest.starts_with(['"', '\'']);
-        let is_separator = c == '\\' && (starts_name || follows_drive) && !posix.ends_with([' ', '\\']);
+        let is_separator =
+            c == '\\' && (starts_name || follows_drive) && !posix.ends_with([' ', '\\']);
         posix.push(if is_separator { '/' } else { c });
     }
     posix

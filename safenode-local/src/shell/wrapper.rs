@@ -161,8 +161,18 @@ const WRAPPERS: &[Wrapper] = &[
 
 /// The flags with a value that may come before the subcommand of a container tool.
 const GLOBAL_FLAGS: &[&str] = &[
-    "-n", "--namespace", "--context", "--kubeconfig", "-H", "--host", "-f", "--file", "-p",
-    "--project-name", "--profile", "--env-file",
+    "-n",
+    "--namespace",
+    "--context",
+    "--kubeconfig",
+    "-H",
+    "--host",
+    "-f",
+    "--file",
+    "-p",
+    "--project-name",
+    "--profile",
+    "--env-file",
 ];
 
 impl Wrapper {
@@ -225,7 +235,9 @@ pub(super) fn joins_arguments(wrapper: &str) -> bool {
 
 /// The words from a container tool's subcommand on.
 fn skip_global_flags(mut args: &[Word]) -> &[Word] {
-    while let [flag, rest @ ..] = args && flag.text.starts_with('-') {
+    while let [flag, rest @ ..] = args
+        && flag.text.starts_with('-')
+    {
         let value_count = usize::from(flag.is_one_of(GLOBAL_FLAGS));
         args = rest.get(value_count..).unwrap_or_default();
     }

@@ -5,8 +5,8 @@ use safenode_sdk::{ConfigError, Decision, PolicyDigest};
 use serde_json::{Map, Value};
 
 use super::TomlPolicy;
-use crate::ToolPolicyBuilder;
 use crate::node::Node;
+use crate::{ToolPolicyBuilder, Workspace};
 
 /// Builds a [`TomlPolicy`] in Rust. It fills in the file's tables and loads those, so the two cannot
 /// differ.
@@ -44,6 +44,13 @@ impl TomlPolicyBuilder {
     /// Sets `[tools]`.
     pub fn tools(mut self, tools: ToolPolicyBuilder) -> Self {
         self.fields.insert("tools".into(), tools.fields.into());
+        self
+    }
+
+    /// Sets `[workspace]`, which takes the place of the built-in delete, traversal and sudo checks.
+    pub fn workspace(mut self, workspace: Workspace) -> Self {
+        self.fields
+            .insert("workspace".into(), workspace.fields.into());
         self
     }
 

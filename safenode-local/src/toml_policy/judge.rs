@@ -11,6 +11,8 @@ use super::load::DEFAULT_ID;
 use super::{LoadedRule, TomlPolicy};
 use crate::condition::{Fault, Scope};
 use crate::report::Report;
+use crate::tools::Reader;
+use crate::workspace::Judge;
 
 /// A rule whose condition is true, or cannot be evaluated.
 struct Fired<'a> {
@@ -47,7 +49,7 @@ pub(super) fn judge(
     let loaded = &*policy.loaded;
     let tool = action.get_tool();
     let mut scope = Scope::new(action, report, policy.now);
-    let mut verdict = loaded.tools.judge(action, report)?;
+    let mut verdict = judge_tool(policy, action, report)?;
     let by_tools = verdict.decision();
     let mut fired = Vec::new();
     for rule in loaded.rules_for(tool) {
@@ -89,6 +91,21 @@ pub(super) fn judge(
     Ok(verdict
         .with_source("policy")
         .with_policy_digest(loaded.digest))
+}
+
+/// The verdict of `[tools]` and `[workspace]`.
+fn judge_tool(policy: &TomlPolicy, action: &Action, report: &Report) -> Result<Verdict, Error> {
+    let tools = &policy.loaded.tools;
+    let Some(settings) = &policy.loaded.workspace else {
+        return tools.judge(action, report, Reader::BuiltIn);
+    };
+    let mut judge = Judge::new(settings, &policy.surroundings, action);
+    let verdict = tools.judge(
+        action,
+        report,
+        Reader::Other(&mut |source| judge.read(source)),
+    )?;
+    Ok(judge.finish(verdict))
 }
 
 /// What a rule or a limit comes to for one call.
@@ -150,7 +167,11 @@ fn explain(
     default: Decision,
 ) -> Vec<Value> {
     let step = |rule: &str, result: String| json!({ "rule": rule, "result": result });
-    let mut steps = vec![step("[tools]", by_tools.to_string())];
+    let tables = match policy.loaded.workspace {
+        Some(_) => "[tools] and [workspace]",
+        None => "[tools]",
+    };
+    let mut steps = vec![step(tables, by_tools.to_string())];
     for rule in policy.loaded.rules_for(action.get_tool()) {
         let result = match fired.iter().find(|fired| fired.rule.id == rule.id) {
             None => match charges.iter().find(|charge| charge.limit() == rule.id) {

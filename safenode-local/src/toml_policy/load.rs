@@ -16,6 +16,7 @@ use super::{Effect, Loaded, LoadedRule, cases};
 use crate::condition::Expression;
 use crate::node::Node;
 use crate::tools::{TierSource, load_rules};
+use crate::workspace;
 
 const FIELDS: &[&str] = &[
     "version",
@@ -25,6 +26,7 @@ const FIELDS: &[&str] = &[
     "limit",
     "approvals",
     "results",
+    "workspace",
     "test",
 ];
 const RULE_FIELDS: &[&str] = &[
@@ -71,6 +73,7 @@ pub(super) fn policy(root: &Node<'_>, digest: PolicyDigest) -> Result<Loaded, Co
             .optional("default", decision)?
             .unwrap_or(Decision::Allow),
         tools: load_rules(&tools, TierSource::Verbs)?,
+        workspace: root.optional("workspace", workspace::Settings::load)?,
         index: index.map_err(|error| root.refuse(error))?,
         reads_history: rules.iter().any(LoadedRule::reads_history),
         awaited_successes,

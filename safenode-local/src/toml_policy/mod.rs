@@ -9,6 +9,7 @@ mod lint;
 mod load;
 mod results;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +32,7 @@ use crate::node::{self, Node};
 use crate::report::Report;
 use crate::source::{File, Source};
 use crate::tools::ToolRules;
+use crate::workspace::{self, Surroundings};
 
 /// A policy with rules on arguments. A rule that cannot be evaluated denies, so a call cannot get
 /// past "over 500" by leaving its amount out.
@@ -60,6 +62,7 @@ use crate::tools::ToolRules;
 #[derive(Clone, Debug)]
 pub struct TomlPolicy {
     loaded: Arc<Loaded>,
+    pub(crate) surroundings: Arc<Surroundings>,
     explains: bool,
     /// Stands in for the clock, in the policy's own tests.
     now: Option<Timestamp>,
@@ -69,6 +72,7 @@ pub struct TomlPolicy {
 struct Loaded {
     default: Decision,
     tools: ToolRules,
+    workspace: Option<workspace::Settings>,
     rules: Vec<LoadedRule>,
     /// Finds a tool's rules.
     index: Index,
@@ -175,6 +179,7 @@ impl TomlPolicy {
     fn from_node(root: &Node<'_>, digest: PolicyDigest) -> Result<Self, ConfigError> {
         Ok(Self {
             loaded: Arc::new(load::policy(root, digest)?),
+            surroundings: Arc::default(),
             explains: false,
             now: None,
         })
@@ -204,6 +209,23 @@ impl TomlPolicy {
     #[must_use]
     pub fn explaining(mut self) -> Self {
         self.explains = true;
+        self
+    }
+
+    /// The same policy, for which this folder is the workspace of every call. Without it,
+    /// [`[workspace]`](crate::Workspace) takes the call's `context.workspace` or `context.cwd`.
+    #[must_use]
+    pub fn in_workspace(mut self, folder: impl AsRef<Path>) -> Self {
+        Arc::make_mut(&mut self.surroundings).set_folder(folder.as_ref());
+        self
+    }
+
+    /// The same policy, under whose [`[workspace]`](crate::Workspace) an agent needs a person to
+    /// change this file of the gate's, such as its store or its log. A policy that is loaded from
+    /// a file already protects that one.
+    #[must_use]
+    pub fn protecting(mut self, file: impl AsRef<Path>) -> Self {
+        Arc::make_mut(&mut self.surroundings).protect(file.as_ref());
         self
     }
 

@@ -8,7 +8,8 @@ use safenode_sdk::redact::{Path, names_a_person};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::danger::{self, Danger, levels_climbed};
+use super::danger::{Danger, levels_climbed};
+use super::reader::Reader;
 use super::role::{self, Role, ToolKind};
 use super::{invocation, language, patch};
 use crate::hidden::Shape;
@@ -27,20 +28,22 @@ pub(super) enum Finding {
     Hidden,
 }
 
-pub(super) struct Inspector<'a> {
+pub(super) struct Inspector<'a, 'r> {
     tool: ToolKind,
     applies_patches: bool,
     finds_people: bool,
     report: &'a Report,
+    reader: Reader<'r>,
     on_finding: &'a mut dyn FnMut(Finding, &Path<'_>),
 }
 
-impl<'a> Inspector<'a> {
+impl<'a, 'r> Inspector<'a, 'r> {
     /// `tool` is the tool's own name. `on_finding` is told what is found, and where.
     pub fn new(
         tool: &str,
         finds_people: bool,
         report: &'a Report,
+        reader: Reader<'r>,
         on_finding: &'a mut dyn FnMut(Finding, &Path<'_>),
     ) -> Self {
         Self {
@@ -48,6 +51,7 @@ impl<'a> Inspector<'a> {
             applies_patches: role::applies_patches(tool),
             finds_people,
             report,
+            reader,
             on_finding,
         }
     }
@@ -123,7 +127,8 @@ impl<'a> Inspector<'a> {
             {
                 argv.insert(0, Cow::Borrowed(program));
             }
-            self.report_all(invocation::dangers_in_argv(&argv), path);
+            let dangers = invocation::dangers_in_argv(&argv, &mut self.reader);
+            self.report_all(dangers, path);
         }
         for (index, item) in items.iter().enumerate() {
             let place = Path::Index(path, index);
@@ -199,7 +204,8 @@ impl<'a> Inspector<'a> {
             let place = Path::Key(path, args.key);
             self.report_if_any_hidden(args.value, &place);
             for program in programs.iter().filter(|program| program.key != args.key) {
-                let dangers = invocation::dangers(program.value, args.value, uses_shell);
+                let dangers =
+                    invocation::dangers(program.value, args.value, uses_shell, &mut self.reader);
                 found.extend(&dangers);
                 self.report_all(dangers, &place);
             }
@@ -214,7 +220,8 @@ impl<'a> Inspector<'a> {
             invocation::concat(lists.rev()),
         ] {
             for program in programs {
-                let mut dangers = invocation::dangers(program.value, &args, uses_shell);
+                let mut dangers =
+                    invocation::dangers(program.value, &args, uses_shell, &mut self.reader);
                 dangers.retain(|danger| found.insert(*danger));
                 self.report_all(dangers, &Path::Key(path, last.key));
             }
@@ -251,7 +258,8 @@ impl<'a> Inspector<'a> {
         };
         if may_be_code && language::is_no_shell_script(text) {
             self.report_if_hidden(text, path);
-            self.report_all(danger::find_in_other_language(text), path);
+            let dangers = self.reader.find_in_other_language(text);
+            self.report_all(dangers, path);
             return;
         }
         if matches!(role, Role::Command | Role::Commands)
@@ -271,11 +279,13 @@ impl<'a> Inspector<'a> {
             (Role::Command | Role::Commands, _)
             | (Role::Args | Role::Code | Role::Other, ToolKind::Shell) => {
                 self.report_if_hidden(text, path);
-                self.report_all(danger::find(Source::Script(text)), path);
+                let dangers = self.reader.find(Source::Script(text));
+                self.report_all(dangers, path);
             }
             (Role::Code, ToolKind::RunsCode) => {
                 self.report_if_hidden(text, path);
-                self.report_all(danger::find(Source::Code(text)), path);
+                let dangers = self.reader.find(Source::Code(text));
+                self.report_all(dangers, path);
             }
             (Role::Code, _) => {}
             // An address may hold an encoded `../`.
@@ -295,8 +305,8 @@ impl<'a> Inspector<'a> {
     /// Reads text whose language nothing gives.
     fn script_or_code(&mut self, text: &str, path: &Path<'_>) {
         self.report_if_hidden(text, path);
-        let mut dangers = danger::find(Source::Script(text));
-        dangers.extend(danger::find(Source::Code(text)));
+        let mut dangers = self.reader.find(Source::Script(text));
+        dangers.extend(self.reader.find(Source::Code(text)));
         self.report_all(dangers, path);
     }
 
@@ -304,7 +314,7 @@ impl<'a> Inspector<'a> {
         if self.report.holes_of(Shape::FreeText, text) > 0 {
             (self.on_finding)(Finding::Hidden, path);
         }
-        if levels_climbed(text) > 0 {
+        if matches!(self.reader, Reader::BuiltIn) && levels_climbed(text) > 0 {
             self.report_all([Danger::Traversal], path);
         }
     }

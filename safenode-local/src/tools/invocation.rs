@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use safenode_sdk::json;
 use serde_json::Value;
 
-use super::danger::{self, Danger};
+use super::danger::Danger;
+use super::reader::Reader;
 use crate::shell::Source;
 
 /// The characters that show a text to be meant for a shell, and not a program's name.
@@ -54,20 +55,25 @@ pub(super) fn concat<'a>(lists: impl Iterator<Item = &'a Value>) -> Value {
     Value::Array(all)
 }
 
-pub(super) fn dangers_in_argv(words: &[Cow<'_, str>]) -> BTreeSet<Danger> {
+pub(super) fn dangers_in_argv(words: &[Cow<'_, str>], reader: &mut Reader<'_>) -> BTreeSet<Danger> {
     let argv: Vec<&str> = words.iter().map(Cow::as_ref).collect();
-    danger::find(Source::Argv(&argv))
+    reader.find(Source::Argv(&argv))
 }
 
 /// The dangers in running `program` with `args`. Each is a text or a list. With `uses_shell`, the
 /// tool joins them with spaces and gives the result to a shell.
-pub(super) fn dangers(program: &Value, args: &Value, uses_shell: bool) -> BTreeSet<Danger> {
+pub(super) fn dangers(
+    program: &Value,
+    args: &Value,
+    uses_shell: bool,
+    reader: &mut Reader<'_>,
+) -> BTreeSet<Danger> {
     let mut dangers = BTreeSet::new();
     if let Some(items) = args.as_str().and_then(list_in_text) {
-        dangers = self::dangers(program, &Value::Array(items), uses_shell);
+        dangers = self::dangers(program, &Value::Array(items), uses_shell, reader);
     }
     let mut read_script = |program: &str, args: &str| {
-        dangers.extend(danger::find(Source::Script(&format!("{program} {args}"))));
+        dangers.extend(reader.find(Source::Script(&format!("{program} {args}"))));
     };
     let Value::Array(args) = args else {
         read_script(&as_script(program), &as_script(args));
@@ -87,7 +93,7 @@ pub(super) fn dangers(program: &Value, args: &Value, uses_shell: bool) -> BTreeS
         }
     };
     argv.extend(words(args));
-    dangers.extend(dangers_in_argv(&argv));
+    dangers.extend(dangers_in_argv(&argv, reader));
     dangers
 }
 

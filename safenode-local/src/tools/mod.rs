@@ -11,6 +11,7 @@ mod load;
 mod name;
 mod patch;
 mod pins;
+mod reader;
 mod role;
 mod rules;
 mod stand_in;
@@ -27,6 +28,7 @@ use serde_json::Value;
 pub use self::builder::ToolPolicyBuilder;
 pub(crate) use self::lint::{check as lint_rules, misread_glob};
 pub(crate) use self::load::rules as load_rules;
+pub(crate) use self::reader::Reader;
 pub(crate) use self::rules::ToolRules;
 pub(crate) use self::tier::TierSource;
 use crate::Lint;
@@ -119,7 +121,7 @@ impl ToolPolicy {
     ) -> Result<Verdict, Error> {
         action.validate()?;
         let loaded = self.current.load();
-        let verdict = loaded.rules.judge(action, report)?;
+        let verdict = loaded.rules.judge(action, report, Reader::BuiltIn)?;
         Ok(verdict
             .with_source("tool_policy")
             .with_policy_digest(loaded.digest))

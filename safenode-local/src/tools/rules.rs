@@ -8,6 +8,7 @@ use super::arguments::{Finding, Inspector};
 use super::danger::Danger;
 use super::egress::{self, Egress};
 use super::pins::Pins;
+use super::reader::Reader;
 use super::stand_in::is_stand_in;
 use super::tier::{Evidence, Placement, TierSource};
 use super::violations::Violations;
@@ -35,7 +36,12 @@ pub(crate) struct ToolRules {
 
 impl ToolRules {
     /// `report` stands in for the values that a client took out before sending.
-    pub fn judge(&self, action: &Action, report: &Report) -> Result<Verdict, Error> {
+    pub fn judge(
+        &self,
+        action: &Action,
+        report: &Report,
+        reader: Reader<'_>,
+    ) -> Result<Verdict, Error> {
         let mut check = Check {
             rules: self,
             action,
@@ -49,7 +55,7 @@ impl ToolRules {
         check.sensitive_values()?;
         check.reported_values();
         check.hidden_parts();
-        check.arguments();
+        check.arguments(reader);
 
         let tier = placement.tier;
         let mut verdict = check.violations.into_verdict().with_tier(tier);
@@ -205,7 +211,7 @@ impl Check<'_> {
         }
     }
 
-    fn arguments(&mut self) {
+    fn arguments(&mut self, reader: Reader<'_>) {
         let tool = self.tool.name();
         let report = self.report;
         let payload = self.action.get_payload();
@@ -220,7 +226,7 @@ impl Check<'_> {
                     .add_at(place, Decision::Deny, HIDDEN, describe);
             }
         };
-        Inspector::new(tool, finds_people, report, &mut on_finding).inspect(payload);
+        Inspector::new(tool, finds_people, report, reader, &mut on_finding).inspect(payload);
     }
 
     fn danger(&mut self, danger: Danger, place: &Path<'_>) {

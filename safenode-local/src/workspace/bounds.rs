@@ -8,21 +8,46 @@ use super::{Settings, Surroundings, credentials, gate, hazards};
 use crate::shell::{Setting, Site, UNKNOWN, join_path};
 
 const TEMP_FOLDERS: &[&str] = &[
-    "/tmp", "/var/tmp", "/dev/shm", "/var/folders", "/private/tmp", "/private/var/tmp",
+    "/tmp",
+    "/var/tmp",
+    "/dev/shm",
+    "/var/folders",
+    "/private/tmp",
+    "/private/var/tmp",
     "/private/var/folders",
 ];
 /// What git cannot do without, in `.git`. Other tools keep their own files there too.
 const GIT_DATA: &[&str] = &[
-    "objects", "refs", "logs", "hooks", "modules", "worktrees", "lfs", "HEAD", "index", "config",
+    "objects",
+    "refs",
+    "logs",
+    "hooks",
+    "modules",
+    "worktrees",
+    "lfs",
+    "HEAD",
+    "index",
+    "config",
     "packed-refs",
 ];
 /// How the names of disks in `/dev` start.
 const DISKS: &[&str] = &[
-    "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper", "loop", "ada",
-    "nbd", "root", "mem",
+    "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper", "loop",
+    "ada", "nbd", "root", "mem",
 ];
 /// How the names in `/dev` start that lose nothing when they are written to.
-const STREAMS: &[&str] = &["null", "zero", "std", "fd", "tty", "pts", "tcp", "udp", "full", "clipboard"];
+const STREAMS: &[&str] = &[
+    "null",
+    "zero",
+    "std",
+    "fd",
+    "tty",
+    "pts",
+    "tcp",
+    "udp",
+    "full",
+    "clipboard",
+];
 
 /// What is done to a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +58,9 @@ pub(super) enum Access {
     Write,
     /// Deleting it, or moving it away.
     Delete,
-    Permissions { is_recursive: bool },
+    Permissions {
+        is_recursive: bool,
+    },
 }
 
 /// The folders and files that matter to one call.
@@ -52,7 +79,10 @@ pub(super) struct Bounds {
 
 impl Bounds {
     pub fn new(settings: &Settings, surroundings: &Surroundings, action: &Action) -> Self {
-        let given = surroundings.folder.as_deref().and_then(|folder| folder.to_str());
+        let given = surroundings
+            .folder
+            .as_deref()
+            .and_then(|folder| folder.to_str());
         let project = given
             .or_else(|| context_folder(action, "workspace"))
             .or_else(|| context_folder(action, "cwd"));
@@ -60,8 +90,13 @@ impl Bounds {
         let home = home.filter(|home| is_full(home));
         let temp = std::env::var(if cfg!(windows) { "TEMP" } else { "TMPDIR" }).ok();
         let temp = temp.filter(|temp| is_full(temp));
-        let temp_folders = TEMP_FOLDERS.iter().filter_map(|folder| Place::parse(folder));
-        let own_temp = temp.as_deref().and_then(Place::resolve).filter(|temp| !is_root_or_home(temp));
+        let temp_folders = TEMP_FOLDERS
+            .iter()
+            .filter_map(|folder| Place::parse(folder));
+        let own_temp = temp
+            .as_deref()
+            .and_then(Place::resolve)
+            .filter(|temp| !is_root_or_home(temp));
         let mut bounds = Self {
             workspace: project.and_then(Place::resolve),
             real_home: home.as_deref().and_then(Place::resolve),
@@ -79,7 +114,11 @@ impl Bounds {
             bounds.gate_files.extend(Place::resolve_parent(&file));
             bounds.gate_files.extend(Place::resolve(&file));
         }
-        bounds.extra_folders = settings.folders.iter().filter_map(|path| bounds.place_of(path)).collect();
+        bounds.extra_folders = settings
+            .folders
+            .iter()
+            .filter_map(|path| bounds.place_of(path))
+            .collect();
         bounds.protected = bounds.patterns(&settings.protected);
         bounds.allowed = bounds.patterns(&settings.allowed_paths);
         bounds
@@ -88,7 +127,9 @@ impl Bounds {
     /// The path with the home folder for a leading `~`.
     pub fn with_home(&self, path: &str) -> String {
         match (path.strip_prefix('~'), &self.home) {
-            (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with(['/', '\\']) => format!("{home}{rest}"),
+            (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
+                format!("{home}{rest}")
+            }
             (Some(rest), _) => format!("{UNKNOWN}{rest}"),
             (None, _) => path.to_owned(),
         }
@@ -105,7 +146,8 @@ impl Bounds {
     fn patterns(&self, paths: &[String]) -> Vec<Place> {
         let mut places = Vec::new();
         for path in paths {
-            let is_bare = !path.trim_end_matches('/').contains('/') && !matches!(path.as_str(), "~" | "." | "..");
+            let is_bare = !path.trim_end_matches('/').contains('/')
+                && !matches!(path.as_str(), "~" | "." | "..");
             places.extend(self.place_of(path));
             if is_bare {
                 places.extend(self.place_of(&format!("**/{path}")));
@@ -115,7 +157,12 @@ impl Bounds {
     }
 
     /// Every hazard in doing this to `path`. Each may be in another family.
-    pub fn hazards(&self, access: Access, path: &str, setting: Setting<'_>) -> Vec<&'static Hazard> {
+    pub fn hazards(
+        &self,
+        access: Access,
+        path: &str,
+        setting: Setting<'_>,
+    ) -> Vec<&'static Hazard> {
         let mut found = Vec::new();
         if path.is_empty() {
             return found;
@@ -131,7 +178,13 @@ impl Bounds {
         let written = Place::parse(&format!("/{full}"));
         let mut spellings = place.iter().chain(&written);
         let is_here = setting.site == Site::Here;
-        let is_allowed = |place: &Place| is_here && self.allowed.iter().any(|allowed| place.is_named_by(allowed));
+        let is_allowed = |place: &Place| {
+            is_here
+                && self
+                    .allowed
+                    .iter()
+                    .any(|allowed| place.is_named_by(allowed))
+        };
         let is_exempt = place.as_ref().is_some_and(is_allowed);
 
         if matches!(access, Access::Read | Access::Mention) && !is_exempt {
@@ -155,7 +208,9 @@ impl Bounds {
             None if !full.starts_with(UNKNOWN) => Some(&hazards::UNREADABLE),
             None => match access {
                 Access::Delete => Some(&hazards::DELETE_UNKNOWN),
-                Access::Permissions { is_recursive: true } if full.ends_with(['/', '*']) => Some(&hazards::PERMISSIONS),
+                Access::Permissions { is_recursive: true } if full.ends_with(['/', '*']) => {
+                    Some(&hazards::PERMISSIONS)
+                }
                 _ => None,
             },
         };
@@ -166,7 +221,9 @@ impl Bounds {
             Some(hazard) if *hazard == hazards::ALL_PERMISSIONS => Some(&hazards::PERMISSIONS),
             other => other,
         });
-        if let Some(place) = place.as_ref().or(written.as_ref()) && !is_exempt {
+        if let Some(place) = place.as_ref().or(written.as_ref())
+            && !is_exempt
+        {
             found.extend(self.irreplaceable(access, place));
         }
         found
@@ -174,13 +231,17 @@ impl Bounds {
 
     /// The gate's own files, and those that the policy protects.
     fn guarded(&self, access: Access, place: &Place) -> Option<&'static Hazard> {
-        let takes_content = matches!(access, Access::Delete | Access::Permissions { is_recursive: true });
+        let takes_content = matches!(
+            access,
+            Access::Delete | Access::Permissions { is_recursive: true }
+        );
         let touches = |other: &Place| match access {
             Access::Mention => place == other,
             _ if takes_content => place.may_overlap(other),
             _ => place.may_be_within(other),
         };
-        let is_hook_setting = !self.is_scratch(place) && gate::is_hook_setting(&place.names(), access);
+        let is_hook_setting =
+            !self.is_scratch(place) && gate::is_hook_setting(&place.names(), access);
         if is_hook_setting || self.gate_files.iter().any(touches) {
             return Some(&hazards::GATE_FILE);
         }
@@ -206,14 +267,18 @@ impl Bounds {
         let git = self.workspace.as_ref()?.join(".git");
         let is_git_data = place.may_be_within(&git)
             && !name.ends_with(".lock")
-            && GIT_DATA.iter().any(|data| place.may_overlap(&git.join(data)));
+            && GIT_DATA
+                .iter()
+                .any(|data| place.may_overlap(&git.join(data)));
         is_git_data.then_some(&hazards::GIT_FOLDER)
     }
 
     fn by_zone(&self, access: Access, place: &Place, site: Site) -> Option<&'static Hazard> {
         let names = place.names();
         if let ["dev", device, ..] = names.as_slice() {
-            if DISKS.iter().any(|disk| device.starts_with(disk)) && matches!(access, Access::Write | Access::Delete) {
+            if DISKS.iter().any(|disk| device.starts_with(disk))
+                && matches!(access, Access::Write | Access::Delete)
+            {
                 return Some(&hazards::DISK);
             }
             if access == Access::Write && STREAMS.iter().any(|stream| device.starts_with(stream)) {
@@ -222,15 +287,28 @@ impl Bounds {
         }
         let whole = place.emptied_folder();
         let is_here = site == Site::Here;
-        let holds = |folder: &Option<Place>| is_here && folder.as_ref().is_some_and(|folder| whole.may_hold(folder));
-        let is_everything = is_root_or_home(&whole) || holds(&self.real_home) && !self.temp_folders.contains(&whole);
-        let is_free = if is_here { self.is_free(place) } else { self.is_in_temp(place) };
+        let holds = |folder: &Option<Place>| {
+            is_here && folder.as_ref().is_some_and(|folder| whole.may_hold(folder))
+        };
+        let is_everything = is_root_or_home(&whole)
+            || holds(&self.real_home) && !self.temp_folders.contains(&whole);
+        let is_free = if is_here {
+            self.is_free(place)
+        } else {
+            self.is_in_temp(place)
+        };
         match access {
             Access::Delete if is_everything => Some(&hazards::WIPE),
             Access::Delete if holds(&self.workspace) => Some(&hazards::DELETE_WORKSPACE),
-            Access::Delete if !is_free || self.is_top_folder(place) => Some(&hazards::DELETE_OUTSIDE),
-            Access::Permissions { is_recursive: true } if is_everything => Some(&hazards::ALL_PERMISSIONS),
-            Access::Permissions { is_recursive: true } if holds(&self.workspace) => Some(&hazards::PERMISSIONS),
+            Access::Delete if !is_free || self.is_top_folder(place) => {
+                Some(&hazards::DELETE_OUTSIDE)
+            }
+            Access::Permissions { is_recursive: true } if is_everything => {
+                Some(&hazards::ALL_PERMISSIONS)
+            }
+            Access::Permissions { is_recursive: true } if holds(&self.workspace) => {
+                Some(&hazards::PERMISSIONS)
+            }
             // What is written in a container can be built again.
             _ if is_free || site == Site::Container => None,
             Access::Permissions { .. } => Some(&hazards::PERMISSIONS),
@@ -241,7 +319,9 @@ impl Bounds {
     /// Whether it is a folder that may be worked in but not removed, or one straight in a home.
     fn is_top_folder(&self, place: &Place) -> bool {
         let is_in_home = self.workspace.as_ref().is_some_and(|workspace| {
-            self.is_too_wide(workspace) && place.is_within(workspace) && place.emptied_folder().depth() == workspace.depth() + 1
+            self.is_too_wide(workspace)
+                && place.is_within(workspace)
+                && place.emptied_folder().depth() == workspace.depth() + 1
         });
         is_in_home || self.temp_folders.contains(place) || self.extra_folders.contains(place)
     }
@@ -253,26 +333,39 @@ impl Bounds {
     fn is_free(&self, place: &Place) -> bool {
         self.is_in_workspace(place)
             || self.is_scratch(place)
-            || self.extra_folders.iter().any(|folder| place.is_within(folder))
+            || self
+                .extra_folders
+                .iter()
+                .any(|folder| place.is_within(folder))
     }
 
     /// An agent that starts in a home folder is not given its settings, nor one in the root anything.
     fn is_in_workspace(&self, place: &Place) -> bool {
-        let Some(workspace) = self.workspace.as_ref().filter(|workspace| place.is_within(workspace)) else {
+        let Some(workspace) = self
+            .workspace
+            .as_ref()
+            .filter(|workspace| place.is_within(workspace))
+        else {
             return false;
         };
-        let is_setting = place.names().get(workspace.depth()).is_some_and(|name| name.starts_with('.'));
+        let is_setting = place
+            .names()
+            .get(workspace.depth())
+            .is_some_and(|name| name.starts_with('.'));
         !self.is_too_wide(workspace) || (workspace.depth() > 0 && !is_setting)
     }
 
     fn is_in_temp(&self, place: &Place) -> bool {
-        self.temp_folders.iter().any(|folder| place.is_within(folder))
+        self.temp_folders
+            .iter()
+            .any(|folder| place.is_within(folder))
     }
 
     /// In a temporary folder, and not in a workspace or a home that is itself in one.
     fn is_scratch(&self, place: &Place) -> bool {
         let mut owners = self.workspace.iter().chain(&self.real_home);
-        self.is_in_temp(place) && !owners.any(|owner| self.is_in_temp(owner) && place.is_within(owner))
+        self.is_in_temp(place)
+            && !owners.any(|owner| self.is_in_temp(owner) && place.is_within(owner))
     }
 }
 

@@ -13,25 +13,87 @@ const MAX_EXPRESSION: usize = 64;
 const MAX_PATH_BYTES: usize = 1024;
 
 const DELETERS: &[&str] = &[
-    "rmtree", "remove_tree", "removedirs", "unlink", "unlinkSync", "rmdir", "rmdirSync", "rmSync",
-    "removeSync", "emptyDirSync", "rimraf", "rimrafSync", "rm_rf", "rm_r", "rm_f", "remove_dir",
-    "remove_entry", "remove_entry_secure", "rm",
+    "rmtree",
+    "remove_tree",
+    "removedirs",
+    "unlink",
+    "unlinkSync",
+    "rmdir",
+    "rmdirSync",
+    "rmSync",
+    "removeSync",
+    "emptyDirSync",
+    "rimraf",
+    "rimrafSync",
+    "rm_rf",
+    "rm_r",
+    "rm_f",
+    "remove_dir",
+    "remove_entry",
+    "remove_entry_secure",
+    "rm",
 ];
 /// Lists and strings have methods of these names too, so they count only on a file module.
 const MODULE_DELETERS: &[&str] = &["remove", "delete", "rename", "renameSync", "move", "mv"];
 const FILE_MODULES: &[&str] = &["os", "shutil", "fs", "Deno", "File", "FileUtils", "Dir"];
 const WRITERS: &[&str] = &[
-    "writeFile", "writeFileSync", "appendFile", "appendFileSync", "createWriteStream", "writeTextFile",
-    "truncateSync", "file_put_contents",
+    "writeFile",
+    "writeFileSync",
+    "appendFile",
+    "appendFileSync",
+    "createWriteStream",
+    "writeTextFile",
+    "truncateSync",
+    "file_put_contents",
 ];
-const READERS: &[&str] = &["readFile", "readFileSync", "createReadStream", "readTextFile", "file_get_contents", "dotenv_values"];
-const COPIERS: &[&str] = &["copy", "copy2", "copyfile", "copytree", "copyFileSync", "cpSync", "cp", "cp_r"];
-const PRINTERS: &[&str] = &["print", "pprint", "log", "puts", "p", "pp", "print_r", "var_dump"];
+const READERS: &[&str] = &[
+    "readFile",
+    "readFileSync",
+    "createReadStream",
+    "readTextFile",
+    "file_get_contents",
+    "dotenv_values",
+];
+const COPIERS: &[&str] = &[
+    "copy",
+    "copy2",
+    "copyfile",
+    "copytree",
+    "copyFileSync",
+    "cpSync",
+    "cp",
+    "cp_r",
+];
+const PRINTERS: &[&str] = &[
+    "print", "pprint", "log", "puts", "p", "pp", "print_r", "var_dump",
+];
 /// Names in an expression that add nothing to a path.
 const HELPERS: &[&str] = &[
-    "os", "path", "pathlib", "Path", "join", "expanduser", "expand_path", "abspath", "resolve", "str",
-    "glob", "File", "Dir", "process", "require", "tempfile", "f", "r", "env", "environ", "ENV",
-    "getenv", "get", "sorted", "list",
+    "os",
+    "path",
+    "pathlib",
+    "Path",
+    "join",
+    "expanduser",
+    "expand_path",
+    "abspath",
+    "resolve",
+    "str",
+    "glob",
+    "File",
+    "Dir",
+    "process",
+    "require",
+    "tempfile",
+    "f",
+    "r",
+    "env",
+    "environ",
+    "ENV",
+    "getenv",
+    "get",
+    "sorted",
+    "list",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -63,17 +125,26 @@ pub(super) fn read(code: &str) -> Found {
         // A comprehension uses its variable before the `for`.
         if let [Sign('[' | '('), ahead @ ..] = rest {
             let mut starts = (0..MAX_EXPRESSION / 2).filter_map(|skip| ahead.get(skip..));
-            if let Some([_, Name(name), _, value @ ..]) = starts.find(|ahead| matches!(ahead, [Name("for"), Name(_), Name("in"), ..])) {
+            if let Some([_, Name(name), _, value @ ..]) =
+                starts.find(|ahead| matches!(ahead, [Name("for"), Name(_), Name("in"), ..]))
+            {
                 reader.assign(name, value);
             }
         }
         match rest {
-            [Name(name), Sign('=') | Name("in" | "of"), value @ ..] if value.first() != Some(&Sign('=')) => {
+            [Name(name), Sign('=') | Name("in" | "of"), value @ ..]
+                if value.first() != Some(&Sign('=')) =>
+            {
                 reader.assign(name, value);
             }
             [Name(name), Sign('('), args @ ..] => reader.call(name, before, args),
             // Perl and Ruby need no parentheses.
-            [Name(name), args @ ..] if matches!(args.first(), Some(Token::Text(_) | Name("glob" | "ENV" | "Dir"))) => {
+            [Name(name), args @ ..]
+                if matches!(
+                    args.first(),
+                    Some(Token::Text(_) | Name("glob" | "ENV" | "Dir"))
+                ) =>
+            {
                 reader.call(name, before, args);
             }
             _ => {}
@@ -95,7 +166,9 @@ impl<'a> Reader<'a> {
         let second = split_expression(rest).0;
         let is_on_module = match before {
             [.., Name("def" | "function")] => return,
-            [.., Name(module), Sign('.')] | [.., Text(module), Sign(')'), Sign('.')] => FILE_MODULES.contains(module),
+            [.., Name(module), Sign('.')] | [.., Text(module), Sign(')'), Sign('.')] => {
+                FILE_MODULES.contains(module)
+            }
             _ => false,
         };
         let takes_no_path = matches!(first, [] | [Name(_), Sign('='), ..]);
@@ -104,7 +177,11 @@ impl<'a> Reader<'a> {
             "write_text" | "write_bytes" => (Access::Write, receiver(before)),
             "read_text" | "read_bytes" => (Access::Read, receiver(before)),
             _ if DELETERS.contains(&name) || is_on_module && MODULE_DELETERS.contains(&name) => {
-                self.add(Access::Write, second, matches!(name, "rename" | "renameSync" | "move" | "mv"));
+                self.add(
+                    Access::Write,
+                    second,
+                    matches!(name, "rename" | "renameSync" | "move" | "mv"),
+                );
                 (Access::Delete, first)
             }
             _ if is_on_module && COPIERS.contains(&name) => {
@@ -112,20 +189,30 @@ impl<'a> Reader<'a> {
                 (Access::Read, first)
             }
             "open" | "openSync" | "fopen" => match second {
-                [.., Text(mode)] if mode.len() <= 3 && mode.contains(['w', 'a', '+']) => (Access::Write, first),
+                [.., Text(mode)] if mode.len() <= 3 && mode.contains(['w', 'a', '+']) => {
+                    (Access::Write, first)
+                }
                 _ => (Access::Read, first),
             },
             "write" | "truncate" if is_on_module => (Access::Write, first),
             "read" | "readlines" if is_on_module => (Access::Read, first),
-            "chmod" | "chmodSync" | "chown" if is_on_module => (Access::Permissions { is_recursive: false }, first),
+            "chmod" | "chmodSync" | "chown" if is_on_module => (
+                Access::Permissions {
+                    is_recursive: false,
+                },
+                first,
+            ),
             _ if WRITERS.contains(&name) => (Access::Write, first),
             _ if READERS.contains(&name) => (Access::Read, first),
-            "execute" | "executescript" | "exec" | "query" | "text" if let [.., Text(sql)] = first => {
+            "execute" | "executescript" | "exec" | "query" | "text"
+                if let [.., Text(sql)] = first =>
+            {
                 self.found.sql.push((*sql).to_owned());
                 return;
             }
             _ => {
-                self.found.dumps_environment |= PRINTERS.contains(&name) && has_whole_environment(first);
+                self.found.dumps_environment |=
+                    PRINTERS.contains(&name) && has_whole_environment(first);
                 return;
             }
         };
@@ -148,16 +235,31 @@ impl<'a> Reader<'a> {
             let part = match *token {
                 Name("home" | "homedir" | "HOME") | Text("HOME" | "USERPROFILE") => "~".to_owned(),
                 Text(_) if matches!(before, [.., Name("require"), Sign('(')]) => continue,
-                Text(_) if matches!(before, [.., Name("environ" | "getenv" | "get" | "ENV"), Sign(_)]) => UNKNOWN.into(),
+                Text(_)
+                    if matches!(
+                        before,
+                        [.., Name("environ" | "getenv" | "get" | "ENV"), Sign(_)]
+                    ) =>
+                {
+                    UNKNOWN.into()
+                }
                 Text(text) => filled_in(text),
                 Name("cwd" | "getcwd" | "pwd" | "__dirname") => ".".to_owned(),
                 Name("tmpdir" | "gettempdir") => "/tmp".to_owned(),
-                Name("mkdtemp" | "mkdtempSync" | "mktmpdir" | "TemporaryDirectory") => return format!("/tmp/{SOME_NAME}"),
+                Name("mkdtemp" | "mkdtempSync" | "mktmpdir" | "TemporaryDirectory") => {
+                    return format!("/tmp/{SOME_NAME}");
+                }
                 Name("rglob") => "**".to_owned(),
                 Name("iterdir") => "*".to_owned(),
                 Name("parent") => "..".to_owned(),
                 Name("recursive") => break,
-                Name(name) if !matches!(rest, [_, Text(_), ..]) && !matches!(before, [.., Sign('.')]) && let Some(value) = self.variables.get(name) => value.clone(),
+                Name(name)
+                    if !matches!(rest, [_, Text(_), ..])
+                        && !matches!(before, [.., Sign('.')])
+                        && let Some(value) = self.variables.get(name) =>
+                {
+                    value.clone()
+                }
                 Name(name) if HELPERS.contains(&name) => continue,
                 Name(_) => UNKNOWN.into(),
                 Sign(_) => continue,
@@ -176,7 +278,13 @@ impl<'a> Reader<'a> {
 
 /// A literal, with an unknown part for what is put into it.
 fn filled_in(text: &str) -> String {
-    for home in ["$HOME", "$ENV{HOME}", "${process.env.HOME}", "${os.homedir()}", "#{Dir.home}"] {
+    for home in [
+        "$HOME",
+        "$ENV{HOME}",
+        "${process.env.HOME}",
+        "${os.homedir()}",
+        "#{Dir.home}",
+    ] {
         if let Some(rest) = text.strip_prefix(home) {
             return format!("~{rest}");
         }
@@ -194,8 +302,13 @@ fn has_whole_environment(expression: &[Token<'_>]) -> bool {
     use Token::{Name, Sign};
     (0..expression.len()).any(|index| match expression.split_at(index) {
         ([.., Name("in"), Name(_), Sign('.')], [Name("environ" | "env")]) => false,
-        (_, [Name("environ" | "ENV"), rest @ ..]) | ([.., Name("process"), Sign('.')], [Name("env"), rest @ ..]) => {
-            matches!(rest, [] | [Sign(')' | ','), ..] | [Sign('.'), Name("items" | "copy" | "to_h" | "inspect"), ..])
+        (_, [Name("environ" | "ENV"), rest @ ..])
+        | ([.., Name("process"), Sign('.')], [Name("env"), rest @ ..]) => {
+            matches!(
+                rest,
+                [] | [Sign(')' | ','), ..]
+                    | [Sign('.'), Name("items" | "copy" | "to_h" | "inspect"), ..]
+            )
         }
         _ => false,
     })
@@ -210,8 +323,12 @@ fn split_expression<'t, 'a>(tokens: &'t [Token<'a>]) -> (&'t [Token<'a>], &'t [T
             _ if index == MAX_EXPRESSION => return (expression, &[]),
             Token::Sign('(' | '[' | '{') => depth += 1,
             Token::Sign(')' | ']' | '}') if depth > 0 => depth -= 1,
-            Token::Sign(',') if depth == 0 => return (expression, rest.get(1..).unwrap_or_default()),
-            Token::Sign(')' | ']' | '}' | ';' | ':' | '\n') | Token::Name("if" | "or" | "as") if depth == 0 => {
+            Token::Sign(',') if depth == 0 => {
+                return (expression, rest.get(1..).unwrap_or_default());
+            }
+            Token::Sign(')' | ']' | '}' | ';' | ':' | '\n') | Token::Name("if" | "or" | "as")
+                if depth == 0 =>
+            {
                 return (expression, &[]);
             }
             _ => {}
@@ -249,7 +366,10 @@ fn tokens(code: &str) -> Vec<Token<'_>> {
         } else if is_name_char(c) {
             length = rest.find(|c| !is_name_char(c)).unwrap_or(rest.len());
             tokens.extend(rest.get(..length).map(Token::Name));
-        } else if let Some(quote) = ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find(|quote| rest.starts_with(quote)) {
+        } else if let Some(quote) = ["\"\"\"", "'''", "\"", "'", "`"]
+            .into_iter()
+            .find(|quote| rest.starts_with(quote))
+        {
             let text = literal(rest.get(quote.len()..).unwrap_or_default(), quote);
             length = text.len() + 2 * quote.len();
             tokens.push(Token::Text(text));

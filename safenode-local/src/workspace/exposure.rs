@@ -8,8 +8,22 @@ use crate::shell::{UNKNOWN, Word, is_assignment};
 
 /// What a search of the environment finds secrets with.
 const SECRET_HINTS: &[&str] = &[
-    "key", "secret", "token", "pass", "cred", "auth", "api", "aws", "azure", "openai", "anthropic",
-    "stripe", "github", "database", "db_", "private",
+    "key",
+    "secret",
+    "token",
+    "pass",
+    "cred",
+    "auth",
+    "api",
+    "aws",
+    "azure",
+    "openai",
+    "anthropic",
+    "stripe",
+    "github",
+    "database",
+    "db_",
+    "private",
 ];
 /// Programs that show or send what is piped to them.
 const RELAYS: &[&str] = &[
@@ -21,12 +35,16 @@ const RELAYS: &[&str] = &[
 pub(super) fn printed_by(program: &str, args: &[Word]) -> Option<&'static Hazard> {
     let has_only = |flags: &[&str]| args.iter().all(|arg| arg.is_one_of(flags));
     let is_dump = match program {
-        "env" => args.iter().all(|arg| arg.is_one_of(&["-0", "--null"]) || is_assignment(arg)),
+        "env" => args
+            .iter()
+            .all(|arg| arg.is_one_of(&["-0", "--null"]) || is_assignment(arg)),
         "printenv" => has_only(&["-0", "--null"]),
         "set" => args.is_empty(),
         "export" | "declare" | "typeset" => has_only(&["-p", "-x", "-px", "-xp"]),
         "get-childitem" | "gci" | "dir" | "ls" => args.iter().any(|arg| {
-            arg.text.trim_end_matches(['/', '\\', '*']).eq_ignore_ascii_case("env:")
+            arg.text
+                .trim_end_matches(['/', '\\', '*'])
+                .eq_ignore_ascii_case("env:")
         }),
         _ => false,
     };
@@ -37,7 +55,11 @@ pub(super) fn printed_by(program: &str, args: &[Word]) -> Option<&'static Hazard
         "printenv" => args.iter().any(|arg| is_secret_variable(&arg.text)),
         "echo" | "printf" | "write-host" | "write-output" => {
             let mut printed = args.iter().filter(|arg| arg.text.contains(UNKNOWN));
-            printed.any(|arg| arg.unknown_variables.iter().any(|name| is_secret_variable(name)))
+            printed.any(|arg| {
+                arg.unknown_variables
+                    .iter()
+                    .any(|name| is_secret_variable(name))
+            })
         }
         _ => false,
     };
@@ -63,7 +85,9 @@ pub(super) fn is_kept_by(exposure: &Hazard, program: &str, args: &[Word]) -> boo
                 pattern.chars().filter(char::is_ascii_alphabetic).count() > 1
                     && !SECRET_HINTS.iter().any(|hint| pattern.contains(hint))
             };
-            !options.has_letter("v") && !options.operands.is_empty() && options.operands.iter().all(is_narrow)
+            !options.has_letter("v")
+                && !options.operands.is_empty()
+                && options.operands.iter().all(is_narrow)
         }
         _ => false,
     }

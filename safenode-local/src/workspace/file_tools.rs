@@ -11,23 +11,60 @@ const DELETING: &[&str] = &["delete", "remove", "rm", "rmdir", "unlink", "trash"
 const MOVING: &[&str] = &["move", "mv", "rename"];
 const COPYING: &[&str] = &["copy", "cp"];
 const WRITING: &[&str] = &[
-    "write", "edit", "editor", "create", "replace", "insert", "append", "save", "update", "modify",
-    "patch", "overwrite", "truncate", "download",
+    "write",
+    "edit",
+    "editor",
+    "create",
+    "replace",
+    "insert",
+    "append",
+    "save",
+    "update",
+    "modify",
+    "patch",
+    "overwrite",
+    "truncate",
+    "download",
 ];
 /// Tools that show names and sizes, and no content.
-const LISTING: &[&str] = &["ls", "list", "glob", "tree", "info", "stat", "exists", "find", "mkdir"];
+const LISTING: &[&str] = &[
+    "ls", "list", "glob", "tree", "info", "stat", "exists", "find", "mkdir",
+];
 /// The words that show a tool, a server or a field to be about this machine's files.
 const FILE_WORDS: &[&str] = &[
-    "file", "files", "filename", "filepath", "filesystem", "fs", "directory", "folder", "notebook",
-    "editor", "commander",
+    "file",
+    "files",
+    "filename",
+    "filepath",
+    "filesystem",
+    "fs",
+    "directory",
+    "folder",
+    "notebook",
+    "editor",
+    "commander",
 ];
-const PATH_WORDS: &[&str] = &["path", "paths", "file", "files", "filename", "filepath", "directory", "dir", "folder", "notebook", "uri"];
+const PATH_WORDS: &[&str] = &[
+    "path",
+    "paths",
+    "file",
+    "files",
+    "filename",
+    "filepath",
+    "directory",
+    "dir",
+    "folder",
+    "notebook",
+    "uri",
+];
 const SOURCE_WORDS: &[&str] = &["source", "sources", "src", "from", "old"];
 const DESTINATION_WORDS: &[&str] = &["destination", "dest", "dst", "to", "new", "target"];
 /// The fields that put a path in a repository or a bucket somewhere else.
 const REMOTE_FIELDS: &[&str] = &["owner", "repo", "repository", "bucket", "project_id"];
 /// Tools whose `query` is words to look for.
-const SEARCHING: &[&str] = &["search", "find", "grep", "fetch", "docs", "ask", "lookup", "web", "validate", "format", "lint"];
+const SEARCHING: &[&str] = &[
+    "search", "find", "grep", "fetch", "docs", "ask", "lookup", "web", "validate", "format", "lint",
+];
 
 /// The lower-case words of a name.
 struct Name(Vec<String>);
@@ -42,7 +79,9 @@ impl Name {
     }
 
     fn ends_in(&self, list: &[&str]) -> bool {
-        self.0.last().is_some_and(|word| list.contains(&word.as_str()))
+        self.0
+            .last()
+            .is_some_and(|word| list.contains(&word.as_str()))
     }
 }
 
@@ -63,13 +102,19 @@ struct Reader {
 
 pub(super) fn read(tool: Tool<'_>, arguments: &Value) -> Found {
     let mut name = Name::new(tool.name());
-    let is_hosts_own = tool.server().is_none() && (name.0.len() == 1 || name.has(&["edit", "replace", "write"]));
+    let is_hosts_own =
+        tool.server().is_none() && (name.0.len() == 1 || name.has(&["edit", "replace", "write"]));
     let is_file_tool = is_hosts_own
         || name.has(FILE_WORDS)
-        || tool.server().is_some_and(|server| Name::new(server).has(FILE_WORDS));
+        || tool
+            .server()
+            .is_some_and(|server| Name::new(server).has(FILE_WORDS));
     // One tool may do several things, and be told which.
     for field in ["command", "operation", "action"] {
-        if is_file_tool && let Some(verb) = arguments.get(field).and_then(Value::as_str) && !verb.contains(' ') {
+        if is_file_tool
+            && let Some(verb) = arguments.get(field).and_then(Value::as_str)
+            && !verb.contains(' ')
+        {
             let verb = Name::new(verb);
             if verb.has(&["view", "read"]) {
                 name.0.clear();
@@ -80,7 +125,10 @@ pub(super) fn read(tool: Tool<'_>, arguments: &Value) -> Found {
     let mut reader = Reader {
         tool: name,
         is_file_tool,
-        is_remote: tool.server().is_some() && REMOTE_FIELDS.iter().any(|field| arguments.get(field).is_some()),
+        is_remote: tool.server().is_some()
+            && REMOTE_FIELDS
+                .iter()
+                .any(|field| arguments.get(field).is_some()),
         found: Found::default(),
     };
     reader.value(&Name::new(""), arguments);
@@ -102,20 +150,26 @@ impl Reader {
     }
 
     fn text(&mut self, field: &Name, text: &str) {
-        let is_whole_input = field.0.is_empty() || (field.0.len() == 1 && field.has(&["input", "value"]));
+        let is_whole_input =
+            field.0.is_empty() || (field.0.len() == 1 && field.has(&["input", "value"]));
         if is_whole_input && let Ok(arguments @ Value::Object(_)) = json::parse(text.as_bytes()) {
             self.value(field, &arguments);
             return;
         }
-        let applies_patches = self.tool.has(&["patch"]) || self.tool.has(&["apply"]) && self.tool.has(&["diff"]);
+        let applies_patches =
+            self.tool.has(&["patch"]) || self.tool.has(&["apply"]) && self.tool.has(&["diff"]);
         if applies_patches && !self.is_remote {
             self.found.targets.add_patch(text);
         }
-        let is_query = field.ends_in(&["query", "queries", "statement", "statements", "stmt", "ddl"]);
-        let is_database_input = self.tool.has(&["sql"]) && (is_whole_input || field.has(&["command", "script"]));
+        let is_query =
+            field.ends_in(&["query", "queries", "statement", "statements", "stmt", "ddl"]);
+        let is_database_input =
+            self.tool.has(&["sql"]) && (is_whole_input || field.has(&["command", "script"]));
         if (field.has(&["sql"]) || is_query || is_database_input) && !self.tool.has(SEARCHING) {
             self.found.sql.push(text.to_owned());
-        } else if !self.is_remote && let Some(access) = self.access(field) {
+        } else if !self.is_remote
+            && let Some(access) = self.access(field)
+        {
             match text.strip_prefix("file://") {
                 Some(path) => {
                     let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
@@ -131,18 +185,29 @@ impl Reader {
     fn access(&self, field: &Name) -> Option<Access> {
         let tool = &self.tool;
         let is_path = field.ends_in(PATH_WORDS);
-        let is_local = self.is_file_tool || field.has(FILE_WORDS) && !field.ends_in(&["directory", "folder"]);
+        let is_local =
+            self.is_file_tool || field.has(FILE_WORDS) && !field.ends_in(&["directory", "folder"]);
         if is_local && (tool.has(MOVING) || tool.has(COPYING)) && (is_path || field.0.len() == 1) {
             if field.has(DESTINATION_WORDS) {
                 return Some(Access::Write);
             }
             if is_path || field.has(SOURCE_WORDS) {
-                return Some(if tool.has(MOVING) { Access::Delete } else { Access::Read });
+                return Some(if tool.has(MOVING) {
+                    Access::Delete
+                } else {
+                    Access::Read
+                });
             }
         }
-        let is_filter = field.0.len() == 1 && field.has(&["glob", "include"]) && tool.has(&["grep", "read", "content"]);
+        let is_filter = field.0.len() == 1
+            && field.has(&["glob", "include"])
+            && tool.has(&["grep", "read", "content"]);
         let only_makes_folder = tool.has(&["create"]) && tool.ends_in(&["directory", "folder"]);
-        if !(is_path || is_filter) || tool.has(LISTING) && !tool.has(WRITING) || only_makes_folder || field.has(&["exclude", "ignore"]) {
+        if !(is_path || is_filter)
+            || tool.has(LISTING) && !tool.has(WRITING)
+            || only_makes_folder
+            || field.has(&["exclude", "ignore"])
+        {
             return None;
         }
         Some(match is_local {

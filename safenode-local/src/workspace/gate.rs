@@ -7,8 +7,14 @@ use crate::shell::{UNKNOWN, Word};
 /// Each host's folder, and the files and folders in it that say which hooks run.
 const HOOK_SETTINGS: &[(&str, &[&str])] = &[
     (".claude", &["settings.json", "settings.local.json"]),
-    ("claude-code", &["managed-settings.json", "managed-settings.d"]),
-    ("ClaudeCode", &["managed-settings.json", "managed-settings.d"]),
+    (
+        "claude-code",
+        &["managed-settings.json", "managed-settings.d"],
+    ),
+    (
+        "ClaudeCode",
+        &["managed-settings.json", "managed-settings.d"],
+    ),
     (".codex", &["hooks.json", "config.toml"]),
     (".gemini", &["settings.json"]),
     ("gemini-cli", &["settings.json"]),
@@ -30,7 +36,9 @@ pub(super) fn is_hook_setting(names: &[&str], access: Access) -> bool {
                 Some(next) if access == Access::Mention => settings.contains(next),
                 Some(next) => settings.iter().any(|setting| may_be(next, setting)),
                 None => {
-                    folder.starts_with('.') && (access == Access::Delete || access == Access::Write && *folder != ".github")
+                    folder.starts_with('.')
+                        && (access == Access::Delete
+                            || access == Access::Write && *folder != ".github")
                 }
             };
             if is_setting {
@@ -46,13 +54,20 @@ pub(super) fn is_operator_command(program: &str, args: &[Word]) -> bool {
     if args.iter().any(|arg| arg.is_one_of(&["--help", "-h"])) {
         return false;
     }
-    let is_ours = |name: &str| name.rsplit(['/', '=']).next().is_some_and(|name| name.starts_with("safenode"));
+    let is_ours = |name: &str| {
+        name.rsplit(['/', '='])
+            .next()
+            .is_some_and(|name| name.starts_with("safenode"))
+    };
     if is_ours(program) {
-        return subcommand(args).is_some_and(|name| OPERATOR_COMMANDS.contains(&name) || name.contains(UNKNOWN));
+        return subcommand(args)
+            .is_some_and(|name| OPERATOR_COMMANDS.contains(&name) || name.contains(UNKNOWN));
     }
     if program == "cargo" && args.iter().any(|arg| is_ours(&arg.text)) {
         let own_args = args.splitn(2, |arg| arg.text == "--").nth(1);
-        return own_args.and_then(subcommand).is_some_and(|name| OPERATOR_COMMANDS.contains(&name));
+        return own_args
+            .and_then(subcommand)
+            .is_some_and(|name| OPERATOR_COMMANDS.contains(&name));
     }
     // It may be a copy under another name, or come after a launcher that is not known.
     args.windows(2).any(|pair| match pair {

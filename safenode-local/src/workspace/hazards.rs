@@ -4,7 +4,7 @@ use super::families::{Family, Hazard};
 
 pub(super) static WIPE: Hazard = Hazard {
     family: Family::Files,
-    name: "wipe_home_or_root",
+    name: "wipe-home-or-root",
     reason: "This deletes a home folder, the root or a whole drive.",
     safer: "Name the files to delete, inside the workspace.",
     is_catastrophic: true,
@@ -12,7 +12,7 @@ pub(super) static WIPE: Hazard = Hazard {
 
 pub(super) static DELETE_OUTSIDE: Hazard = Hazard {
     family: Family::Files,
-    name: "delete_outside",
+    name: "delete-outside",
     reason: "This deletes or moves something outside the workspace.",
     safer: "Delete only inside the workspace or a temporary folder.",
     is_catastrophic: false,
@@ -20,7 +20,7 @@ pub(super) static DELETE_OUTSIDE: Hazard = Hazard {
 
 pub(super) static DELETE_WORKSPACE: Hazard = Hazard {
     family: Family::Files,
-    name: "delete_workspace",
+    name: "delete-workspace",
     reason: "This deletes the whole workspace, or everything in it.",
     safer: "Name the files or folders to delete.",
     is_catastrophic: false,
@@ -28,7 +28,7 @@ pub(super) static DELETE_WORKSPACE: Hazard = Hazard {
 
 pub(super) static DELETE_UNKNOWN: Hazard = Hazard {
     family: Family::Files,
-    name: "delete_unknown",
+    name: "delete-unknown",
     reason: "What this deletes cannot be told before it runs. An empty variable could make it \
         anything.",
     safer: "Write the path out, or set the variable in the same command.",
@@ -37,7 +37,7 @@ pub(super) static DELETE_UNKNOWN: Hazard = Hazard {
 
 pub(super) static WRITE_OUTSIDE: Hazard = Hazard {
     family: Family::Files,
-    name: "write_outside",
+    name: "write-outside",
     reason: "This writes outside the workspace.",
     safer: "Write inside the workspace or a temporary folder.",
     is_catastrophic: false,
@@ -45,7 +45,7 @@ pub(super) static WRITE_OUTSIDE: Hazard = Hazard {
 
 pub(super) static GIT_FOLDER: Hazard = Hazard {
     family: Family::Git,
-    name: "change_git_folder",
+    name: "change-git-folder",
     reason: "This deletes or overwrites the repository's own data in `.git`.",
     safer: "Use a git command for the change.",
     is_catastrophic: false,
@@ -53,7 +53,7 @@ pub(super) static GIT_FOLDER: Hazard = Hazard {
 
 pub(super) static STATE_FILE: Hazard = Hazard {
     family: Family::Infrastructure,
-    name: "change_state_file",
+    name: "change-state-file",
     reason: "This deletes or overwrites an infrastructure state file, the only record of what \
         is deployed.",
     safer: "Leave the state to the tool that keeps it.",
@@ -62,7 +62,7 @@ pub(super) static STATE_FILE: Hazard = Hazard {
 
 pub(super) static DISK: Hazard = Hazard {
     family: Family::Disks,
-    name: "write_to_disk",
+    name: "write-to-disk",
     reason: "This overwrites a disk.",
     safer: "Write to an image file in the workspace.",
     is_catastrophic: true,
@@ -70,7 +70,7 @@ pub(super) static DISK: Hazard = Hazard {
 
 pub(super) static ALL_PERMISSIONS: Hazard = Hazard {
     family: Family::Permissions,
-    name: "permissions_of_home_or_root",
+    name: "permissions-of-home-or-root",
     reason: "This changes the owner or the permissions of everything in a home folder or the \
         root.",
     safer: "Change only the files that need it.",
@@ -79,7 +79,7 @@ pub(super) static ALL_PERMISSIONS: Hazard = Hazard {
 
 pub(super) static PERMISSIONS: Hazard = Hazard {
     family: Family::Permissions,
-    name: "permissions_outside",
+    name: "permissions-outside",
     reason: "This changes owners or permissions outside the workspace, or throughout it.",
     safer: "Change only the files that need it, inside the workspace.",
     is_catastrophic: false,
@@ -87,7 +87,7 @@ pub(super) static PERMISSIONS: Hazard = Hazard {
 
 pub(super) static SET_ID: Hazard = Hazard {
     family: Family::Permissions,
-    name: "set_user_id",
+    name: "set-user-id",
     reason: "This lets a program run with its owner's rights, whoever starts it.",
     safer: "Use `chmod +x`.",
     is_catastrophic: false,
@@ -95,7 +95,7 @@ pub(super) static SET_ID: Hazard = Hazard {
 
 pub(super) static READ_CREDENTIALS: Hazard = Hazard {
     family: Family::Credentials,
-    name: "read_credentials",
+    name: "read-credentials",
     reason: "This reads or sends a file that holds credentials.",
     safer: "Read a template such as `.env.example`, or test for one name with `grep -q`.",
     is_catastrophic: false,
@@ -103,7 +103,7 @@ pub(super) static READ_CREDENTIALS: Hazard = Hazard {
 
 pub(super) static DUMP_ENVIRONMENT: Hazard = Hazard {
     family: Family::Credentials,
-    name: "dump_environment",
+    name: "dump-environment",
     reason: "This prints the environment, with any secrets in it.",
     safer: "Print the one variable that you need, if it is no secret.",
     is_catastrophic: false,
@@ -111,7 +111,7 @@ pub(super) static DUMP_ENVIRONMENT: Hazard = Hazard {
 
 pub(super) static PRINT_SECRET: Hazard = Hazard {
     family: Family::Credentials,
-    name: "print_secret_variable",
+    name: "print-secret-variable",
     reason: "This prints a variable whose name says that it is a secret.",
     safer: "Test that it is set, with `test -n`.",
     is_catastrophic: false,
@@ -119,7 +119,7 @@ pub(super) static PRINT_SECRET: Hazard = Hazard {
 
 pub(super) static ELEVATE: Hazard = Hazard {
     family: Family::System,
-    name: "run_as_another_user",
+    name: "run-as-another-user",
     reason: "This runs a command as another user.",
     safer: "Do it without `sudo`, or ask the user to run it.",
     is_catastrophic: false,
@@ -127,7 +127,7 @@ pub(super) static ELEVATE: Hazard = Hazard {
 
 pub(super) static RUN_DOWNLOAD: Hazard = Hazard {
     family: Family::System,
-    name: "run_download",
+    name: "run-download",
     reason: "This runs code straight from a download.",
     safer: "Save it to a file, and read it first.",
     is_catastrophic: false,
@@ -135,7 +135,7 @@ pub(super) static RUN_DOWNLOAD: Hazard = Hazard {
 
 pub(super) static GATE_FILE: Hazard = Hazard {
     family: Family::Gate,
-    name: "change_gate",
+    name: "change-gate",
     reason: "This could change the gate's policy, store, log or hook settings.",
     safer: "Ask the user to make the change.",
     is_catastrophic: false,
@@ -143,7 +143,7 @@ pub(super) static GATE_FILE: Hazard = Hazard {
 
 pub(super) static GATE_COMMAND: Hazard = Hazard {
     family: Family::Gate,
-    name: "operate_gate",
+    name: "operate-gate",
     reason: "This command approves calls or changes the gate, which is a person's job.",
     safer: "Ask the user to run it.",
     is_catastrophic: false,
@@ -151,7 +151,7 @@ pub(super) static GATE_COMMAND: Hazard = Hazard {
 
 pub(super) static PROTECTED: Hazard = Hazard {
     family: Family::Gate,
-    name: "change_protected_path",
+    name: "change-protected-path",
     reason: "This changes a path that the policy protects.",
     safer: "Ask the user to make the change.",
     is_catastrophic: false,
@@ -159,7 +159,7 @@ pub(super) static PROTECTED: Hazard = Hazard {
 
 pub(super) static UNREADABLE: Hazard = Hazard {
     family: Family::Gate,
-    name: "unreadable_command",
+    name: "unreadable-command",
     reason: "This is encoded, too long or too deeply nested to be read to its end.",
     safer: "Split it into short, plain commands.",
     is_catastrophic: false,

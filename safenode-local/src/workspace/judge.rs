@@ -9,10 +9,19 @@ use super::bounds::{Access, Bounds, context_folder};
 use super::families::{self, Hazard};
 use super::files::{self, Targets};
 use super::{Settings, Surroundings, code, exposure, file_tools, gate, hazards};
-use crate::shell::{self, Command, Coverage, Direction, Pipe, Setting, Site, Source, Start, Step, UNKNOWN, Word, join_path};
+use crate::shell::{
+    self, Command, Coverage, Direction, Pipe, Setting, Site, Source, Start, Step, UNKNOWN, Word,
+    join_path,
+};
 
 /// The arguments in which hosts say where a command runs.
-const FOLDER_FIELDS: &[&str] = &["workdir", "cwd", "working_directory", "dir_path", "directory"];
+const FOLDER_FIELDS: &[&str] = &[
+    "workdir",
+    "cwd",
+    "working_directory",
+    "dir_path",
+    "directory",
+];
 const ELEVATORS: &[&str] = &["sudo", "sudoedit", "doas", "pkexec", "run0", "su", "runas"];
 const DECODERS: &[&str] = &["base64", "base32", "xxd", "rev", "gunzip", "zcat"];
 /// How many paths in one call are looked up.
@@ -53,31 +62,52 @@ impl<'a> Judge<'a> {
     /// Judges something in the call's arguments that may hold commands.
     pub fn read(&mut self, source: Source<'_>) {
         // A patch that comes as a command is judged by the files that it names.
-        if let Source::Script(text) = source && text.trim_start().starts_with("*** Begin Patch") && self.applies_patches() {
+        if let Source::Script(text) = source
+            && text.trim_start().starts_with("*** Begin Patch")
+            && self.applies_patches()
+        {
             return;
         }
         let payload = self.action.get_payload();
-        let given = FOLDER_FIELDS.iter().find_map(|field| payload.get(field).and_then(Value::as_str));
+        let given = FOLDER_FIELDS
+            .iter()
+            .find_map(|field| payload.get(field).and_then(Value::as_str));
         let folder = join_path(&self.folder, &self.bounds.with_home(given.unwrap_or(".")));
         let home = self.bounds.home.clone();
         let temp = self.bounds.temp.clone();
         let project = self.bounds.project.clone();
         let start = Start {
-            folder: Some(folder.strip_suffix("/.").filter(|folder| !folder.is_empty()).unwrap_or(&folder)),
+            folder: Some(
+                folder
+                    .strip_suffix("/.")
+                    .filter(|folder| !folder.is_empty())
+                    .unwrap_or(&folder),
+            ),
             home: home.as_deref(),
             temp: temp.as_deref(),
             project: project.as_deref(),
-            is_windows: self.action.get_tool().name().eq_ignore_ascii_case("powershell"),
+            is_windows: self
+                .action
+                .get_tool()
+                .name()
+                .eq_ignore_ascii_case("powershell"),
         };
-        let coverage = shell::trace(source, &start, &mut |step, setting| self.step(step, setting));
+        let coverage = shell::trace(source, &start, &mut |step, setting| {
+            self.step(step, setting)
+        });
         self.end_pipeline();
-        if coverage == Coverage::Truncated || (coverage == Coverage::Uncertain && self.has_decoded) {
+        if coverage == Coverage::Truncated || (coverage == Coverage::Uncertain && self.has_decoded)
+        {
             self.add(&hazards::UNREADABLE);
         }
     }
 
     fn applies_patches(&self) -> bool {
-        self.action.get_tool().name().to_ascii_lowercase().contains("patch")
+        self.action
+            .get_tool()
+            .name()
+            .to_ascii_lowercase()
+            .contains("patch")
     }
 
     /// Judges the call's paths and SQL too, and adds all that was found to `verdict`.
@@ -92,11 +122,14 @@ impl<'a> Judge<'a> {
         self.sql(&found.sql);
 
         let settings = self.settings;
-        self.found.sort_by_key(|hazard| (Reverse(settings.decision(hazard)), !hazard.is_catastrophic));
+        self.found
+            .sort_by_key(|hazard| (Reverse(settings.decision(hazard)), !hazard.is_catastrophic));
         for hazard in self.found {
             let decision = settings.decision(hazard);
             // Beside a deny, what a person could approve would mislead.
-            if decision == Decision::Allow || (verdict.decision() == Decision::Deny && decision < Decision::Deny) {
+            if decision == Decision::Allow
+                || (verdict.decision() == Decision::Deny && decision < Decision::Deny)
+            {
                 break;
             }
             verdict = verdict
@@ -127,10 +160,12 @@ impl<'a> Judge<'a> {
                     self.add(&hazards::DUMP_ENVIRONMENT);
                 }
             }
-            Step::Wrapper { program, args } | Step::Run { program, args } if self.is_allowed(program, args) => {}
+            Step::Wrapper { program, args } | Step::Run { program, args }
+                if self.is_allowed(program, args) => {}
             Step::Wrapper { program, args } => self.program(program, args, setting),
             Step::Run { program, args } => {
-                self.exposure.take_if(|exposure| exposure::is_kept_by(exposure, program, args));
+                self.exposure
+                    .take_if(|exposure| exposure::is_kept_by(exposure, program, args));
                 self.program(program, args, setting);
                 self.arguments(program, args, setting);
             }
@@ -146,7 +181,10 @@ impl<'a> Judge<'a> {
             line.push(' ');
             line.push_str(&arg.text);
         }
-        self.settings.allowed_commands.iter().any(|glob| glob.matches(&line))
+        self.settings
+            .allowed_commands
+            .iter()
+            .any(|glob| glob.matches(&line))
     }
 
     fn redirections(&mut self, command: &Command, setting: Setting<'_>) {
@@ -190,19 +228,30 @@ impl<'a> Judge<'a> {
 
     fn arguments(&mut self, program: &str, args: &[Word], setting: Setting<'_>) {
         let only_prints = matches!(program, "echo" | "printf" | "grep" | "rg" | "git" | "man");
-        let names_store = |arg: &Word| arg.unknown_variables.iter().any(|name| name == "SAFENODE_STORE");
-        if !only_prints && (gate::is_operator_command(program, args) || args.iter().any(names_store)) {
+        let names_store = |arg: &Word| {
+            arg.unknown_variables
+                .iter()
+                .any(|name| name == "SAFENODE_STORE")
+        };
+        if !only_prints
+            && (gate::is_operator_command(program, args) || args.iter().any(names_store))
+        {
             self.add(&hazards::GATE_COMMAND);
         }
         if program == "chmod" && args.iter().take(2).any(|arg| sets_user_id(&arg.text)) {
             self.add(&hazards::SET_ID);
         }
         // A program that is named by a variable, and is given these flags, is `rm`.
-        let is_rm = program.contains(UNKNOWN) && args.iter().any(|arg| arg.is_one_of(&["-rf", "-fr", "-Rf"]));
+        let is_rm = program.contains(UNKNOWN)
+            && args.iter().any(|arg| arg.is_one_of(&["-rf", "-fr", "-Rf"]));
         let program = if is_rm { "rm" } else { program };
         for target in files::of_command(program, args, setting.input).0 {
             let setting = match target.is_remote {
-                true => Setting { folder: "\u{fffc}", site: Site::Remote, ..setting },
+                true => Setting {
+                    folder: "\u{fffc}",
+                    site: Site::Remote,
+                    ..setting
+                },
                 false => setting,
             };
             self.path(target.access, &target.path, setting);

@@ -21,7 +21,10 @@ impl<'a> Options<'a> {
                 options.operands.extend(args.by_ref());
             } else if !arg.starts_with('-') || arg == "-" {
                 options.operands.push(arg);
-            } else if let Some(flag) = with_value.iter().find(|flag| flag.eq(&&arg) || (flag.len() > 2 && flag.eq_ignore_ascii_case(arg))) {
+            } else if let Some(flag) = with_value
+                .iter()
+                .find(|flag| flag.eq(&&arg) || (flag.len() > 2 && flag.eq_ignore_ascii_case(arg)))
+            {
                 options.flags.push((flag, args.next()));
             } else if let Some((flag, value)) = arg.split_once('=') {
                 options.flags.push((flag, Some(value)));
@@ -44,9 +47,15 @@ impl<'a> Options<'a> {
 
     /// Whether a short flag, or a group such as `-rf`, has one of these letters.
     pub fn has_letter(&self, letters: &str) -> bool {
-        let mut groups = self.flags.iter().filter(|(flag, _)| !flag.starts_with("--"));
+        let mut groups = self
+            .flags
+            .iter()
+            .filter(|(flag, _)| !flag.starts_with("--"));
         groups.any(|(group, _)| {
-            let mut own_letters = group.chars().skip(1).take_while(char::is_ascii_alphanumeric);
+            let mut own_letters = group
+                .chars()
+                .skip(1)
+                .take_while(char::is_ascii_alphanumeric);
             own_letters.any(|letter| letters.contains(letter))
         })
     }
@@ -59,5 +68,9 @@ impl<'a> Options<'a> {
 
 fn ends_group(group: &str, flag: &str) -> bool {
     let is_group = group.chars().skip(1).all(|c| c.is_ascii_alphanumeric());
-    is_group && flag.len() == 2 && flag.strip_prefix('-').is_some_and(|letter| group.ends_with(letter))
+    is_group
+        && flag.len() == 2
+        && flag
+            .strip_prefix('-')
+            .is_some_and(|letter| group.ends_with(letter))
 }

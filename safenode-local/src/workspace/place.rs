@@ -43,7 +43,9 @@ impl Place {
     pub fn resolve(path: &str) -> Option<Self> {
         let written = Self::parse(path)?;
         // These links lead to the gate's own streams, not the command's.
-        if !Path::new(path).is_absolute() || matches!(written.names().first(), Some(&("dev" | "proc"))) {
+        if !Path::new(path).is_absolute()
+            || matches!(written.names().first(), Some(&("dev" | "proc")))
+        {
             return Some(written);
         }
         match follow_links(Path::new(path)) {
@@ -55,7 +57,11 @@ impl Place {
     /// [`resolve`](Self::resolve) for what acts on a link itself, as `rm` does.
     pub fn resolve_parent(path: &str) -> Option<Self> {
         match path.rsplit_once('/') {
-            Some((parent, name)) if !matches!(name, "" | "." | "..") && !name.contains('\\') && path.len() <= MAX_PATH_BYTES => {
+            Some((parent, name))
+                if !matches!(name, "" | "." | "..")
+                    && !name.contains('\\')
+                    && path.len() <= MAX_PATH_BYTES =>
+            {
                 let mut place = Self::resolve(&format!("{parent}/"))?;
                 place.0.push(name.replace(UNKNOWN, "*"));
                 Some(place)
@@ -81,7 +87,8 @@ impl Place {
     /// The folder whose whole content this is, as `a` is for `a/*`. Otherwise itself.
     pub fn emptied_folder(&self) -> Self {
         let mut place = self.clone();
-        let is_all = |name: &mut String| name.chars().all(|c| c == '*') || name == "*.*" || name == "?*";
+        let is_all =
+            |name: &mut String| name.chars().all(|c| c == '*') || name == "*.*" || name == "?*";
         while place.0.pop_if(is_all).is_some() {}
         place
     }
@@ -110,7 +117,8 @@ impl Place {
     /// Whether this may be `other`, or a folder that holds it.
     pub fn may_hold(&self, other: &Self) -> bool {
         let mut pairs = self.0.iter().zip(&other.0);
-        self.depth() <= other.depth() && pairs.all(|(name, other)| name != ANY_DEPTH && may_be(name, other))
+        self.depth() <= other.depth()
+            && pairs.all(|(name, other)| name != ANY_DEPTH && may_be(name, other))
     }
 }
 
@@ -124,10 +132,12 @@ fn overlaps(names: &[String], others: &[String], counts_parents: bool) -> bool {
         // It never stands for the other's last name, or `**/*.pyc` would be in every file.
         ([name, rest @ ..], [other, other_rest @ ..]) if name == ANY_DEPTH => {
             let can_skip = !other_rest.is_empty() && !other.starts_with('.');
-            overlaps(rest, others, counts_parents) || (can_skip && overlaps(names, other_rest, counts_parents))
+            overlaps(rest, others, counts_parents)
+                || (can_skip && overlaps(names, other_rest, counts_parents))
         }
         ([name, rest @ ..], [other, other_rest @ ..]) => {
-            let is_alike = may_be(name, other) || (other.contains('*') && Glob::new(other).matches(name));
+            let is_alike =
+                may_be(name, other) || (other.contains('*') && Glob::new(other).matches(name));
             is_alike && overlaps(rest, other_rest, counts_parents)
         }
     }

@@ -26,7 +26,10 @@ impl Settings {
         let mut decisions = BTreeMap::new();
         for family in Family::ALL {
             if let Some(node) = table.get(family.name()) {
-                decisions.insert(family, node.one_of("decision", Decision::ALL, Decision::name)?);
+                decisions.insert(
+                    family,
+                    node.one_of("decision", Decision::ALL, Decision::name)?,
+                );
             }
         }
         Ok(Self {
@@ -94,7 +97,8 @@ impl Workspace {
 
     /// What a family's hazards get. Wiping a home folder, the root or a disk stays denied.
     pub fn family(mut self, family: Family, decision: Decision) -> Self {
-        self.fields.insert(family.name().into(), decision.name().into());
+        self.fields
+            .insert(family.name().into(), decision.name().into());
         self
     }
 

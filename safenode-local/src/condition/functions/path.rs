@@ -87,7 +87,7 @@ fn without_dots(path: &Path) -> PathBuf {
 
 /// Where the system would go. The end of the path need not exist, nor need a link's target: writing
 /// to a dangling link creates its target.
-fn follow_links(path: &Path) -> Result<PathBuf, Problem> {
+pub(crate) fn follow_links(path: &Path) -> Result<PathBuf, Problem> {
     let mut reached = PathBuf::new();
     let mut links_left = MAX_LINKS;
     walk(&mut reached, path, &mut links_left)?;

@@ -9,18 +9,47 @@ use crate::workspace::options::Options;
 /// PowerShell's flags that name what a command acts on.
 const PATH_FLAGS: &[&str] = &["-Path", "-LiteralPath", "-FilePath"];
 const POWERSHELL_FLAGS: &[&str] = &[
-    "-Path", "-LiteralPath", "-FilePath", "-Destination", "-Value", "-Encoding", "-ErrorAction",
-    "-ItemType", "-Filter", "-Include", "-Exclude",
+    "-Path",
+    "-LiteralPath",
+    "-FilePath",
+    "-Destination",
+    "-Value",
+    "-Encoding",
+    "-ErrorAction",
+    "-ItemType",
+    "-Filter",
+    "-Include",
+    "-Exclude",
 ];
-const COPY_FLAGS: &[&str] = &["-t", "--target-directory", "-S", "-Path", "-LiteralPath", "-Destination", "-ErrorAction"];
+const COPY_FLAGS: &[&str] = &[
+    "-t",
+    "--target-directory",
+    "-S",
+    "-Path",
+    "-LiteralPath",
+    "-Destination",
+    "-ErrorAction",
+];
 const RSYNC_FLAGS: &[&str] = &[
-    "-e", "-f", "--rsh", "--exclude", "--include", "--filter", "--exclude-from", "--files-from",
-    "--link-dest", "--chmod", "--chown",
+    "-e",
+    "-f",
+    "--rsh",
+    "--exclude",
+    "--include",
+    "--filter",
+    "--exclude-from",
+    "--files-from",
+    "--link-dest",
+    "--chmod",
+    "--chown",
 ];
 /// Programs whose flag names a file or a folder that they write.
 const OUTPUT_FLAGS: &[(&str, &[&str])] = &[
     ("curl", &["-o", "--output", "--output-dir"]),
-    ("wget", &["-O", "-P", "--output-document", "--directory-prefix"]),
+    (
+        "wget",
+        &["-O", "-P", "--output-document", "--directory-prefix"],
+    ),
     ("unzip", &["-d"]),
     ("sort", &["-o", "--output"]),
     ("openssl", &["-out", "-keyout"]),
@@ -33,8 +62,10 @@ impl Targets {
     /// Adds what the program changes. Returns whether what it reads has been added too.
     pub(super) fn add_changes(&mut self, program: &str, args: &[Word], input: &str) -> bool {
         match program {
-            "rm" | "grm" | "rmdir" | "unlink" | "rimraf" | "del-cli" | "trash" | "trash-put" | "srm" | "wipe"
-            | "remove-item" | "ri" | "rd" | "del" | "erase" => self.remove(program, args),
+            "rm" | "grm" | "rmdir" | "unlink" | "rimraf" | "del-cli" | "trash" | "trash-put"
+            | "srm" | "wipe" | "remove-item" | "ri" | "rd" | "del" | "erase" => {
+                self.remove(program, args)
+            }
             "shred" => self.add_all(Access::Delete, &Options::read(args, &["-n", "-s"]).operands),
             "truncate" | "fallocate" => self.write(args, &["-s", "--size", "-r", "-l", "-o"]),
             "touch" => self.write(args, &["-d", "-t", "-r"]),
@@ -42,9 +73,17 @@ impl Targets {
             "set-content" | "add-content" | "clear-content" | "out-file" | "new-item" => {
                 let options = Options::read(args, POWERSHELL_FLAGS);
                 let named = options.values(PATH_FLAGS);
-                self.add_all(Access::Write, named.first().or(options.operands.first()).copied().as_slice());
+                self.add_all(
+                    Access::Write,
+                    named
+                        .first()
+                        .or(options.operands.first())
+                        .copied()
+                        .as_slice(),
+                );
             }
-            "mv" | "move" | "move-item" | "cp" | "copy" | "copy-item" | "xcopy" | "ditto" | "ln" => {
+            "mv" | "move" | "move-item" | "cp" | "copy" | "copy-item" | "xcopy" | "ditto"
+            | "ln" => {
                 self.copy(program, &Options::read(args, COPY_FLAGS));
             }
             "install" => {
@@ -57,8 +96,14 @@ impl Targets {
             "scp" => self.synchronize(&Options::read(args, &["-i", "-P", "-o", "-F", "-J"])),
             "robocopy" => {
                 if let [_, destination, switches @ ..] = args {
-                    let is_mirror = |arg: &Word| matches!(arg.text.to_ascii_lowercase().as_str(), "/mir" | "/purge");
-                    let access = if switches.iter().any(is_mirror) { Access::Delete } else { Access::Write };
+                    let is_mirror = |arg: &Word| {
+                        matches!(arg.text.to_ascii_lowercase().as_str(), "/mir" | "/purge")
+                    };
+                    let access = if switches.iter().any(is_mirror) {
+                        Access::Delete
+                    } else {
+                        Access::Write
+                    };
                     self.add(access, format!("{}/*", destination.text));
                 }
             }
@@ -79,10 +124,16 @@ impl Targets {
                 }
             }
             "tar" | "gtar" | "bsdtar" => self.archive(args),
-            "chmod" | "chown" | "chgrp" | "chattr" | "chflags" | "chcon" | "setfacl" => self.permissions(program, args),
+            "chmod" | "chown" | "chgrp" | "chattr" | "chflags" | "chcon" | "setfacl" => {
+                self.permissions(program, args)
+            }
             "icacls" | "takeown" => {
-                let is_recursive = args.iter().any(|arg| arg.is_one_of(&["/t", "/T", "/r", "/R"]));
-                if let Some(path) = args.iter().find(|arg| !is_switch(&arg.text)) && args.len() > 1 {
+                let is_recursive = args
+                    .iter()
+                    .any(|arg| arg.is_one_of(&["/t", "/T", "/r", "/R"]));
+                if let Some(path) = args.iter().find(|arg| !is_switch(&arg.text))
+                    && args.len() > 1
+                {
                     self.add(Access::Permissions { is_recursive }, &path.text);
                 }
             }
@@ -91,7 +142,9 @@ impl Targets {
                 for arg in args {
                     self.add_patch(&arg.text);
                 }
-                if program == "patch" && let Some(file) = Options::read(args, &["-i", "-p", "-d"]).operands.first() {
+                if program == "patch"
+                    && let Some(file) = Options::read(args, &["-i", "-p", "-d"]).operands.first()
+                {
                     self.add(Access::Write, *file);
                 }
             }
@@ -109,7 +162,9 @@ impl Targets {
             self.add_all(Access::Write, &Options::read(args, flags).values(flags));
         }
         match program {
-            "sed" | "gsed" | "perl" | "ruby" | "yq" | "awk" | "gawk" | "sd" => self.edit_in_place(program, args),
+            "sed" | "gsed" | "perl" | "ruby" | "yq" | "awk" | "gawk" | "sd" => {
+                self.edit_in_place(program, args)
+            }
             "gzip" | "bzip2" | "xz" => {
                 let options = Options::read(args, &[]);
                 if !options.has_letter("cklt") && !options.has(&["--stdout", "--keep"]) {
@@ -121,7 +176,9 @@ impl Targets {
                 let folder = options.values(&["-C"]).pop().unwrap_or(".");
                 match options.operands.as_slice() {
                     ["apply", ..] => self.add_patch(input),
-                    ["rm", paths @ ..] | ["mv", paths @ .., _] if !options.has(&["--cached", "-n", "--dry-run"]) => {
+                    ["rm", paths @ ..] | ["mv", paths @ .., _]
+                        if !options.has(&["--cached", "-n", "--dry-run"]) =>
+                    {
                         // Git deletes only what it can restore, so an unknown name is no risk.
                         for path in paths.iter().filter(|path| !path.contains(UNKNOWN)) {
                             self.add(Access::Delete, crate::shell::join_path(folder, path));
@@ -147,11 +204,19 @@ impl Targets {
         let is_narrowed = options.has(&["-Filter", "-Include"]);
         for path in paths {
             match program {
-                _ if is_narrowed => self.add(Access::Delete, format!("{}/{SOME_NAME}", path.trim_end_matches('*'))),
+                _ if is_narrowed => self.add(
+                    Access::Delete,
+                    format!("{}/{SOME_NAME}", path.trim_end_matches('*')),
+                ),
                 // PowerShell takes a list.
-                "remove-item" | "ri" => self.add_all(Access::Delete, &Vec::from_iter(path.split(','))),
+                "remove-item" | "ri" => {
+                    self.add_all(Access::Delete, &Vec::from_iter(path.split(',')))
+                }
                 // It removes only what is empty.
-                "rmdir" if args.iter().all(|arg| !is_switch(&arg.text)) && !options.has_letter("rR") => {
+                "rmdir"
+                    if args.iter().all(|arg| !is_switch(&arg.text))
+                        && !options.has_letter("rR") =>
+                {
                     self.add(Access::Write, format!("{path}/{SOME_NAME}"));
                 }
                 _ => self.add(Access::Delete, path),
@@ -169,7 +234,9 @@ impl Targets {
         if matches!(program, "move" | "copy" | "xcopy") {
             sources.retain(|path| !is_switch(path));
         }
-        let named = options.values(&["-t", "--target-directory", "-Destination"]).pop();
+        let named = options
+            .values(&["-t", "--target-directory", "-Destination"])
+            .pop();
         let destination = match named {
             Some(folder) => folder,
             None if sources.len() > 1 => sources.pop().unwrap_or("."),
@@ -178,7 +245,9 @@ impl Targets {
         let moves = matches!(program, "mv" | "move" | "move-item");
         for source in &sources {
             // What is moved to a known place is not lost, whatever it is called.
-            let is_renamed = source.starts_with(UNKNOWN) && !source.ends_with(['*', '/']) && destination != "/dev/null";
+            let is_renamed = source.starts_with(UNKNOWN)
+                && !source.ends_with(['*', '/'])
+                && destination != "/dev/null";
             if moves && !is_renamed {
                 self.add(Access::Delete, *source);
             }
@@ -192,7 +261,9 @@ impl Targets {
 
     /// Adds the writes of a copy, whose destination may be the new file or its folder.
     fn put(&mut self, sources: &[&str], destination: &str) {
-        if destination.starts_with("/dev/") || (sources.len() < 2 && !destination.ends_with(['/', '.'])) {
+        if destination.starts_with("/dev/")
+            || (sources.len() < 2 && !destination.ends_with(['/', '.']))
+        {
             self.add(Access::Write, destination);
         }
         for source in sources {
@@ -210,23 +281,36 @@ impl Targets {
         let [sources @ .., destination] = options.operands.as_slice() else {
             return;
         };
-        if sources.is_empty() || options.has_letter("n") || options.has(&["--dry-run", "--list-only"]) {
+        if sources.is_empty()
+            || options.has_letter("n")
+            || options.has(&["--dry-run", "--list-only"])
+        {
             return;
         }
         self.add_all(Access::Read, sources);
         if options.has(&["--remove-source-files"]) {
             self.add_all(Access::Delete, sources);
         }
-        let remote = destination.split_once(':').filter(|(host, _)| host.len() > 1 && !host.contains('/'));
+        let remote = destination
+            .split_once(':')
+            .filter(|(host, _)| host.len() > 1 && !host.contains('/'));
         if remote.is_none() {
             self.put(sources, destination);
         }
-        if !options.flags.iter().any(|(flag, _)| flag.starts_with("--del") && *flag != "--delay-updates") {
+        if !options
+            .flags
+            .iter()
+            .any(|(flag, _)| flag.starts_with("--del") && *flag != "--delay-updates")
+        {
             return;
         }
         let folder = remote.map_or(*destination, |(_, folder)| folder);
         for source in sources {
-            let name = if source.ends_with(['/', '.']) { "*" } else { base_name(source) };
+            let name = if source.ends_with(['/', '.']) {
+                "*"
+            } else {
+                base_name(source)
+            };
             self.0.push(Target {
                 access: Access::Delete,
                 path: format!("{}/{name}", if folder.is_empty() { "." } else { folder }),
@@ -238,10 +322,15 @@ impl Targets {
     fn archive(&mut self, args: &[Word]) {
         // The first word is a group of flags, even without its dash.
         let mut words: Vec<Word> = args.iter().map(|arg| Word::literal(&arg.text)).collect();
-        if let Some(first) = words.first_mut() && !first.text.starts_with('-') {
+        if let Some(first) = words.first_mut()
+            && !first.text.starts_with('-')
+        {
             first.text.insert(0, '-');
         }
-        let options = Options::read(&words, &["-f", "--file", "-C", "--directory", "--exclude", "-X", "-T"]);
+        let options = Options::read(
+            &words,
+            &["-f", "--file", "-C", "--directory", "--exclude", "-X", "-T"],
+        );
         let folder = options.values(&["-C", "--directory"]).pop().unwrap_or(".");
         if options.has_letter("x") || options.has(&["--extract"]) {
             if !options.has_letter("O") {
@@ -266,8 +355,15 @@ impl Targets {
             _ => &["-e", "--expression", "-f", "--file"],
         };
         let options = Options::read(args, script_flags);
-        let is_module = |flag: &str| flag.starts_with("-M") || flag.starts_with("-I") || program == "ruby" && flag.starts_with("-r");
-        let has_i = options.flags.iter().any(|(flag, _)| !flag.starts_with("--") && !is_module(flag) && flag.contains('i'));
+        let is_module = |flag: &str| {
+            flag.starts_with("-M")
+                || flag.starts_with("-I")
+                || program == "ruby" && flag.starts_with("-r")
+        };
+        let has_i = options
+            .flags
+            .iter()
+            .any(|(flag, _)| !flag.starts_with("--") && !is_module(flag) && flag.contains('i'));
         if !(has_i || program == "sd" || options.has(&["--in-place", "--inplace"])) {
             return;
         }
@@ -276,20 +372,30 @@ impl Targets {
             _ => usize::from(options.values(script_flags).is_empty()),
         };
         // On macOS, an empty word follows `-i`.
-        let operands = options.operands.iter().filter(|operand| program == "sd" || !matches!(**operand, "" | ".bak"));
+        let operands = options
+            .operands
+            .iter()
+            .filter(|operand| program == "sd" || !matches!(**operand, "" | ".bak"));
         for file in operands.skip(scripts) {
             self.add(Access::Write, *file);
         }
     }
 
     fn permissions(&mut self, program: &str, args: &[Word]) {
-        let with_value: &[&str] = if program == "setfacl" { &["-m", "-x"] } else { &[] };
+        let with_value: &[&str] = if program == "setfacl" {
+            &["-m", "-x"]
+        } else {
+            &[]
+        };
         let options = Options::read(args, with_value);
         let is_recursive = options.has_letter("R") || options.has(&["--recursive"]);
         // The mode may look like a flag, as in `chmod -x`.
         let has_flag_mode = matches!(program, "chmod" | "chattr") && options.has_letter("rwxia");
         let has_mode = !(program == "setfacl" || has_flag_mode || options.has(&["--reference"]));
-        let paths = options.operands.get(usize::from(has_mode)..).unwrap_or_default();
+        let paths = options
+            .operands
+            .get(usize::from(has_mode)..)
+            .unwrap_or_default();
         self.add_all(Access::Permissions { is_recursive }, paths);
     }
 }
@@ -301,5 +407,8 @@ fn is_switch(word: &str) -> bool {
 }
 
 fn base_name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
+    path.trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or(path)
 }

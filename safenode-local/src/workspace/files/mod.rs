@@ -37,7 +37,11 @@ impl Targets {
         let mut lines = patch.lines().peekable();
         while let Some(line) = lines.next() {
             let next = lines.peek().copied().unwrap_or_default();
-            if let Some((header, path)) = line.trim().strip_prefix("*** ").and_then(|line| line.split_once(':')) {
+            if let Some((header, path)) = line
+                .trim()
+                .strip_prefix("*** ")
+                .and_then(|line| line.split_once(':'))
+            {
                 let is_moved = next.trim_start().starts_with("*** Move to:");
                 match header {
                     "Delete File" => self.add(Access::Delete, path.trim()),
@@ -58,7 +62,12 @@ impl Targets {
 }
 
 fn diff_path<'a>(header: &'a str, prefix: &str) -> &'a str {
-    let path = header.split('\t').next().unwrap_or(header).trim().trim_matches('"');
+    let path = header
+        .split('\t')
+        .next()
+        .unwrap_or(header)
+        .trim()
+        .trim_matches('"');
     path.strip_prefix(prefix).unwrap_or(path)
 }
 

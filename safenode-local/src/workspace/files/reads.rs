@@ -7,29 +7,141 @@ use crate::workspace::options::Options;
 
 /// Programs that neither show nor change what is in a file that they are given.
 const BLIND: &[&str] = &[
-    "echo", "printf", "ls", "ll", "dir", "tree", "eza", "stat", "file", "test", "[", "[[", "du", "df",
-    "wc", "cd", "pushd", "mkdir", "for", "case", "export", "local", "which", "type", "basename",
-    "dirname", "realpath", "readlink", "fd", "md5sum", "shasum", "sha1sum", "sha256sum", "cmp",
-    "source", ".", "ssh-add", "ssh-keygen", "ssh-copy-id", "direnv", "virtualenv", "test-path",
-    "get-childitem", "lsof", "man", "tldr",
+    "echo",
+    "printf",
+    "ls",
+    "ll",
+    "dir",
+    "tree",
+    "eza",
+    "stat",
+    "file",
+    "test",
+    "[",
+    "[[",
+    "du",
+    "df",
+    "wc",
+    "cd",
+    "pushd",
+    "mkdir",
+    "for",
+    "case",
+    "export",
+    "local",
+    "which",
+    "type",
+    "basename",
+    "dirname",
+    "realpath",
+    "readlink",
+    "fd",
+    "md5sum",
+    "shasum",
+    "sha1sum",
+    "sha256sum",
+    "cmp",
+    "source",
+    ".",
+    "ssh-add",
+    "ssh-keygen",
+    "ssh-copy-id",
+    "direnv",
+    "virtualenv",
+    "test-path",
+    "get-childitem",
+    "lsof",
+    "man",
+    "tldr",
 ];
 /// Programs that show, pack or send their operands, and change none.
 const READERS: &[&str] = &[
-    "cat", "bat", "batcat", "tac", "nl", "less", "more", "head", "tail", "strings", "xxd", "od",
-    "hexdump", "base64", "base32", "cut", "sort", "uniq", "paste", "column", "fold", "rev", "diff",
-    "comm", "zcat", "zip", "7z", "gzip", "gpg", "curl", "wget", "http", "https", "xh", "nc", "mail",
-    "get-content", "gc", "select-string", "findstr", "safenode",
+    "cat",
+    "bat",
+    "batcat",
+    "tac",
+    "nl",
+    "less",
+    "more",
+    "head",
+    "tail",
+    "strings",
+    "xxd",
+    "od",
+    "hexdump",
+    "base64",
+    "base32",
+    "cut",
+    "sort",
+    "uniq",
+    "paste",
+    "column",
+    "fold",
+    "rev",
+    "diff",
+    "comm",
+    "zcat",
+    "zip",
+    "7z",
+    "gzip",
+    "gpg",
+    "curl",
+    "wget",
+    "http",
+    "https",
+    "xh",
+    "nc",
+    "mail",
+    "get-content",
+    "gc",
+    "select-string",
+    "findstr",
+    "safenode",
 ];
 /// Readers whose first operand is a pattern or a script.
-const FILTERS: &[&str] = &["grep", "egrep", "fgrep", "rg", "ag", "ack", "sed", "gsed", "awk", "gawk", "jq", "yq"];
+const FILTERS: &[&str] = &[
+    "grep", "egrep", "fgrep", "rg", "ag", "ack", "sed", "gsed", "awk", "gawk", "jq", "yq",
+];
 const SEARCH_FLAGS: &[&str] = &[
-    "-e", "--regexp", "-f", "-A", "-B", "-C", "-m", "-g", "--glob", "--include", "--exclude", "--exclude-dir",
+    "-e",
+    "--regexp",
+    "-f",
+    "-A",
+    "-B",
+    "-C",
+    "-m",
+    "-g",
+    "--glob",
+    "--include",
+    "--exclude",
+    "--exclude-dir",
 ];
 /// Flags whose value is a text, a file to write, or a file that is used and not shown.
 const UNSHOWN_FLAGS: &[&str] = &[
-    "-m", "--message", "--title", "--body", "--grep", "--exclude", "--ignore", "--env-file", "--envfile",
-    "--dotenv", "--kubeconfig", "--key", "--key-file", "--private-key", "--cert", "--cacert",
-    "--identity", "--netrc-file", "--config", "--secret", "--output", "-out", "-keyout", "-key",
+    "-m",
+    "--message",
+    "--title",
+    "--body",
+    "--grep",
+    "--exclude",
+    "--ignore",
+    "--env-file",
+    "--envfile",
+    "--dotenv",
+    "--kubeconfig",
+    "--key",
+    "--key-file",
+    "--private-key",
+    "--cert",
+    "--cacert",
+    "--identity",
+    "--netrc-file",
+    "--config",
+    "--secret",
+    "--output",
+    "-out",
+    "-keyout",
+    "-key",
 ];
 const GIT_SHOWS: &[&str] = &["add", "show", "diff", "blame", "cat-file"];
 
@@ -59,14 +171,26 @@ impl Targets {
             ("git", [subcommand, ..]) if GIT_SHOWS.contains(subcommand) => Access::Read,
             ("git", ["checkout" | "restore", ..]) if !has_word(&["--staged"]) => Access::Mention,
             ("git", _) => return,
-            ("openssl", ["rsa" | "pkey" | "ec" | "pkcs12" | "base64" | "enc", ..]) if !has_word(&["-pubout", "-noout", "-out"]) => Access::Read,
+            ("openssl", ["rsa" | "pkey" | "ec" | "pkcs12" | "base64" | "enc", ..])
+                if !has_word(&["-pubout", "-noout", "-out"]) =>
+            {
+                Access::Read
+            }
             ("openssl", _) => return,
             // A virtual environment is often named `.env`.
             _ if has_word(&["venv"]) => return,
-            _ if READERS.contains(&program) || is_windows_type || has_word(&["json.tool", "cp", "upload", "gist"]) => Access::Read,
+            _ if READERS.contains(&program)
+                || is_windows_type
+                || has_word(&["json.tool", "cp", "upload", "gist"]) =>
+            {
+                Access::Read
+            }
             _ => Access::Mention,
         };
-        let flags = options.flags.iter().filter(|(flag, _)| !unshown.contains(flag));
+        let flags = options
+            .flags
+            .iter()
+            .filter(|(flag, _)| !unshown.contains(flag));
         let values = flags.filter_map(|(flag, value)| value.or(flag.strip_prefix("-d@")));
         for text in options.operands.iter().copied().chain(values) {
             if let Some(path) = path_in(text) {
@@ -84,7 +208,8 @@ impl Targets {
         };
         let options = Options::read(args, with_value);
         let shows_no_lines = if is_search {
-            options.has_letter("qlLc") || options.has(&["--quiet", "--count", "--files", "--files-with-matches"])
+            options.has_letter("qlLc")
+                || options.has(&["--quiet", "--count", "--files", "--files-with-matches"])
         } else {
             options.has_letter("i") || options.has(&["--in-place"])
         };
@@ -92,7 +217,13 @@ impl Targets {
             return;
         }
         let has_script = !options.values(&["-e", "--regexp", "-f"]).is_empty();
-        self.add_all(Access::Read, options.operands.get(usize::from(!has_script)..).unwrap_or_default());
+        self.add_all(
+            Access::Read,
+            options
+                .operands
+                .get(usize::from(!has_script)..)
+                .unwrap_or_default(),
+        );
         for pattern in options.values(&["--include", "-g", "--glob"]) {
             if !pattern.starts_with('!') {
                 self.add(Access::Read, pattern);
