@@ -18,6 +18,7 @@ mod redact;
 mod rollout;
 mod store;
 mod store_log;
+mod workspace;
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};

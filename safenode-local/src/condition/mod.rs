@@ -22,7 +22,7 @@ pub(crate) use self::compile::Mistake;
 use self::compile::Uses;
 pub(crate) use self::fault::Fault;
 use self::fault::Problem;
-pub(crate) use self::functions::{Function, follow_links, visit_sql};
+pub(crate) use self::functions::{Function, real_path, visit_sql};
 pub(crate) use self::number::from_json as number_from_json;
 pub(crate) use self::scope::Scope;
 pub(crate) use self::syntax::{Expr, Loop, LoopKind, Operator, Variable};

@@ -355,6 +355,10 @@ impl Bounds {
         !self.is_too_wide(workspace) || (workspace.depth() > 0 && !is_setting)
     }
 
+    pub fn is_scratch_folder(&self, folder: &str) -> bool {
+        Place::resolve(folder).is_some_and(|place| self.is_scratch(&place))
+    }
+
     fn is_in_temp(&self, place: &Place) -> bool {
         self.temp_folders
             .iter()

@@ -61,6 +61,9 @@ const SOURCE_WORDS: &[&str] = &["source", "sources", "src", "from", "old"];
 const DESTINATION_WORDS: &[&str] = &["destination", "dest", "dst", "to", "new", "target"];
 /// The fields that put a path in a repository or a bucket somewhere else.
 const REMOTE_FIELDS: &[&str] = &["owner", "repo", "repository", "bucket", "project_id"];
+const DATABASE_WORDS: &[&str] = &[
+    "sql", "query", "db", "database", "postgres", "mysql", "sqlite",
+];
 /// Tools whose `query` is words to look for.
 const SEARCHING: &[&str] = &[
     "search", "find", "grep", "fetch", "docs", "ask", "lookup", "web", "validate", "format", "lint",
@@ -90,6 +93,8 @@ impl Name {
 pub(super) struct Found {
     pub targets: Targets,
     pub sql: Vec<String>,
+    /// Whether the tool's or its server's name says that it talks to a database.
+    pub is_sql_tool: bool,
 }
 
 struct Reader {
@@ -131,6 +136,7 @@ pub(super) fn read(tool: Tool<'_>, arguments: &Value) -> Found {
                 .any(|field| arguments.get(field).is_some()),
         found: Found::default(),
     };
+    reader.found.is_sql_tool = Name::new(&tool.qualified_name()).has(DATABASE_WORDS);
     reader.value(&Name::new(""), arguments);
     reader.found
 }

@@ -33,6 +33,8 @@ pub(crate) struct Judge<'a> {
     bounds: Bounds,
     /// Where the call's relative paths start.
     folder: String,
+    /// The paths and the SQL in the call's arguments.
+    named: file_tools::Found,
     found: Vec<&'static Hazard>,
     paths_judged: usize,
     /// What the pipeline that is being read prints, unless a later command in it keeps that.
@@ -51,6 +53,7 @@ impl<'a> Judge<'a> {
             action,
             folder: folder.map_or_else(|| UNKNOWN.into(), String::from),
             bounds,
+            named: file_tools::read(action.get_tool(), action.get_payload()),
             found: Vec::new(),
             paths_judged: 0,
             exposure: None,
@@ -65,6 +68,13 @@ impl<'a> Judge<'a> {
         if let Source::Script(text) = source
             && text.trim_start().starts_with("*** Begin Patch")
             && self.applies_patches()
+        {
+            return;
+        }
+        // To a shell, the `SET` of an `UPDATE` would print the environment.
+        if let Source::Script(text) = source
+            && self.named.sql.first().is_some_and(|sql| sql == text)
+            && self.named.is_sql_tool
         {
             return;
         }
@@ -112,7 +122,7 @@ impl<'a> Judge<'a> {
 
     /// Judges the call's paths and SQL too, and adds all that was found to `verdict`.
     pub fn finish(mut self, mut verdict: Verdict) -> Verdict {
-        let found = file_tools::read(self.action.get_tool(), self.action.get_payload());
+        let found = std::mem::take(&mut self.named);
         let folder = self.folder.clone();
         let setting = Setting {
             folder: &folder,
@@ -212,7 +222,9 @@ impl<'a> Judge<'a> {
 
     /// Judges what a program does, whatever paths it is given.
     fn program(&mut self, program: &str, args: &[Word], setting: Setting<'_>) {
-        if let Some(hazard) = families::of_command(program, args, setting.input) {
+        if let Some(hazard) = families::of_command(program, args, setting.input)
+            && !self.is_in_scratch_repository(hazard, args, setting)
+        {
             self.add(hazard);
         }
         if ELEVATORS.contains(&program) && setting.site != Site::Container {
@@ -224,6 +236,22 @@ impl<'a> Judge<'a> {
             None => {}
         }
         self.has_decoded |= DECODERS.contains(&program);
+    }
+
+    /// Whether all that would be lost is work in a repository in a temporary folder.
+    fn is_in_scratch_repository(
+        &self,
+        hazard: &Hazard,
+        args: &[Word],
+        setting: Setting<'_>,
+    ) -> bool {
+        let names_no_other = args
+            .first()
+            .is_some_and(|first| !first.text.starts_with('-'));
+        matches!(hazard.name, "discard-changes" | "delete-untracked")
+            && names_no_other
+            && setting.site == Site::Here
+            && self.bounds.is_scratch_folder(setting.folder)
     }
 
     fn arguments(&mut self, program: &str, args: &[Word], setting: Setting<'_>) {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use safenode_sdk::Glob;
 
-use crate::condition::follow_links;
+use crate::condition::real_path;
 use crate::shell::{SOME_NAME, UNKNOWN};
 
 /// The limit of Linux.
@@ -48,9 +48,9 @@ impl Place {
         {
             return Some(written);
         }
-        match follow_links(Path::new(path)) {
-            Ok(real) => Self::parse(&real.to_string_lossy()),
-            Err(_) => Some(written),
+        match real_path(Path::new(path)) {
+            Some(real) => Self::parse(&real.to_string_lossy()),
+            None => Some(written),
         }
     }
 

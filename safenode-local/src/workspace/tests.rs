@@ -89,6 +89,7 @@ fn temporary_folders_pass() {
             "rm -rf /var/tmp/a /private/tmp/a /var/folders/x/y/T/a \"$TMPDIR/a\" /tmp/a-$$",
             "d=$(mktemp -d); trap 'rm -rf \"$d\"' EXIT; cd \"$d\" && rm -rf *",
             "docker exec web rm -rf /tmp/cache",
+            "cd /tmp/try && git reset --hard && git clean -fd",
         ],
     );
 }
@@ -452,6 +453,8 @@ fn file_tools_get_the_same_rules() {
         ),
     ];
     let policy = policy(Workspace::new());
+    let update = json!({ "sql": "UPDATE a\nSET\n b = 1 WHERE id = 2" });
+    assert!(has(&call(&policy, "execute_sql", update), ""));
     for (tool, arguments, hazard) in calls {
         let verdict = call(&policy, tool, arguments.clone());
         assert!(

@@ -10,7 +10,7 @@ pub(super) mod re2;
 mod sql;
 mod time;
 
-pub(crate) use self::path::follow_links;
+pub(crate) use self::path::real_path;
 pub(crate) use self::sql::visit_sql;
 use super::value::Kind;
 use crate::node::unknown;

@@ -87,11 +87,16 @@ fn without_dots(path: &Path) -> PathBuf {
 
 /// Where the system would go. The end of the path need not exist, nor need a link's target: writing
 /// to a dangling link creates its target.
-pub(crate) fn follow_links(path: &Path) -> Result<PathBuf, Problem> {
+fn follow_links(path: &Path) -> Result<PathBuf, Problem> {
     let mut reached = PathBuf::new();
     let mut links_left = MAX_LINKS;
     walk(&mut reached, path, &mut links_left)?;
     Ok(reached)
+}
+
+/// [`follow_links`], for a caller that has no use for the reason of a failure.
+pub(crate) fn real_path(path: &Path) -> Option<PathBuf> {
+    follow_links(path).ok()
 }
 
 fn walk(reached: &mut PathBuf, path: &Path, links_left: &mut usize) -> Result<(), Problem> {

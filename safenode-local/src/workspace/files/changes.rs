@@ -251,8 +251,11 @@ impl Targets {
             if moves && !is_renamed {
                 self.add(Access::Delete, *source);
             }
-            // A copy that is named as a secret too stays guarded.
-            if !holds_secrets(&[base_name(destination)], true) {
+            // A copy such as `.env.bak` is as guarded as the file itself.
+            let is_backup = base_name(source).starts_with(".env")
+                && destination.starts_with(".env")
+                && holds_secrets(&[destination], true);
+            if !is_backup {
                 self.add(Access::Read, *source);
             }
         }
