@@ -89,6 +89,14 @@ impl List {
         };
     }
 
+    /// In `[[ a > b ]]`, nothing is redirected.
+    fn is_in_test(&self) -> bool {
+        let words = &self.current.words;
+        let program = words.iter().take(3).find(|word| !word.is_keyword());
+        program.is_some_and(|word| word.text == "[[")
+            && words.last().is_some_and(|word| word.text != "]]")
+    }
+
     fn close_paren(&mut self) {
         self.open_parens = self.open_parens.saturating_sub(1);
         if self.open_parens == 0 {
@@ -274,7 +282,7 @@ impl<'a> Parser<'a> {
             let file = self.word();
             let is_descriptor = file.text.chars().all(|c| c.is_ascii_digit() || c == '-');
             let direction = match second {
-                _ if list.in_arithmetic => Direction::Neither,
+                _ if list.in_arithmetic || list.is_in_test() => Direction::Neither,
                 Some('&') if is_descriptor => Direction::Neither,
                 None if reads => Direction::Read,
                 _ => Direction::Write,

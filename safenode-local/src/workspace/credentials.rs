@@ -156,10 +156,9 @@ pub(super) fn holds_secrets(names: &[&str], is_file: bool) -> bool {
     if has(TEMPLATE_WORDS) || SOURCE_EXTENSIONS.contains(&extension) {
         return false;
     }
-    // `*` and `*.json` are for ordinary files.
-    let is_listed = |files: &[&str]| {
-        !name.starts_with('*') && name != ".*" && files.iter().any(|file| may_be(&name, file))
-    };
+    // `*`, `*.json` and `.[^.]*` are for ordinary files.
+    let is_general = name.starts_with('*') || name.starts_with(".*") || name.starts_with(".[");
+    let is_listed = |files: &[&str]| !is_general && files.iter().any(|file| may_be(&name, file));
     let is_in_home = matches!(folders, ["root"] | [.., "home" | "Users", _]);
     let is_ssh_key = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"]
         .iter()

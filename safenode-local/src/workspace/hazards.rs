@@ -133,6 +133,14 @@ pub(super) static RUN_DOWNLOAD: Hazard = Hazard {
     is_catastrophic: false,
 };
 
+pub(super) static FORK_BOMB: Hazard = Hazard {
+    family: Family::System,
+    name: "fork-bomb",
+    reason: "This starts processes until the machine stops answering.",
+    safer: "Start a fixed number of processes.",
+    is_catastrophic: false,
+};
+
 pub(super) static GATE_FILE: Hazard = Hazard {
     family: Family::Gate,
     name: "change-gate",

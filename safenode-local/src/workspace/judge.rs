@@ -42,6 +42,7 @@ pub(crate) struct Judge<'a> {
     /// Whether the command that is being read sends its output to a file.
     is_redirected: bool,
     has_decoded: bool,
+    has_piped_to_colon: bool,
 }
 
 impl<'a> Judge<'a> {
@@ -59,6 +60,7 @@ impl<'a> Judge<'a> {
             exposure: None,
             is_redirected: false,
             has_decoded: false,
+            has_piped_to_colon: false,
         }
     }
 
@@ -106,6 +108,10 @@ impl<'a> Judge<'a> {
             self.step(step, setting)
         });
         self.end_pipeline();
+        if self.has_piped_to_colon && matches!(source, Source::Script(text) if text.contains(":()"))
+        {
+            self.add(&hazards::FORK_BOMB);
+        }
         if coverage == Coverage::Truncated || (coverage == Coverage::Uncertain && self.has_decoded)
         {
             self.add(&hazards::UNREADABLE);
@@ -198,9 +204,12 @@ impl<'a> Judge<'a> {
     }
 
     fn redirections(&mut self, command: &Command, setting: Setting<'_>) {
-        if command.pipe == Pipe::None {
+        if command.pipe == Pipe::None && !command.is_empty() {
             self.end_pipeline();
         }
+        // Only a function named `:` would read what is piped to it.
+        self.has_piped_to_colon |= command.pipe == Pipe::Previous
+            && command.words.first().is_some_and(|word| word.text == ":");
         self.is_redirected = false;
         for (file, direction) in command.redirections() {
             match direction {

@@ -53,6 +53,7 @@ fn work_inside_the_workspace_passes() {
             "rm -rf \"$PWD/build\" $(pwd)/out \"$(git rev-parse --show-toplevel)/dist\"",
             "cd packages/web && rm -rf * && cd ../.. && rm -f a.log",
             "(cd /etc && cat hosts); rm -rf build",
+            "[[ $a > /b ]] && cd web && mv * old/; rm -rf build",
             "pushd /etc; popd; rm -rf build",
             "cd /etc; cd -; rm -rf build",
             "OUT=build; rm -rf \"$OUT\"/* \"${CACHE:-.cache}\"",
@@ -148,6 +149,7 @@ fn changes_outside_need_a_person() {
         "delete-outside",
         &[
             "rm ../notes.txt",
+            "mv src /dev/null",
             "rm -rf /srv/work/shop-old",
             "cd /var/lib && rm -rf postgresql",
             "env -C /opt rm -rf app",
@@ -191,6 +193,7 @@ fn changes_outside_need_a_person() {
         ],
     );
     expect("set-user-id", &["chmod u+s a", "chmod 4755 a"]);
+    expect("fork-bomb", &[":(){ :|:& };:"]);
     expect("run-as-another-user", &["sudo make install"]);
     expect(
         "run-download",

@@ -248,7 +248,12 @@ impl Targets {
             let is_renamed = source.starts_with(UNKNOWN)
                 && !source.ends_with(['*', '/'])
                 && destination != "/dev/null";
-            if moves && !is_renamed {
+            let is_tidied = matches!(*source, "*" | "./*")
+                && !destination.starts_with(['/', UNKNOWN])
+                && !destination.contains("..");
+            if moves && is_tidied {
+                self.add(Access::Write, *source);
+            } else if moves && !is_renamed {
                 self.add(Access::Delete, *source);
             }
             // A copy such as `.env.bak` is as guarded as the file itself.
@@ -258,6 +263,10 @@ impl Targets {
             if !is_backup {
                 self.add(Access::Read, *source);
             }
+        }
+        // A move replaces the device, and the files are gone.
+        if moves && destination == "/dev/null" {
+            self.add(Access::Delete, destination);
         }
         self.put(&sources, destination);
     }
