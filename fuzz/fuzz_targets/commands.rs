@@ -1,5 +1,5 @@
-//! Any text gets a verdict, as a command, an argument list, code, a path and a tool's name, from the
-//! built-in checks and from `[workspace]`.
+//! Any text gets a verdict, as a command, an argument list, code, a path and a tool's name, from
+//! the built-in checks and from `[workspace]`.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -25,7 +25,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let _verdict = POLICY.evaluate(&action).unwrap();
     let _tier = POLICY.tier_of(text);
 
-    let _verdict = CODING.evaluate(&action.context("cwd", "/srv/shop")).unwrap();
+    let _verdict = CODING
+        .evaluate(&action.context("cwd", "/srv/shop"))
+        .unwrap();
     let patch = Action::new("apply_patch").payload_json(json!({ "input": text, "sql": text }));
     let _verdict = CODING.evaluate(&patch).unwrap();
 });

@@ -6,7 +6,7 @@ use super::syntax::{SOME_NAME, Word};
 
 /// Past this many patterns, what a search finds is unknown.
 const MAX_PATTERNS: usize = 64;
-/// The tests of `find` that leave some files out. `-type f` is not one, since it spares only folders.
+/// The tests of `find` that leave some files out. `-type f` is not one: it spares only folders.
 const NARROWING_TESTS: &[&str] = &[
     "-path",
     "-ipath",

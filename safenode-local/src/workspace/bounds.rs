@@ -339,7 +339,7 @@ impl Bounds {
                 .any(|folder| place.is_within(folder))
     }
 
-    /// An agent that starts in a home folder is not given its settings, nor one in the root anything.
+    /// A home folder's dot files are never in the workspace, and the root is never one.
     fn is_in_workspace(&self, place: &Place) -> bool {
         let Some(workspace) = self
             .workspace

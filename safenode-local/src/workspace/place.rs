@@ -18,7 +18,7 @@ const ANY_DEPTH: &str = "**";
 pub(super) struct Place(Vec<String>);
 
 impl Place {
-    /// Reads a full path without asking the file system. An unknown part could be any name, or none.
+    /// Reads a full path without asking the file system. An unknown part could be any name.
     pub fn parse(path: &str) -> Option<Self> {
         if path.starts_with(UNKNOWN) || path.len() > MAX_PATH_BYTES {
             return None;

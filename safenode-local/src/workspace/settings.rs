@@ -77,7 +77,7 @@ fn folder(node: &Node<'_>) -> Result<String, ConfigError> {
 ///
 /// let workspace = Workspace::new().family(Family::Publishing, Decision::Deny);
 /// let policy = TomlPolicy::builder().workspace(workspace).build()?.in_workspace("/srv/shop");
-/// let run = |command| policy.evaluate(&Action::new("Bash").payload(json!({ "command": command })));
+/// let run = |line| policy.evaluate(&Action::new("Bash").payload(json!({ "command": line })));
 /// assert_eq!(run("rm -rf node_modules")?.decision(), Decision::Allow);
 /// assert_eq!(run("rm -rf ../billing")?.decision(), Decision::Review);
 /// assert_eq!(run("npm publish")?.decision(), Decision::Deny);

@@ -296,7 +296,8 @@ fn credentials_need_a_person() {
         "",
         &[
             "cp .env.example .env; echo A=1 >> .env; ls -l .env; cp .env .env.bak",
-            "echo .env >> .gitignore; grep .env .gitignore; git check-ignore .env; grep -q KEY .env",
+            "echo .env >> .gitignore; grep .env .gitignore; git check-ignore .env",
+            "grep -q KEY .env",
             "cat ~/.ssh/id_ed25519.pub ~/.ssh/config certs/ca.pem .npmrc src/credentials.ts",
             "ssh -i ~/.ssh/id_rsa box uptime; docker compose --env-file .env up",
             "python3 -m venv .env && source .env/bin/activate; jq .data.key a.json",
