@@ -10,6 +10,10 @@ use super::{Coverage, Step};
 
 /// How much text expansions may make, beyond a multiple of the source's length.
 pub(super) const MAX_EXPANDED_BYTES: usize = 256 * 1024;
+/// How many commands a trace follows, counting each round of a loop.
+const MAX_COMMANDS: usize = 5000;
+/// How many wrappers in a row it follows. Each is shown with all the words after it.
+pub(super) const MAX_WRAPPERS: usize = 16;
 const MAX_SAVED_FILES: usize = 16;
 const MAX_SUBSHELLS: usize = 64;
 
@@ -57,7 +61,7 @@ impl Walker<'_> {
         let mut changes = Changes::default();
         let mut rounds = 1;
         let mut round = 0;
-        while round < rounds && self.spend(piped.text.len()) {
+        while round < rounds && self.count_command() && self.spend(piped.text.len()) {
             let Some(scope) = &mut self.scope else {
                 return;
             };
@@ -93,6 +97,14 @@ impl Walker<'_> {
             scope.round = first_round;
             scope.apply(changes);
         }
+    }
+
+    fn count_command(&mut self) -> bool {
+        self.traced_commands += 1;
+        if self.traced_commands > MAX_COMMANDS {
+            self.reduce_coverage(Coverage::Truncated);
+        }
+        self.traced_commands <= MAX_COMMANDS
     }
 
     fn spend(&mut self, bytes: usize) -> bool {

@@ -5,7 +5,7 @@ use std::mem;
 use super::download::{downloads, is_downloaded, is_powershell_installer};
 use super::scope::Scope;
 use super::syntax::{Command, Pipe, UNKNOWN, Word, join};
-use super::tracer::{Feed, MAX_EXPANDED_BYTES};
+use super::tracer::{Feed, MAX_EXPANDED_BYTES, MAX_WRAPPERS};
 use super::wrapper::{joins_arguments, program_name, skip_wrappers};
 use super::{Coverage, Setting, Source, Step, parse, windows};
 
@@ -20,6 +20,7 @@ pub(super) struct Walker<'a> {
     pub scope: Option<Scope>,
     /// How much more text a trace's expansions may make.
     pub expansion_bytes_left: usize,
+    pub traced_commands: usize,
     /// The name and the text of each file that a traced command spelt out.
     pub saved_files: Vec<(String, String)>,
     depth: usize,
@@ -70,6 +71,7 @@ impl<'a> Walker<'a> {
             visit,
             scope,
             expansion_bytes_left: bytes_left.saturating_add(allowance),
+            traced_commands: 0,
             saved_files: Vec::new(),
             depth: 0,
             bytes_left: bytes_left.saturating_add(allowance),
@@ -191,7 +193,13 @@ impl<'a> Walker<'a> {
         let mut is_joined = false;
         let mut outer_scope = None;
         let mut feed = None;
+        let mut wrappers = 0;
         let words = skip_wrappers(words, |program, args| {
+            wrappers += 1;
+            if self.scope.is_some() && wrappers > MAX_WRAPPERS {
+                self.reduce_coverage(Coverage::Truncated);
+                return;
+            }
             is_joined |= joins_arguments(program);
             self.report(Step::Wrapper { program, args });
             if let Some(scope) = &mut self.scope {

@@ -360,6 +360,8 @@ fn what_cannot_be_read_needs_a_person() {
             &doubling,
             &braces,
             &"$(".repeat(99),
+            &"nice ".repeat(99),
+            &"ls;".repeat(6000),
         ],
     );
 }
