@@ -150,6 +150,10 @@ impl Policy for PolicyFile {
         }
     }
 
+    fn notes_success(&self, action: &Action) -> bool {
+        matches!(self, Self::Toml(policy) if policy.notes_success(action))
+    }
+
     fn never_permits(&self, action: &Action) -> bool {
         match self {
             Self::Toml(policy) => policy.never_permits(action),

@@ -114,6 +114,10 @@ impl Policy for LivePolicy {
         self.0.load().results(action)
     }
 
+    fn notes_success(&self, action: &Action) -> bool {
+        self.0.load().notes_success(action)
+    }
+
     fn never_permits(&self, action: &Action) -> bool {
         self.0.load().never_permits(action)
     }

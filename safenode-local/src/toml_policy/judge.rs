@@ -81,11 +81,7 @@ pub(super) fn judge(
     if let Some(lifetime) = loaded.approval_lifetime {
         verdict = verdict.with_approval_lifetime(lifetime);
     }
-    let is_awaited = loaded
-        .awaited_successes
-        .iter()
-        .any(|awaited| tool.is_admitted_by(awaited));
-    if is_awaited {
+    if safenode_sdk::Policy::notes_success(policy, action) {
         verdict = verdict.noting_success();
     }
     Ok(verdict

@@ -263,6 +263,12 @@ impl Policy for TomlPolicy {
         Some(loaded.results.clone())
     }
 
+    fn notes_success(&self, action: &Action) -> bool {
+        let tool = action.get_tool();
+        let mut awaited = self.loaded.awaited_successes.iter();
+        awaited.any(|pattern| tool.is_admitted_by(pattern))
+    }
+
     fn never_permits(&self, action: &Action) -> bool {
         let tool = action.get_tool();
         let mut may_be_allowed = self.loaded.default != Decision::Deny;

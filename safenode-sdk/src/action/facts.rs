@@ -22,6 +22,14 @@ impl Action {
         self
     }
 
+    /// Adds a name that the tool may have, as when a host joins a server's name and a tool's in a
+    /// way that has several readings. For policies in this process, a pattern that restricts
+    /// matches it, and one that permits does not.
+    pub fn possibly_named(mut self, name: impl Into<String>) -> Self {
+        self.possible_names.push(name.into());
+        self
+    }
+
     /// The id that the model or the client gave this call. It goes into the record.
     pub fn call_id(mut self, id: impl Into<String>) -> Self {
         self.call_id = Some(id.into()).filter(|id| !id.is_empty());
@@ -62,7 +70,9 @@ impl Action {
             .first()
             .map(String::as_str)
             .or_else(in_context);
-        Tool::new(name.unwrap_or(&self.name), server).also_named(aliases, &self.name)
+        Tool::new(name.unwrap_or(&self.name), server)
+            .also_named(aliases, &self.name)
+            .possibly_named(&self.possible_names)
     }
 
     /// The tool's name as it was given, or the action's type if it calls no tool. To compare it

@@ -53,6 +53,8 @@ pub struct Action {
     name: String,
     /// The tool's name, then any other spelling of it.
     tool_names: Vec<String>,
+    /// Names that the tool may have, which only restrict.
+    possible_names: Vec<String>,
     payload: Arc<Value>,
     context: Map<String, Value>,
     /// The context keys that were copied from the payload, each with its JSON pointer there.
@@ -77,6 +79,7 @@ impl Action {
         Self {
             name: name.into(),
             tool_names: Vec::new(),
+            possible_names: Vec::new(),
             payload: Arc::clone(&EMPTY_PAYLOAD),
             context: Map::new(),
             copied: Vec::new(),

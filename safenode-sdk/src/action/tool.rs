@@ -9,12 +9,13 @@ const SEPARATOR: &str = "__";
 /// The type that SafeNode's own gateway gives every call. It names no tool.
 const GATEWAY_ACTION_TYPE: &str = "mcp_tool_call";
 
-/// The tools that Claude Code has of its own.
+/// The tools that Claude Code and Cursor have of their own.
 const BUILT_IN: &[&str] = &[
     "Agent",
     "AskUserQuestion",
     "Bash",
     "BashOutput",
+    "Delete",
     "Edit",
     "ExitPlanMode",
     "Glob",
@@ -26,6 +27,7 @@ const BUILT_IN: &[&str] = &[
     "NotebookRead",
     "PowerShell",
     "Read",
+    "Shell",
     "Skill",
     "Task",
     "TodoWrite",
@@ -56,6 +58,8 @@ pub struct Tool<'a> {
     given: &'a str,
     /// Further names that the owner's code gave the tool.
     aliases: &'a [String],
+    /// Other readings of the name, which only restrict.
+    possible_names: &'a [String],
     action_type: Option<&'a str>,
     /// Whether `name` is all that patterns are compared with, as it is for most tools.
     has_one_spelling: bool,
@@ -75,6 +79,7 @@ impl<'a> Tool<'a> {
             server,
             given,
             aliases: &[],
+            possible_names: &[],
             action_type: None,
             has_one_spelling: server.is_none() && !may_hold_server(given),
         };
@@ -102,6 +107,12 @@ impl<'a> Tool<'a> {
             self.action_type = Some(action_type);
         }
         self.has_one_spelling &= aliases.is_empty() && self.action_type.is_none();
+        self
+    }
+
+    pub(super) fn possibly_named(mut self, names: &'a [String]) -> Self {
+        self.possible_names = names;
+        self.has_one_spelling &= names.is_empty();
         self
     }
 
@@ -231,6 +242,7 @@ impl<'a> Tool<'a> {
             .chain(later_starts)
             .chain((self.given != name).then_some(self.given))
             .chain(self.aliases.iter().map(|alias| alias.trim()))
+            .chain(self.possible_names.iter().map(String::as_str))
             .chain(self.action_type)
     }
 }

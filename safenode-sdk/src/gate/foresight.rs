@@ -23,6 +23,18 @@ impl Gate {
         chain.any(|link| link.policy.never_permits(&action))
     }
 
+    /// Whether some policy reads the run's history to judge this action.
+    pub fn reads_history(&self, action: &Action) -> bool {
+        let mut chain = self.0.chain.iter();
+        chain.any(|link| link.policy.reads_history(action))
+    }
+
+    /// Whether some policy waits for the success of this action's tool.
+    pub fn notes_success(&self, action: &Action) -> bool {
+        let mut chain = self.0.chain.iter();
+        chain.any(|link| link.policy.notes_success(action))
+    }
+
     /// What the policies want masked in this action's result, [combined](Results::and). It is
     /// `None` if none says, and in observe mode, which changes nothing that the agent sees.
     ///

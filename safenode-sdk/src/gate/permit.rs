@@ -66,6 +66,17 @@ struct Open {
     on_success: Option<Box<Commit>>,
 }
 
+/// What adds the action's success to its run's history, if it has a run.
+pub(super) fn success_of(settings: &Settings, action: &Action) -> Option<Commit> {
+    let mut commit = Commit::new(Some(action.shared_run()?));
+    commit.observed = settings.observe;
+    commit.success = Some(Success {
+        tool: action.get_tool().qualified_name(),
+        turn: action.get_turn(),
+    });
+    Some(commit)
+}
+
 impl Followup {
     pub fn new(
         settings: &Arc<Settings>,
@@ -74,14 +85,8 @@ impl Followup {
         notes_success: bool,
     ) -> Option<Box<Self>> {
         let mut on_success = None;
-        if notes_success && let Some(run) = action.shared_run() {
-            let mut commit = Commit::new(Some(run));
-            commit.observed = settings.observe;
-            commit.success = Some(Success {
-                tool: action.get_tool().qualified_name(),
-                turn: action.get_turn(),
-            });
-            on_success = Some(Box::new(commit));
+        if notes_success {
+            on_success = success_of(settings, action).map(Box::new);
         }
         let has_nothing_to_do =
             taken.is_none() && on_success.is_none() && !settings.has_listeners();

@@ -1,10 +1,13 @@
 //! What the owner of a run does to it between checks.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::Gate;
-use crate::Error;
+use super::judge::Judgement;
+use super::permit::success_of;
+use super::{EndEvent, Ending, Gate, Outcome, listener};
 use crate::store::{Amount, Charge, Commit, Committed, Query, StoreError};
+use crate::{Action, Error, Id};
 
 impl Gate {
     /// Ends a run: its history and its counts go, and the same id would start afresh. A run that is
@@ -25,6 +28,41 @@ impl Gate {
     /// [`Error::Store`], if the store does not answer. What it did not take is still waiting.
     pub async fn flush(&self) -> Result<(), Error> {
         Ok(self.0.ledger.flush().await?)
+    }
+
+    /// [`Permit::finish`](crate::Permit::finish) for an action that another process checked. Give
+    /// the action [with its context](Self::with_context). No amount is given back.
+    ///
+    /// `check` is the id of that check and the time since. Without it the ending is not recorded,
+    /// and only counts for the rules that wait for a success.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Store`], if a rule waits for this success and the store does not take it.
+    pub async fn report_ending(
+        &self,
+        action: &Action,
+        ending: Ending,
+        check: Option<(Id, Duration)>,
+    ) -> Result<(), Error> {
+        if let Some((id, elapsed)) = check {
+            let name = self.0.redactor.scrub(action.name());
+            let mut outcome = Outcome::new(&self.0, name, &mut Judgement::default());
+            outcome.id = Some(id);
+            let event = EndEvent {
+                outcome: &outcome,
+                ending,
+                elapsed,
+            };
+            listener::report_end(&self.0, &event);
+        }
+        if ending == Ending::Succeeded
+            && self.notes_success(action)
+            && let Some(commit) = success_of(&self.0, action)
+        {
+            self.0.ledger.commit(&commit).await?;
+        }
+        Ok(())
     }
 
     /// Adds to one of a run's counts outside any check, and gives the new total.

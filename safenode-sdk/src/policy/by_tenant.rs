@@ -94,6 +94,11 @@ impl Policy for ByTenant {
         self.policy_for(action)?.results(action)
     }
 
+    fn notes_success(&self, action: &Action) -> bool {
+        self.policy_for(action)
+            .is_some_and(|policy| policy.notes_success(action))
+    }
+
     fn never_permits(&self, action: &Action) -> bool {
         match self.policy_for(action) {
             Some(policy) => policy.never_permits(action),

@@ -70,6 +70,14 @@ pub trait Policy: Send + Sync + 'static {
         false
     }
 
+    /// Whether a verdict on `action` would ask to have its success
+    /// [noted](Verdict::noting_success). It is for an ending that is
+    /// [reported](crate::Gate::report_ending) by another process than the one that checked.
+    fn notes_success(&self, action: &Action) -> bool {
+        let _ = action;
+        false
+    }
+
     /// What to mask in `action`'s result, and what to restore in its arguments.
     fn results(&self, action: &Action) -> Option<Results> {
         let _ = action;
@@ -117,6 +125,10 @@ impl<P: Policy> Policy for Arc<P> {
         P::results(self, action)
     }
 
+    fn notes_success(&self, action: &Action) -> bool {
+        P::notes_success(self, action)
+    }
+
     fn never_permits(&self, action: &Action) -> bool {
         P::never_permits(self, action)
     }
@@ -146,6 +158,7 @@ pub(crate) trait AnyPolicy: Send + Sync {
     fn judge<'a>(&'a self, action: &'a Action) -> BoxFuture<'a, Result<Verdict, Error>>;
     fn reads_history(&self, action: &Action) -> bool;
     fn results(&self, action: &Action) -> Option<Results>;
+    fn notes_success(&self, action: &Action) -> bool;
     fn never_permits(&self, action: &Action) -> bool;
     fn is_remote(&self, action: &Action) -> bool;
     fn address(&self) -> Option<&str>;
@@ -165,6 +178,10 @@ impl<P: Policy> AnyPolicy for Erased<P> {
 
     fn results(&self, action: &Action) -> Option<Results> {
         self.0.results(action)
+    }
+
+    fn notes_success(&self, action: &Action) -> bool {
+        self.0.notes_success(action)
     }
 
     fn never_permits(&self, action: &Action) -> bool {

@@ -58,6 +58,10 @@ impl Policy for Replaceable {
         self.current().results(action)
     }
 
+    fn notes_success(&self, action: &Action) -> bool {
+        self.current().notes_success(action)
+    }
+
     fn never_permits(&self, action: &Action) -> bool {
         self.current().never_permits(action)
     }
