@@ -112,11 +112,11 @@ pub struct GateArgs {
     pub on_review: Option<OnReview>,
     /// Permit everything, and record what would have been blocked
     #[arg(long)]
-    observe: bool,
+    pub observe: bool,
     #[command(flatten)]
     pub store: StoreOptions,
     #[command(flatten)]
-    log: LogOptions,
+    pub log: LogOptions,
 }
 
 #[derive(Clone)]

@@ -22,10 +22,10 @@ static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 pub struct LogOptions {
     /// Append each decision to this file. An action that cannot be logged is blocked
     #[arg(long, value_name = "FILE", group = "any_log")]
-    log: Option<PathBuf>,
+    pub log: Option<PathBuf>,
     /// Keep each decision in the store for 30 days, for the console
     #[arg(long, group = "any_log")]
-    log_to_store: bool,
+    pub log_to_store: bool,
     /// Add the start of the redacted arguments to each record
     #[arg(long, requires = "any_log")]
     log_excerpts: bool,

@@ -7,6 +7,7 @@ mod gate;
 mod hook;
 mod init;
 mod input;
+mod install;
 mod limits;
 mod lint;
 mod log;
@@ -27,8 +28,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-/// Bad usage, configuration or input. To Claude Code it also means "block", which is what a failed
-/// hook must say.
+/// Bad usage, configuration or input. To a coding agent it also means "block", which is what a
+/// failed hook must say.
 const FAILURE: u8 = 2;
 
 /// Gate what AI agents do: ask a policy before an action runs.
@@ -64,8 +65,10 @@ enum Command {
     Limits(limits::Args),
     /// Show a decision log
     Log(log::Args),
-    /// Act as Claude Code's PreToolUse hook
+    /// Act as the tool hook of Claude Code, Codex, Gemini CLI, Cursor or Copilot CLI
     Hook(hook::Args),
+    /// Add the hook to a coding agent's settings
+    Install(install::Args),
     /// Stand in front of an MCP server, and gate its calls
     Mcp(mcp::Args),
     /// Show how pinned MCP tools have changed, and accept a change
@@ -105,6 +108,7 @@ fn run(command: &Command) -> anyhow::Result<u8> {
         Command::Limits(args) => limits::run(args),
         Command::Log(args) => log::run(args),
         Command::Hook(args) => hook::run(args),
+        Command::Install(args) => install::run(args),
         Command::Mcp(args) => mcp::run(args),
         Command::Pins(args) => pins::run(args),
         Command::Completions { shell } => {

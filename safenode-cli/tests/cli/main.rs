@@ -4,6 +4,9 @@
 mod approvals;
 mod check;
 mod hook;
+mod hosts;
+#[cfg(unix)]
+mod install;
 #[cfg(unix)]
 mod mcp;
 #[cfg(unix)]
