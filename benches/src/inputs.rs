@@ -5,6 +5,7 @@ use serde_json::Value;
 
 pub const BINARY: &str = "target/release/safenode";
 pub const PYTHON: &str = "target/interop/venv/bin/python";
+pub const SAFETY_NET: &str = "target/interop/node_modules/cc-safety-net/dist/bin/cc-safety-net.js";
 pub const FILESYSTEM_SERVER: &str =
     "target/interop/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js";
 

@@ -5,6 +5,7 @@ mod adapters;
 mod clients;
 mod commands;
 mod growth;
+mod hook;
 mod inputs;
 mod load;
 mod measure;
@@ -19,7 +20,7 @@ use anyhow::Result;
 
 type Section = fn() -> Result<()>;
 
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 10] = [
     ("redaction", redaction::run),
     ("growth", growth::run),
     ("clients", clients::run),
@@ -27,6 +28,7 @@ const SECTIONS: [(&str, Section); 9] = [
     ("policies", policies::run),
     ("rules", rules::run),
     ("commands", commands::run),
+    ("hook", hook::run),
     ("gateway", proxy::run),
     ("store", store::run),
 ];
