@@ -196,9 +196,11 @@ fn joined_program<'a>(interpreter: &str, flag: &'a str) -> Option<&'a str> {
         "py" => ("BEIOSbdqsu", "cm"),
         "pe" | "ru" => ("0123456789alnpsw", "eE"),
         "ph" => ("nq", "rR"),
+        "no" | "bu" => ("", "ep"),
         _ => ("", "e"),
     };
-    let group = flag.strip_prefix('-')?;
+    // Node's `-pe` is two flags, and its code is the next word.
+    let group = flag.strip_prefix('-').filter(|group| *group != "pe")?;
     let rest = group.trim_start_matches(|letter| plain.contains(letter));
     let code = rest.strip_prefix(|letter| takes_program.contains(letter))?;
     Some(code).filter(|code| !code.is_empty())
