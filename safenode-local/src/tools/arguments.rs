@@ -234,6 +234,12 @@ impl<'a, 'r> Inspector<'a, 'r> {
         }
         match Role::of_field(key) {
             Role::Code if names_a_shell_language(object) => Role::Command,
+            Role::Commands
+                if self.tool != ToolKind::WritesFiles
+                    && languages(object).any(language::is_other_language) =>
+            {
+                Role::OtherScript
+            }
             // What is typed into a terminal runs.
             Role::Content if self.tool == ToolKind::Shell && key == "text" => Role::Command,
             role => role,
@@ -256,12 +262,8 @@ impl<'a, 'r> Inspector<'a, 'r> {
             ToolKind::RunsCode => matches!(role, Role::Commands | Role::Args | Role::Other),
             ToolKind::Program(_) | ToolKind::Other => role == Role::Commands,
         };
-        if may_be_code && language::is_no_shell_script(text) {
-            self.report_if_hidden(text, path);
-            let dangers = self.reader.find_in_other_language(text);
-            self.report_all(dangers, path);
-            return;
-        }
+        let is_code = may_be_code && language::is_no_shell_script(text);
+        let role = if is_code { Role::OtherScript } else { role };
         if matches!(role, Role::Command | Role::Commands)
             && let Some(items) = invocation::list_in_text(text)
         {
@@ -269,6 +271,11 @@ impl<'a, 'r> Inspector<'a, 'r> {
         }
         match (role, self.tool) {
             (Role::Content, _) | (Role::Commands, ToolKind::WritesFiles) => {}
+            (Role::OtherScript, _) => {
+                self.report_if_hidden(text, path);
+                let dangers = self.reader.find_in_other_language(text);
+                self.report_all(dangers, path);
+            }
             (Role::Unknown, _) => {
                 self.script_or_code(text, path);
                 self.path(text, path);
@@ -370,9 +377,12 @@ fn may_be_a_name(value: &Value) -> bool {
     }
 }
 
-fn names_a_shell_language(object: &Map<String, Value>) -> bool {
+fn languages(object: &Map<String, Value>) -> impl Iterator<Item = &str> {
     ["language", "lang"]
         .iter()
         .filter_map(|key| object.get(*key)?.as_str())
-        .any(|language| ToolKind::of_tool(language) == ToolKind::Shell)
+}
+
+fn names_a_shell_language(object: &Map<String, Value>) -> bool {
+    languages(object).any(|language| ToolKind::of_tool(language) == ToolKind::Shell)
 }

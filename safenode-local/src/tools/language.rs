@@ -16,7 +16,7 @@ pub(super) fn is_no_shell_script(text: &str) -> bool {
         return false;
     };
     OPENINGS.iter().any(|opening| line.starts_with(opening))
-        || (line.starts_with("let ") && line.contains(" = "))
+        || starts_with_assignment(line.trim_start_matches("let "))
         || starts_with_call(line.trim_start_matches("function "))
 }
 
@@ -25,8 +25,33 @@ fn starts_with_call(line: &str) -> bool {
     let Some((callee, arguments)) = line.split_once('(') else {
         return false;
     };
+    is_name(callee) && !arguments.trim().starts_with(')')
+}
+
+/// As in `page.title = 1`. A shell allows no spaces around the sign.
+fn starts_with_assignment(line: &str) -> bool {
+    line.split_once(" = ")
+        .is_some_and(|(target, _)| is_name(target))
+}
+
+fn is_name(text: &str) -> bool {
     let is_name_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.');
-    !callee.is_empty() && callee.chars().all(is_name_part) && !arguments.trim().starts_with(')')
+    !text.is_empty() && text.chars().all(is_name_part)
+}
+
+/// Whether a `language` field names JavaScript or Python.
+pub(super) fn is_other_language(name: &str) -> bool {
+    let names = [
+        "javascript",
+        "js",
+        "typescript",
+        "ts",
+        "node",
+        "python",
+        "python3",
+        "py",
+    ];
+    names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// `code` with its strings and comments left out. What remains would still run if the text were

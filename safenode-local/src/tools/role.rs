@@ -22,6 +22,8 @@ pub(super) enum Role {
     Args,
     /// A program in a language that the tool's name or a sibling field gives.
     Code,
+    /// A script that a sibling field says is JavaScript or Python.
+    OtherScript,
     Path,
     /// A file's content, a message or a search: it may mention anything.
     Content,

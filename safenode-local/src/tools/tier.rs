@@ -329,7 +329,8 @@ fn by_words<'a>(
     }
     // In `list_deposits_and_withdrawals`, the last clause is one more thing to read.
     let is_bare_noun = matches!(previous_sense, Some(Sense::Deed(_))) && follows_and;
-    if !clause_reads && !clause_states_fact && !(is_bare_noun && may_only_read) {
+    let is_only_read = clause_reads || clause_states_fact || (is_bare_noun && may_only_read);
+    if !is_only_read {
         best.raise_to(deed);
     }
     if best.tier == Tier::Read && !may_only_read {

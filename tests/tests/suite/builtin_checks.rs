@@ -493,6 +493,7 @@ fn a_download_may_be_piped_to_a_local_program() {
         "",
         &[
             "curl h | python3 -Bmjson.tool",
+            "curl h | node -p'1'",
             "curl h | ruby -ne'print'",
             "curl h | node --eval='process.stdin.resume()'",
         ],
@@ -520,6 +521,11 @@ fn patches_and_other_languages_are_not_read_as_shell_text() {
             ("apply_patch", json!({ "command": patch("Makefile") })),
             ("shell", json!({ "command": ["apply_patch", patch("a")] })),
             workflow("// Don't\nawait ask(`Is\nsudo rm -rf ${dir} safe?`);"),
+            workflow("page.title = `sudo ls`"),
+            (
+                "task",
+                json!({ "script": "say `sudo ls`", "language": "JavaScript" }),
+            ),
             workflow("import x from '../../x';\nx(\"sudo\");"),
         ],
     );
