@@ -16,7 +16,9 @@ function sendEvents(response, events) {
 }
 
 function anthropicBlock(call, id, index) {
-  const block = call ? { type: 'tool_use', id: `${id}_${index}`, name: call.name, input: {} } : { type: 'text', text: '' };
+  const block = call
+    ? { type: 'tool_use', id: `${id}_${index}`, name: call.name, input: {} }
+    : { type: 'text', text: '' };
   const delta = call
     ? { type: 'input_json_delta', partial_json: JSON.stringify(call.args) }
     : { type: 'text_delta', text: FINISHED };

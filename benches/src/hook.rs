@@ -1,5 +1,5 @@
-//! The hook with the coding preset, beside the plain hook and `cc-safety-net`'s. The hooks only judge
-//! the commands here, and none is run.
+//! The hook with the coding preset, beside the plain hook and `cc-safety-net`'s. The hooks only
+//! judge the commands here, and none is run.
 
 use std::fs::{self, File};
 use std::path::Path;

@@ -86,9 +86,8 @@ impl Settings {
         }
         let mut all = self.lists().into_iter().flat_map(|list| handlers(&list));
         if all.any(|handler| runs_hook(&line_of(&handler), "") && !self.is_installed(&handler)) {
-            warnings.push(
-                "another `safenode hook` is in these settings; with both, limits count a call twice",
-            );
+            warnings
+                .push("another `safenode hook` is in these settings, so limits count a call twice");
         }
         warnings
     }

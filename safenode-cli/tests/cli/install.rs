@@ -60,8 +60,9 @@ fn each_hosts_file_is_made_once_and_the_hook_can_be_taken_out() {
 
 #[test]
 fn all_else_in_the_file_stays() {
-    let old = "{\r\n\t// Mine.\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\r\n\t\t\"BeforeTool\": [\r\n\t\t\t\
-               {\"hooks\": [{\"command\": \"audit\"}]}\r\n\t\t]\r\n\t},\r\n\t\"a\": \"\\u00e9\"\r\n}";
+    let old = "{\r\n\t// Mine.\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\r\n\t\t\
+               \"BeforeTool\": [\r\n\t\t\t{\"hooks\": [{\"command\": \"audit\"}]}\r\n\t\t]\r\n\
+               \t},\r\n\t\"a\": \"\\u00e9\"\r\n}";
     let scratch = Scratch::new(POLICY);
     let real = scratch.0.path().join("real");
     scratch.write("real", old);
