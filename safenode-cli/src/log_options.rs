@@ -34,7 +34,8 @@ pub struct LogOptions {
 impl LogOptions {
     /// The log's file, unless it is a stream that everyone writes to, such as `/dev/stderr`.
     pub fn file(&self) -> Option<&Path> {
-        self.log.as_deref().filter(|path| !path.starts_with("/dev"))
+        let is_stream = |path: &Path| path.starts_with("/dev") && !path.starts_with("/dev/shm");
+        self.log.as_deref().filter(|path| !is_stream(path))
     }
 
     /// Fails if the log is standard output, where its records would spoil the command's answers.

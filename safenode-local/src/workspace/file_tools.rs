@@ -1,5 +1,7 @@
 //! Finds the paths and the SQL in the arguments of a tool that is no shell.
 
+use std::collections::BTreeSet;
+
 use safenode_sdk::redact::words;
 use safenode_sdk::{Tool, json};
 use serde_json::Value;
@@ -58,7 +60,15 @@ const PATH_WORDS: &[&str] = &[
     "uri",
 ];
 const SOURCE_WORDS: &[&str] = &["source", "sources", "src", "from", "old"];
-const DESTINATION_WORDS: &[&str] = &["destination", "dest", "dst", "to", "new", "target"];
+const DESTINATION_WORDS: &[&str] = &[
+    "destination",
+    "dest",
+    "dst",
+    "to",
+    "new",
+    "target",
+    "output",
+];
 /// The fields that put a path in a repository or a bucket somewhere else.
 const REMOTE_FIELDS: &[&str] = &["owner", "repo", "repository", "bucket", "project_id"];
 const DATABASE_WORDS: &[&str] = &[
@@ -69,22 +79,30 @@ const SEARCHING: &[&str] = &[
     "search", "find", "grep", "fetch", "docs", "ask", "lookup", "web", "validate", "format", "lint",
 ];
 
-/// The lower-case words of a name.
-struct Name(Vec<String>);
+/// The lower-case words of a name. They are a set, since a long name is asked about each value.
+struct Name {
+    words: BTreeSet<String>,
+    last: String,
+}
 
 impl Name {
     fn new(name: &str) -> Self {
-        Self(words(name).map(str::to_ascii_lowercase).collect())
+        Self {
+            words: words(name).map(str::to_ascii_lowercase).collect(),
+            last: words(name).last().unwrap_or_default().to_ascii_lowercase(),
+        }
     }
 
     fn has(&self, list: &[&str]) -> bool {
-        self.0.iter().any(|word| list.contains(&word.as_str()))
+        list.iter().any(|word| self.words.contains(*word))
     }
 
     fn ends_in(&self, list: &[&str]) -> bool {
-        self.0
-            .last()
-            .is_some_and(|word| list.contains(&word.as_str()))
+        list.contains(&self.last.as_str())
+    }
+
+    fn is_one_word(&self) -> bool {
+        self.words.len() == 1
     }
 }
 
@@ -102,18 +120,19 @@ struct Reader {
     /// Whether a field that is only called `path` is on this machine.
     is_file_tool: bool,
     is_remote: bool,
+    /// JSON text is decoded once, since each further level could be nearly as long as the call.
+    is_in_json_text: bool,
     found: Found,
 }
 
 pub(super) fn read(tool: Tool<'_>, arguments: &Value) -> Found {
     let mut name = Name::new(tool.name());
     let is_hosts_own =
-        tool.server().is_none() && (name.0.len() == 1 || name.has(&["edit", "replace", "write"]));
-    let is_file_tool = is_hosts_own
-        || name.has(FILE_WORDS)
-        || tool
-            .server()
-            .is_some_and(|server| Name::new(server).has(FILE_WORDS));
+        tool.server().is_none() && (name.is_one_word() || name.has(&["edit", "replace", "write"]));
+    let is_file_server = tool
+        .server()
+        .is_some_and(|server| Name::new(server).has(FILE_WORDS));
+    let is_file_tool = is_hosts_own || is_file_server || name.has(FILE_WORDS);
     // One tool may do several things, and be told which.
     for field in ["command", "operation", "action"] {
         if is_file_tool
@@ -121,16 +140,20 @@ pub(super) fn read(tool: Tool<'_>, arguments: &Value) -> Found {
             && !verb.contains(' ')
         {
             let verb = Name::new(verb);
-            if verb.has(&["view", "read"]) {
-                name.0.clear();
+            // An editor can also show a file. A tool that only writes would ignore the field.
+            if verb.has(&["view", "read"]) && name.has(&["editor", "tool"]) {
+                name.words.clear();
             }
-            name.0.extend(verb.0);
+            name.words.extend(verb.words);
+            name.last = verb.last;
         }
     }
     let mut reader = Reader {
         tool: name,
         is_file_tool,
+        is_in_json_text: false,
         is_remote: tool.server().is_some()
+            && !is_file_server
             && REMOTE_FIELDS
                 .iter()
                 .any(|field| arguments.get(field).is_some()),
@@ -157,9 +180,14 @@ impl Reader {
 
     fn text(&mut self, field: &Name, text: &str) {
         let is_whole_input =
-            field.0.is_empty() || (field.0.len() == 1 && field.has(&["input", "value"]));
-        if is_whole_input && let Ok(arguments @ Value::Object(_)) = json::parse(text.as_bytes()) {
+            field.words.is_empty() || (field.is_one_word() && field.has(&["input", "value"]));
+        if is_whole_input
+            && !self.is_in_json_text
+            && let Ok(arguments @ Value::Object(_)) = json::parse(text.as_bytes())
+        {
+            self.is_in_json_text = true;
             self.value(field, &arguments);
+            self.is_in_json_text = false;
             return;
         }
         let applies_patches =
@@ -171,19 +199,14 @@ impl Reader {
             field.ends_in(&["query", "queries", "statement", "statements", "stmt", "ddl"]);
         let is_database_input =
             self.tool.has(&["sql"]) && (is_whole_input || field.has(&["command", "script"]));
-        if (field.has(&["sql"]) || is_query || is_database_input) && !self.tool.has(SEARCHING) {
+        let only_searches = self.tool.has(SEARCHING) && !self.tool.has(DELETING);
+        if (field.has(&["sql"]) || is_query || is_database_input) && !only_searches {
             self.found.sql.push(text.to_owned());
         } else if !self.is_remote
             && let Some(access) = self.access(field)
+            && let Some(path) = local_path(text.trim())
         {
-            match text.strip_prefix("file://") {
-                Some(path) => {
-                    let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-                    self.found.targets.add(access, path);
-                }
-                None if text.contains("://") => {}
-                None => self.found.targets.add(access, text.trim()),
-            }
+            self.found.targets.add(access, path);
         }
     }
 
@@ -191,9 +214,9 @@ impl Reader {
     fn access(&self, field: &Name) -> Option<Access> {
         let tool = &self.tool;
         let is_path = field.ends_in(PATH_WORDS);
-        let is_local =
-            self.is_file_tool || field.has(FILE_WORDS) && !field.ends_in(&["directory", "folder"]);
-        if is_local && (tool.has(MOVING) || tool.has(COPYING)) && (is_path || field.0.len() == 1) {
+        let names_file = field.has(FILE_WORDS) && !field.ends_in(&["directory", "folder"]);
+        let is_local = self.is_file_tool || names_file || field.has(&["relative", "absolute"]);
+        if is_local && (tool.has(MOVING) || tool.has(COPYING)) && (is_path || field.is_one_word()) {
             if field.has(DESTINATION_WORDS) {
                 return Some(Access::Write);
             }
@@ -205,12 +228,13 @@ impl Reader {
                 });
             }
         }
-        let is_filter = field.0.len() == 1
-            && field.has(&["glob", "include"])
-            && tool.has(&["grep", "read", "content"]);
+        let is_filter = field.has(&["glob", "include"])
+            && (field.is_one_word() || field.ends_in(&["pattern"]))
+            && tool.has(&["grep", "rg", "read", "content"]);
+        let only_lists = tool.has(LISTING) && !tool.has(WRITING) && !tool.has(DELETING);
         let only_makes_folder = tool.has(&["create"]) && tool.ends_in(&["directory", "folder"]);
         if !(is_path || is_filter)
-            || tool.has(LISTING) && !tool.has(WRITING)
+            || only_lists
             || only_makes_folder
             || field.has(&["exclude", "ignore"])
         {
@@ -222,4 +246,19 @@ impl Reader {
             _ => Access::Read,
         })
     }
+}
+
+/// The path that a field's text names on this machine, unless it is a URL for somewhere else.
+fn local_path(text: &str) -> Option<String> {
+    let Some((scheme, rest)) = text.split_once("://") else {
+        return Some(text.to_owned());
+    };
+    if scheme.eq_ignore_ascii_case("file") {
+        let path = rest.strip_prefix("localhost").unwrap_or(rest);
+        let path = percent_encoding::percent_decode_str(path);
+        return Some(path.decode_utf8_lossy().into_owned());
+    }
+    // To a file system, `a://../b` is a path like any other.
+    let may_be_path = scheme.contains(['/', '\\']) || rest.contains("..");
+    may_be_path.then(|| text.to_owned())
 }

@@ -21,6 +21,7 @@ const HOOK_SETTINGS: &[(&str, &[&str])] = &[
     (".cursor", &["hooks.json"]),
     (".copilot", &["hooks", "config.json", "settings.json"]),
     (".github", &["hooks"]),
+    ("copilot", &["settings.json", "settings.local.json"]),
     ("github-copilot", &["policy.d"]),
 ];
 const OPERATOR_COMMANDS: &[&str] = &["approvals", "console", "pins", "install", "uninstall"];
