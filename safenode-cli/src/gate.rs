@@ -71,6 +71,10 @@ pub struct GateArgs {
     /// host's project folder, or the call's working folder]
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
+    /// Another file that a policy's [workspace] counts as the gate's own, such as the settings that
+    /// run the hook
+    #[arg(long, value_name = "FILE")]
+    protect: Vec<PathBuf>,
     /// The command's other file, which an agent needs a person to change.
     #[arg(skip)]
     own_file: OnceLock<PathBuf>,
@@ -237,6 +241,7 @@ impl GateArgs {
             policy = policy.in_workspace(folder);
         }
         let mut files = self.policy.clone();
+        files.extend(self.protect.iter().cloned());
         files.extend(self.own_file.get().cloned());
         files.extend(self.store.files());
         files.extend(self.log.file().map(Path::to_owned));

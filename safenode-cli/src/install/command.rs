@@ -12,7 +12,7 @@ use crate::hook::{self, Host};
 use crate::policies;
 
 /// The hook's options that name a file or a folder.
-const PATH_OPTIONS: &[&str] = &["--policy", "--log", "--store", "--workspace"];
+const PATH_OPTIONS: &[&str] = &["--policy", "--log", "--store", "--workspace", "--protect"];
 /// How much longer than its own deadline the host waits for the hook.
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(15);
 
@@ -31,8 +31,15 @@ pub struct HookCommand {
 
 impl HookCommand {
     /// Fails if the hook would not start with these options, since it would then block every call.
-    pub fn new(host: Host, policies: &[String], options: &[String]) -> Result<Self> {
-        let mut given = vec!["--host", host.name()];
+    pub fn new(
+        host: Host,
+        settings: &Path,
+        policies: &[String],
+        options: &[String],
+    ) -> Result<Self> {
+        // The hook could not tell by its name a file that was chosen, moved or linked to.
+        let settings = absolute(settings)?;
+        let mut given = vec!["--host", host.name(), "--protect", &settings];
         for policy in policies {
             given.extend(["--policy", policy]);
         }
@@ -75,6 +82,18 @@ pub fn runs_hook(line: &str, arguments: &str) -> bool {
     let name = Path::new(program.trim_matches(['\'', '"'])).file_stem();
     let this = std::env::current_exe().unwrap_or_default();
     name.is_some_and(|name| name == "safenode" || Some(name) == this.file_stem())
+}
+
+/// Whether `line` is one that `install` wrote for this host. If anything stands before the program,
+/// such as a variable or another command, the line is the user's own.
+pub fn is_installed(line: &str, host: Host) -> bool {
+    let arguments = format!("--host {} ", host.name());
+    let Some((program, _)) = line.split_once(&format!(" hook {arguments}")) else {
+        return false;
+    };
+    let unquoted = program.trim_matches('\'').replace("$''", "$");
+    let unquoted = unquoted.replace(r"'\''", "'");
+    runs_hook(line, &arguments) && quote(&unquoted).is_ok_and(|word| word == program)
 }
 
 /// The value of `option` as it must be written to work from any folder.

@@ -43,19 +43,20 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<u8> {
-    let mut command = None;
-    if !args.remove {
-        command = Some(HookCommand::new(
-            args.host,
-            &args.policy,
-            &args.hook_options,
-        )?);
-    }
     let path = match &args.settings {
         Some(path) => path.clone(),
         None => layout::settings_file(args.host, args.user)?,
     };
     let path = std::path::absolute(path)?;
+    let mut command = None;
+    if !args.remove {
+        command = Some(HookCommand::new(
+            args.host,
+            &path,
+            &args.policy,
+            &args.hook_options,
+        )?);
+    }
     let shown = path.display().to_string();
     let unchanged = || format!("{shown} was left as it is");
     let old = read(&path).with_context(unchanged)?;

@@ -7,7 +7,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::command::{HookCommand, runs_hook};
+use super::command::{HookCommand, is_installed, runs_hook};
 use super::layout::{self, Entry};
 use crate::hook::Host;
 
@@ -104,7 +104,7 @@ impl Settings {
     }
 
     fn is_installed(&self, handler: &CstObject) -> bool {
-        runs_hook(&line_of(handler), &format!("--host {} ", self.host.name()))
+        is_installed(&line_of(handler), self.host)
     }
 
     fn installed_in(&self, list: &CstArray) -> Vec<CstObject> {

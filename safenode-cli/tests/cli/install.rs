@@ -48,7 +48,8 @@ fn each_hosts_file_is_made_once_and_the_hook_can_be_taken_out() {
             .env_clear()
             .env("HOME", scratch.0.path().join("home"));
         finish(for_user.spawn().unwrap(), b"");
-        assert_eq!(scratch.read(&format!("home/{users_file}")), first);
+        let users_file = format!("home/{users_file}");
+        assert_eq!(scratch.read(&users_file).replace(&users_file, file), first);
 
         scratch.run(&format!("install {host} --remove"), "");
         assert_eq!(
@@ -77,6 +78,37 @@ fn all_else_in_the_file_stays() {
     scratch.run("install gemini --remove --settings link", "");
     assert_eq!(scratch.read("real"), old);
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_line_with_more_before_the_hook_is_the_users_own() {
+    for start in ["audit &&", "SAFENODE_STORE=/srv/gate.db", "'audit';"] {
+        let line = format!("{start} /bin/safenode hook --host claude --policy mine");
+        let settings = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "command": line }] }] } });
+        let scratch = Scratch::new(POLICY);
+        scratch.write("s", &settings.to_string());
+        let ran = scratch.run("install claude --policy policy --settings s", "");
+        assert!(ran.err.contains("another `safenode hook`"), "{}", ran.err);
+        scratch.run("install claude --remove --settings s", "");
+        assert_eq!(scratch.read("s").parse::<Value>().unwrap(), settings);
+    }
+}
+
+#[test]
+fn the_installed_hook_protects_its_settings_under_any_name() {
+    let scratch = Scratch::new("");
+    scratch.write("p.toml", "version = 1\n[workspace]");
+    scratch.write("real", "{}");
+    symlink("real", scratch.0.path().join("link")).unwrap();
+    scratch.run("install claude --policy p.toml --settings link", "");
+    let settings: Value = scratch.read("real").parse().unwrap();
+    let line = &settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"];
+    for (file, is_protected) in [("link", true), ("real", true), ("other", false)] {
+        let input = json!({ "file_path": file });
+        let event = json!({ "cwd": scratch.0.path(), "tool_name": "Write", "tool_input": input });
+        let ran = scratch.shell(line.as_str().unwrap(), event.to_string());
+        assert_eq!(ran.out.contains("change-gate"), is_protected, "{file}");
+    }
 }
 
 #[test]
