@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -11,28 +11,22 @@ use super::host::{Event, Host};
 /// The most that is read of a Codex transcript's first line, which holds its instructions too.
 const MAX_SESSION_HEADER: u64 = 1 << 20;
 
-/// The folder in which the call's relative paths start.
+/// The folder in which the call's relative paths start. A folder that the model picks in a shell's
+/// arguments is one of those paths, and `[workspace]` follows it from here.
 pub fn cwd(event: &Event) -> Option<String> {
-    let mut start = event.text("/cwd");
-    let mut chosen = None;
-    // These two let the model pick a command's folder, and leave that out of `cwd`.
-    if event.host == Host::Cursor {
-        start = start.or(event.text("/workspace_roots/0"));
-        chosen = event
-            .text("/tool_input/cwd")
-            .filter(|_| is_tool(event, "Shell"));
-        chosen = chosen.filter(|folder| Some(*folder) != start);
-    } else if event.host == Host::Gemini && is_tool(event, "run_shell_command") {
-        chosen = event.text("/tool_input/dir_path");
+    let given = event.text("/cwd");
+    if event.host != Host::Cursor {
+        return given.map(String::from);
     }
-    match chosen {
-        Some(folder) => Some(Path::new(start?).join(folder).to_str()?.to_owned()),
-        None => start.map(String::from),
+    // Cursor may give no folder, a relative one, or a copy of the one in the arguments.
+    let given = given.filter(|folder| {
+        Path::new(folder).has_root() || Some(*folder) != event.text("/tool_input/cwd")
+    });
+    let root = event.text("/workspace_roots/0");
+    match (root, given) {
+        (Some(root), Some(folder)) => Some(Path::new(root).join(folder).to_str()?.to_owned()),
+        _ => given.or(root).map(String::from),
     }
-}
-
-fn is_tool(event: &Event, name: &str) -> bool {
-    event.text("/tool_name") == Some(name)
 }
 
 /// The host's project folder. Unlike `cwd`, the agent cannot move it.
@@ -49,11 +43,12 @@ pub fn workspace(event: &Event) -> Option<String> {
 
 /// The open folder that holds the call's own, or else the first.
 fn cursor_root(event: &Event) -> Option<String> {
-    let cwd = cwd(event).unwrap_or_default();
+    let mut folder = PathBuf::from(cwd(event).unwrap_or_default());
+    folder.extend(event.text("/tool_input/cwd"));
     let roots = event.fields.get("workspace_roots")?.as_array()?;
     let mut roots = roots.iter().filter_map(Value::as_str);
     let first = roots.clone().next();
-    let holder = roots.find(|root| Path::new(&cwd).starts_with(root));
+    let holder = roots.find(|root| folder.starts_with(root));
     holder.or(first).map(String::from)
 }
 

@@ -51,8 +51,8 @@ pub struct Event {
 }
 
 impl Event {
-    /// Cursor and Copilot CLI also run the hooks in Claude Code's settings, so an input that only
-    /// one host sends counts for more than the `stated` host.
+    /// Cursor and Copilot CLI also run the hooks in Claude Code's settings, and users copy them to
+    /// Codex, so an input that only one host sends counts for more than the `stated` host.
     pub fn new(fields: Value, stated: Option<Host>) -> Result<Self> {
         let has = |field: &str| fields.get(field).is_some();
         let name = fields.get("hook_event_name");
@@ -63,6 +63,7 @@ impl Event {
             Some(name) => stage_of(name)?,
         };
         let name = name.and_then(Value::as_str).unwrap_or_default();
+        let stated = stated.filter(|host| *host != Host::Claude);
         let host = if has("toolName") {
             Host::Copilot
         } else if matches!(name, "BeforeTool" | "AfterTool") {
@@ -70,9 +71,7 @@ impl Event {
         } else if name.starts_with(char::is_lowercase) {
             Host::Cursor
         } else if has("timestamp") && !has("tool_use_id") && !has("transcript_path") {
-            stated
-                .filter(|host| *host != Host::Claude)
-                .unwrap_or(Host::Copilot)
+            stated.unwrap_or(Host::Copilot)
         } else if has("turn_id") {
             stated.unwrap_or(Host::Codex)
         } else {

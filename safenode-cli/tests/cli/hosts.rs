@@ -28,6 +28,8 @@ when = "!succeeded('lookup')"
 then = "review"
 "#;
 
+const WORKSPACE: &str = "version = 1\n[workspace]";
+
 const HOSTS: [&str; 5] = ["claude", "codex", "gemini", "cursor", "copilot"];
 
 fn scratch(policy: &str) -> Scratch {
@@ -177,26 +179,62 @@ fn a_servers_tool_is_known_in_every_hosts_spelling() {
 
 #[test]
 fn the_context_has_the_session_and_both_folders() {
-    let rule = |cwd: &str| {
-        let when = format!("run == 's' && context.cwd == '{cwd}' && context.workspace == '/srv'");
-        format!("version = 1\n[[rule]]\nid = 'here'\nwhen = \"{when}\"\nthen = 'warn'")
-    };
-    let moved = json!({ "command": "ls", "dir_path": "web" });
-    for (host, cwd) in [
-        ("claude", "/srv/shop"),
-        ("codex", "/srv/shop"),
-        ("cursor", "/srv/shop"),
-        ("gemini", "/srv/shop/web"),
-    ] {
-        let scratch = scratch(&rule(cwd));
+    let when = "run == 's' && context.cwd == '/srv/shop' && context.workspace == '/srv'";
+    let policy = format!("version = 1\n[[rule]]\nid = 'here'\nwhen = \"{when}\"\nthen = 'warn'");
+    for host in ["claude", "codex", "cursor", "gemini"] {
+        let scratch = scratch(&policy);
         scratch.write("transcript", "{\"payload\": {\"cwd\": \"/srv\"}}\n{}");
-        let event = before(host, "run_shell_command", moved.clone());
+        let event = before(host, "run_shell_command", json!({ "command": "ls" }));
         let event = with(event, json!({ "transcript_path": "transcript" }));
         let mut command = scratch.command("hook --policy p.toml");
         command.env(format!("{}_PROJECT_DIR", host.to_uppercase()), "/srv");
         let ran = finish(command.spawn().unwrap(), event.to_string().as_bytes());
         assert!(ran.out.contains("Policy warning"), "{host}: {}", ran.out);
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_folder_that_the_model_picks_for_a_command_is_entered_once() {
+    let scratch = scratch(WORKSPACE);
+    for (host, tool, field, cwd) in [
+        ("gemini", "run_shell_command", "dir_path", "/srv/shop"),
+        ("cursor", "Shell", "cwd", "/srv/shop"),
+        ("cursor", "Shell", "cwd", "web"),
+    ] {
+        for (command, expected) in [("rm -r ../dist", passing(host)), ("rm -r ../.git", "deny")] {
+            let event = before(host, tool, json!({ "command": command, field: "web" }));
+            let event = with(
+                event,
+                json!({ "cwd": cwd, "workspace_roots": ["/srv/shop"] }),
+            );
+            assert_eq!(
+                decision(host, &hook(&scratch, "", &event)),
+                expected,
+                "{event}"
+            );
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_workspace_option_comes_before_the_hosts_project_folder() {
+    let scratch = scratch(WORKSPACE);
+    let event = before("cursor", "Write", json!({ "file_path": "/srv/a" }));
+    for (options, expected) in [("", "allow"), ("--workspace /srv/shop", "deny")] {
+        assert_eq!(
+            decision("cursor", &hook(&scratch, options, &event)),
+            expected
+        );
+    }
+}
+
+#[test]
+fn codex_is_never_asked_even_by_a_line_that_was_written_for_claude_code() {
+    let event = before("codex", "Bash", json!({ "command": "sudo ls" }));
+    let ran = hook(&scratch(POLICY), "--host claude", &event);
+    assert_eq!(decision("codex", &ran), "deny");
 }
 
 #[test]
