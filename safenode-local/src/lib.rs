@@ -6,6 +6,7 @@ mod file;
 mod hidden;
 mod live;
 mod node;
+mod patch;
 mod report;
 mod rules;
 #[cfg(feature = "server")]

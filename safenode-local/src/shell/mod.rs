@@ -24,8 +24,18 @@ pub(crate) use self::scope::{Site, Start, join_path};
 pub(crate) use self::search::found_by;
 pub(crate) use self::syntax::{Command, Direction, Pipe, SOME_NAME, UNKNOWN, Word};
 use self::walker::Walker;
-pub(crate) use self::wrapper::is_assignment;
-pub(crate) use self::wrapper::program_name;
+pub(crate) use self::wrapper::{ELEVATORS, is_assignment, program_name};
+
+/// The temporary folders of Linux and macOS.
+pub(crate) const TEMP_FOLDERS: &[&str] = &[
+    "/tmp",
+    "/var/tmp",
+    "/dev/shm",
+    "/var/folders",
+    "/private/tmp",
+    "/private/var/tmp",
+    "/private/var/folders",
+];
 
 /// Something that may hold commands.
 #[derive(Clone, Copy)]

@@ -2,6 +2,10 @@
 
 use super::syntax::Word;
 
+/// Programs that run a command as another user.
+pub(crate) const ELEVATORS: &[&str] =
+    &["sudo", "sudoedit", "doas", "pkexec", "run0", "su", "runas"];
+
 /// Programs that only start another program, and that take their own arguments alike.
 struct Wrapper {
     /// Each program, with its subcommand if it needs one.

@@ -11,8 +11,9 @@ use serde_json::{Map, Value};
 use super::danger::{Danger, levels_climbed};
 use super::reader::Reader;
 use super::role::{self, Role, ToolKind};
-use super::{invocation, language, patch};
+use super::{invocation, language};
 use crate::hidden::Shape;
+use crate::patch;
 use crate::report::Report;
 use crate::shell::Source;
 
@@ -48,7 +49,7 @@ impl<'a, 'r> Inspector<'a, 'r> {
     ) -> Self {
         Self {
             tool: ToolKind::of_tool(tool),
-            applies_patches: role::applies_patches(tool),
+            applies_patches: patch::is_applied_by(tool),
             finds_people,
             report,
             reader,
@@ -250,8 +251,8 @@ impl<'a, 'r> Inspector<'a, 'r> {
         let is_run = matches!(self.tool, ToolKind::Shell | ToolKind::RunsCode);
         let is_patch = !is_run && role == Role::Command && patch::is_patch(text);
         if self.applies_patches {
-            for file in patch::files(text) {
-                self.path(file, path);
+            for change in patch::changes(text) {
+                self.path(change.path, path);
             }
             if is_patch {
                 return;

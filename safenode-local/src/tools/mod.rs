@@ -9,7 +9,6 @@ mod language;
 mod lint;
 mod load;
 mod name;
-mod patch;
 mod pins;
 mod reader;
 mod role;

@@ -34,6 +34,7 @@ impl Reader<'_> {
                 let dangers = danger::find(Source::Script(&bare));
                 if dangers.iter().any(|danger| !danger.is_doubt()) {
                     read(Source::Script(&bare));
+                    read(Source::Script(code));
                 }
                 BTreeSet::new()
             }

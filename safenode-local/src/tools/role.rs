@@ -82,15 +82,6 @@ pub(super) fn may_hold_args(field: &str) -> bool {
     names.iter().any(|name| name.eq_ignore_ascii_case(field))
 }
 
-/// Whether the tool's name is one such as `apply_patch`, `applyDiff` or `patch_file`.
-pub(super) fn applies_patches(tool: &str) -> bool {
-    let has = |part: &str| {
-        let mut windows = tool.as_bytes().windows(part.len());
-        windows.any(|window| window.eq_ignore_ascii_case(part.as_bytes()))
-    };
-    (has("apply") && (has("patch") || has("diff"))) || words(tool).any(|word| word.lower == "patch")
-}
-
 /// What a tool does with its text.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ToolKind {

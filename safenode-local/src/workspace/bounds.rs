@@ -5,17 +5,8 @@ use safenode_sdk::Action;
 use super::families::Hazard;
 use super::place::{Place, is_drive, may_be};
 use super::{Settings, Surroundings, credentials, gate, hazards};
-use crate::shell::{Setting, Site, UNKNOWN, join_path};
+use crate::shell::{Setting, Site, TEMP_FOLDERS, UNKNOWN, join_path};
 
-const TEMP_FOLDERS: &[&str] = &[
-    "/tmp",
-    "/var/tmp",
-    "/dev/shm",
-    "/var/folders",
-    "/private/tmp",
-    "/private/var/tmp",
-    "/private/var/folders",
-];
 /// What git cannot do without, in `.git`. Other tools keep their own files there too.
 const GIT_DATA: &[&str] = &[
     "objects",
@@ -237,6 +228,7 @@ impl Bounds {
         );
         let touches = |other: &Place| match access {
             Access::Mention => place == other,
+            _ if place.may_find(other) => true,
             _ if takes_content => place.may_overlap(other),
             _ => place.may_be_within(other),
         };

@@ -64,6 +64,25 @@ const COPIERS: &[&str] = &[
     "cp",
     "cp_r",
 ];
+/// Methods of database clients that take everything.
+const STORE_EMPTIERS: &[&str] = &[
+    "drop_all",
+    "drop_database",
+    "dropDatabase",
+    "flushall",
+    "flushAll",
+    "flushdb",
+    "flushDb",
+];
+const TEMPORARY_FILE_MAKERS: &[&str] = &[
+    "mkdtemp",
+    "mkdtempSync",
+    "mkstemp",
+    "mktemp",
+    "mktmpdir",
+    "NamedTemporaryFile",
+    "TemporaryDirectory",
+];
 const PRINTERS: &[&str] = &[
     "print", "pprint", "log", "puts", "p", "pp", "print_r", "var_dump",
 ];
@@ -107,6 +126,7 @@ enum Token<'a> {
 pub(super) struct Found {
     pub targets: Targets,
     pub sql: Vec<String>,
+    pub empties_store: bool,
     pub dumps_environment: bool,
 }
 
@@ -137,6 +157,13 @@ pub(super) fn read(code: &str) -> Found {
             {
                 reader.assign(name, value);
             }
+            [Name("with"), value @ ..] => {
+                if let Some([Name("as"), Name(name), ..]) =
+                    value.get(split_expression(value).0.len()..)
+                {
+                    reader.assign(name, value);
+                }
+            }
             [Name(name), Sign('('), args @ ..] => reader.call(name, before, args),
             // Perl and Ruby need no parentheses.
             [Name(name), args @ ..]
@@ -151,6 +178,10 @@ pub(super) fn read(code: &str) -> Found {
         }
     }
     reader.found.dumps_environment |= matches!(code.trim(), "process.env");
+    if connects_only_to_memory(&tokens) {
+        reader.found.sql.clear();
+        reader.found.empties_store = false;
+    }
     reader.found
 }
 
@@ -171,6 +202,7 @@ impl<'a> Reader<'a> {
             }
             _ => false,
         };
+        self.found.empties_store |= empties_store(name, before, first);
         let takes_no_path = matches!(first, [] | [Name(_), Sign('='), ..]);
         let (access, path) = match name {
             "unlink" | "rmdir" if takes_no_path => (Access::Delete, receiver(before)),
@@ -246,7 +278,7 @@ impl<'a> Reader<'a> {
                 Text(text) => filled_in(text),
                 Name("cwd" | "getcwd" | "pwd" | "__dirname") => ".".to_owned(),
                 Name("tmpdir" | "gettempdir") => "/tmp".to_owned(),
-                Name("mkdtemp" | "mkdtempSync" | "mktmpdir" | "TemporaryDirectory") => {
+                Name(name) if TEMPORARY_FILE_MAKERS.contains(&name) => {
                     return format!("/tmp/{SOME_NAME}");
                 }
                 Name("rglob") => "**".to_owned(),
@@ -273,6 +305,39 @@ impl<'a> Reader<'a> {
             return UNKNOWN.into();
         }
         path
+    }
+}
+
+/// Whether every database that the program opens is gone anyway when it ends.
+fn connects_only_to_memory(tokens: &[Token<'_>]) -> bool {
+    use Token::{Name, Sign, Text};
+    let mut has_connected = false;
+    for call in tokens.windows(3) {
+        if let [
+            Name("connect" | "create_engine" | "Database"),
+            Sign('('),
+            target,
+        ] = call
+        {
+            if !matches!(target, Text(name) if name.ends_with(":memory:")) {
+                return false;
+            }
+            has_connected = true;
+        }
+    }
+    has_connected
+}
+
+/// Whether the method deletes every record, as `objects.all().delete()` and `deleteMany({})` do.
+fn empties_store(method: &str, before: &[Token<'_>], filter: &[Token<'_>]) -> bool {
+    use Token::{Name, Sign};
+    let [receiver @ .., Sign('.')] = before else {
+        return false;
+    };
+    match method {
+        "delete" => matches!(receiver, [.., Name("all"), Sign('('), Sign(')')]),
+        "delete_many" | "deleteMany" => matches!(filter, [] | [Sign('{'), Sign('}')]),
+        _ => STORE_EMPTIERS.contains(&method),
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::bounds::Access;
 use super::files::Targets;
+use crate::patch;
 
 const DELETING: &[&str] = &["delete", "remove", "rm", "rmdir", "unlink", "trash"];
 const MOVING: &[&str] = &["move", "mv", "rename"];
@@ -120,6 +121,7 @@ struct Reader {
     /// Whether a field that is only called `path` is on this machine.
     is_file_tool: bool,
     is_remote: bool,
+    applies_patches: bool,
     /// JSON text is decoded once, since each further level could be nearly as long as the call.
     is_in_json_text: bool,
     found: Found,
@@ -148,7 +150,9 @@ pub(super) fn read(tool: Tool<'_>, arguments: &Value) -> Found {
             name.last = verb.last;
         }
     }
+    let applies_patches = patch::is_applied_by(tool.name()) || name.has(&["patch"]);
     let mut reader = Reader {
+        applies_patches,
         tool: name,
         is_file_tool,
         is_in_json_text: false,
@@ -190,9 +194,7 @@ impl Reader {
             self.is_in_json_text = false;
             return;
         }
-        let applies_patches =
-            self.tool.has(&["patch"]) || self.tool.has(&["apply"]) && self.tool.has(&["diff"]);
-        if applies_patches && !self.is_remote {
+        if self.applies_patches && !self.is_remote {
             self.found.targets.add_patch(text);
         }
         let is_query =
@@ -213,7 +215,9 @@ impl Reader {
     /// What the tool does to the path in this field, if it is one.
     fn access(&self, field: &Name) -> Option<Access> {
         let tool = &self.tool;
-        let is_path = field.ends_in(PATH_WORDS);
+        // As in `pathInProject`.
+        let is_placed_path = field.has(&["path"]) && field.has(&["in"]);
+        let is_path = field.ends_in(PATH_WORDS) || is_placed_path;
         let names_file = field.has(FILE_WORDS) && !field.ends_in(&["directory", "folder"]);
         let is_local = self.is_file_tool || names_file || field.has(&["relative", "absolute"]);
         if is_local && (tool.has(MOVING) || tool.has(COPYING)) && (is_path || field.is_one_word()) {

@@ -24,7 +24,14 @@ const HOOK_SETTINGS: &[(&str, &[&str])] = &[
     ("copilot", &["settings.json", "settings.local.json"]),
     ("github-copilot", &["policy.d"]),
 ];
-const OPERATOR_COMMANDS: &[&str] = &["approvals", "console", "pins", "install", "uninstall"];
+const OPERATOR_COMMANDS: &[&str] = &[
+    "approvals",
+    "console",
+    "pins",
+    "hook",
+    "install",
+    "uninstall",
+];
 
 pub(super) fn is_hook_setting(names: &[&str], access: Access) -> bool {
     for (index, name) in names.iter().enumerate() {
@@ -65,6 +72,9 @@ pub(super) fn is_operator_command(program: &str, args: &[Word]) -> bool {
             .is_some_and(|name| OPERATOR_COMMANDS.contains(&name) || name.contains(UNKNOWN));
     }
     if program == "cargo" && args.iter().any(|arg| is_ours(&arg.text)) {
+        if args.first().is_some_and(|first| first.text == "uninstall") {
+            return true;
+        }
         let own_args = args.splitn(2, |arg| arg.text == "--").nth(1);
         return own_args
             .and_then(subcommand)

@@ -29,9 +29,9 @@ pub(super) static DELETE_WORKSPACE: Hazard = Hazard {
 pub(super) static DELETE_UNKNOWN: Hazard = Hazard {
     family: Family::Files,
     name: "delete-unknown",
-    reason: "What this deletes cannot be told before it runs. An empty variable could make it \
-        anything.",
-    safer: "Write the path out, or set the variable in the same command.",
+    reason: "What this deletes cannot be told before it runs, since a variable or the folder \
+        that it runs in is unknown.",
+    safer: "Write the full path out, or set the variable in the same command.",
     is_catastrophic: false,
 };
 
@@ -57,6 +57,14 @@ pub(super) static STATE_FILE: Hazard = Hazard {
     reason: "This deletes or overwrites an infrastructure state file, the only record of what \
         is deployed.",
     safer: "Leave the state to the tool that keeps it.",
+    is_catastrophic: false,
+};
+
+pub(super) static EMPTY_STORE: Hazard = Hazard {
+    family: Family::Databases,
+    name: "code-empties-store",
+    reason: "This code deletes all that is in a table, a collection, a cache or a bucket.",
+    safer: "Pick the records with a filter, and count them first.",
     is_catastrophic: false,
 };
 

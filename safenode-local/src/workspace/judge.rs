@@ -3,26 +3,19 @@
 use std::cmp::Reverse;
 
 use safenode_sdk::{Action, Decision, Verdict};
-use serde_json::Value;
 
-use super::bounds::{Access, Bounds, context_folder};
+use super::bounds::{Access, Bounds};
 use super::families::{self, Hazard};
 use super::files::{self, Targets};
+use super::start::StartingFolders;
 use super::{Settings, Surroundings, code, exposure, file_tools, gate, hazards};
+use crate::patch;
 use crate::shell::{
-    self, Command, Coverage, Direction, Pipe, Setting, Site, Source, Start, Step, UNKNOWN, Word,
-    join_path,
+    self, Command, Coverage, Direction, ELEVATORS, Pipe, Setting, Site, Source, Start, Step,
+    UNKNOWN, Word,
 };
 
-/// The arguments in which hosts say where a command runs.
-const FOLDER_FIELDS: &[&str] = &[
-    "workdir",
-    "cwd",
-    "working_directory",
-    "dir_path",
-    "directory",
-];
-const ELEVATORS: &[&str] = &["sudo", "sudoedit", "doas", "pkexec", "run0", "su", "runas"];
+const PROCESS_FINDERS: &[&str] = &["pgrep", "pidof", "ps"];
 const DECODERS: &[&str] = &["base64", "base32", "xxd", "rev", "gunzip", "zcat"];
 /// How many paths in one call are looked up.
 const MAX_PATHS: usize = 20_000;
@@ -31,8 +24,7 @@ pub(crate) struct Judge<'a> {
     settings: &'a Settings,
     action: &'a Action,
     bounds: Bounds,
-    /// Where the call's relative paths start.
-    folder: String,
+    folders: StartingFolders,
     /// The paths and the SQL in the call's arguments.
     named: file_tools::Found,
     found: Vec<&'static Hazard>,
@@ -42,17 +34,17 @@ pub(crate) struct Judge<'a> {
     /// Whether the command that is being read sends its output to a file.
     is_redirected: bool,
     has_decoded: bool,
+    has_listed_processes: bool,
     has_piped_to_colon: bool,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(settings: &'a Settings, surroundings: &Surroundings, action: &'a Action) -> Self {
         let bounds = Bounds::new(settings, surroundings, action);
-        let folder = context_folder(action, "cwd").or(bounds.project.as_deref());
         Self {
             settings,
             action,
-            folder: folder.map_or_else(|| UNKNOWN.into(), String::from),
+            folders: StartingFolders::of(action, &bounds),
             bounds,
             named: file_tools::read(action.get_tool(), action.get_payload()),
             found: Vec::new(),
@@ -60,6 +52,7 @@ impl<'a> Judge<'a> {
             exposure: None,
             is_redirected: false,
             has_decoded: false,
+            has_listed_processes: false,
             has_piped_to_colon: false,
         }
     }
@@ -69,7 +62,7 @@ impl<'a> Judge<'a> {
         // A patch that comes as a command is judged by the files that it names.
         if let Source::Script(text) = source
             && text.trim_start().starts_with("*** Begin Patch")
-            && self.applies_patches()
+            && patch::is_applied_by(self.action.get_tool().name())
         {
             return;
         }
@@ -80,21 +73,17 @@ impl<'a> Judge<'a> {
         {
             return;
         }
-        let payload = self.action.get_payload();
-        let given = FOLDER_FIELDS
-            .iter()
-            .find_map(|field| payload.get(field).and_then(Value::as_str));
-        let folder = join_path(&self.folder, &self.bounds.with_home(given.unwrap_or(".")));
+        for folder in self.folders.for_commands() {
+            self.trace(source, &folder);
+        }
+    }
+
+    fn trace(&mut self, source: Source<'_>, folder: &str) {
         let home = self.bounds.home.clone();
         let temp = self.bounds.temp.clone();
         let project = self.bounds.project.clone();
         let start = Start {
-            folder: Some(
-                folder
-                    .strip_suffix("/.")
-                    .filter(|folder| !folder.is_empty())
-                    .unwrap_or(&folder),
-            ),
+            folder: Some(folder),
             home: home.as_deref(),
             temp: temp.as_deref(),
             project: project.as_deref(),
@@ -118,23 +107,19 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn applies_patches(&self) -> bool {
-        self.action
-            .get_tool()
-            .name()
-            .to_ascii_lowercase()
-            .contains("patch")
-    }
-
     /// Judges the call's paths and SQL too, and adds all that was found to `verdict`.
     pub fn finish(mut self, mut verdict: Verdict) -> Verdict {
         let found = std::mem::take(&mut self.named);
-        let folder = self.folder.clone();
-        let setting = Setting {
-            folder: &folder,
-            ..Setting::default()
-        };
-        self.unexpanded_targets(found.targets, setting);
+        for folder in self.folders.for_paths() {
+            let setting = Setting {
+                folder: &folder,
+                ..Setting::default()
+            };
+            self.unexpanded_targets(&found.targets, setting);
+        }
+        if let Some(hazard) = families::of_tool(self.action.get_tool().name()) {
+            self.add(hazard);
+        }
         self.sql(&found.sql);
 
         let settings = self.settings;
@@ -170,8 +155,11 @@ impl<'a> Judge<'a> {
             Step::RunDownload => self.add(&hazards::RUN_DOWNLOAD),
             Step::Code(text) => {
                 let found = code::read(text);
-                self.unexpanded_targets(found.targets, setting);
+                self.unexpanded_targets(&found.targets, setting);
                 self.sql(&found.sql);
+                if found.empties_store {
+                    self.add(&hazards::EMPTY_STORE);
+                }
                 if found.dumps_environment {
                     self.add(&hazards::DUMP_ENVIRONMENT);
                 }
@@ -231,6 +219,12 @@ impl<'a> Judge<'a> {
 
     /// Judges what a program does, whatever paths it is given.
     fn program(&mut self, program: &str, args: &[Word], setting: Setting<'_>) {
+        self.has_listed_processes |= PROCESS_FINDERS.contains(&program);
+        let program = if program == "kill" && self.has_listed_processes && has_printed_word(args) {
+            "pkill"
+        } else {
+            program
+        };
         if let Some(hazard) = families::of_command(program, args, setting.input)
             && !self.is_in_scratch_repository(hazard, args, setting)
         {
@@ -296,8 +290,8 @@ impl<'a> Judge<'a> {
     }
 
     /// Judges paths that no shell has expanded.
-    fn unexpanded_targets(&mut self, targets: Targets, setting: Setting<'_>) {
-        for target in targets.0 {
+    fn unexpanded_targets(&mut self, targets: &Targets, setting: Setting<'_>) {
+        for target in &targets.0 {
             let path = self.bounds.with_home(&target.path);
             self.path(target.access, &path, setting);
         }
@@ -319,6 +313,12 @@ impl<'a> Judge<'a> {
             self.add(hazard);
         }
     }
+}
+
+/// Whether a word is what another command printed, as in `$(pgrep java)` or after `xargs`.
+fn has_printed_word(args: &[Word]) -> bool {
+    args.iter()
+        .any(|arg| arg.text.contains(UNKNOWN) && arg.unknown_variables.is_empty())
 }
 
 fn sets_user_id(mode: &str) -> bool {

@@ -17,6 +17,7 @@ mod judge;
 mod options;
 mod place;
 mod settings;
+mod start;
 #[cfg(test)]
 mod tests;
 

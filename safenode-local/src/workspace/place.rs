@@ -8,7 +8,7 @@ use crate::condition::real_path;
 use crate::shell::{SOME_NAME, UNKNOWN};
 
 /// The limit of Linux.
-const MAX_PATH_BYTES: usize = 4096;
+pub(super) const MAX_PATH_BYTES: usize = 4096;
 const MAX_NAMES: usize = 128;
 /// Stands for any number of folders.
 const ANY_DEPTH: &str = "**";
@@ -112,6 +112,15 @@ impl Place {
     /// Whether this may be `other`, in it, or a folder that holds it.
     pub fn may_overlap(&self, other: &Self) -> bool {
         overlaps(&self.0, &other.0, true)
+    }
+
+    /// Whether this is a search by name that would find `other`, even in a dot folder.
+    pub fn may_find(&self, other: &Self) -> bool {
+        let [folder @ .., depth, pattern] = self.0.as_slice() else {
+            return false;
+        };
+        let has_name = other.0.last().is_some_and(|name| may_be(pattern, name));
+        depth == ANY_DEPTH && has_name && other.0.starts_with(folder)
     }
 
     /// Whether this may be `other`, or a folder that holds it.

@@ -573,3 +573,141 @@ fn mistakes_in_the_table_are_refused() {
         assert!(error.to_string().contains(advice), "{error}");
     }
 }
+
+#[test]
+fn a_call_is_judged_from_every_folder_that_it_may_run_in() {
+    let policy = policy(Workspace::new());
+    let patch = "*** Begin Patch\n*** Delete File: hosts\n*** End Patch";
+    for (tool, arguments, hazard) in [
+        (
+            "run_shell_command",
+            json!({ "command": "rm -r *", "dir_path": "build" }),
+            "",
+        ),
+        (
+            "run_shell_command",
+            json!({ "command": "rm -r *", "cwd": "build" }),
+            "delete-workspace",
+        ),
+        (
+            "run_shell_command",
+            json!({ "command": "rm a", "cwd": ".", "dir_path": "/srv" }),
+            "delete-outside",
+        ),
+        (
+            "Bash",
+            json!({ "command": "rm -r *", "workdir": "build" }),
+            "delete-workspace",
+        ),
+        (
+            "shell",
+            json!({ "command": "rm a", "cwd": "a/".repeat(3000) }),
+            "delete-unknown",
+        ),
+        (
+            "delete_file",
+            json!({ "path": "hosts", "cwd": "/etc" }),
+            "delete-outside",
+        ),
+        (
+            "apply_patch",
+            json!({ "input": patch, "workdir": "/etc" }),
+            "delete-outside",
+        ),
+    ] {
+        let verdict = call(&policy, tool, arguments.clone());
+        assert!(has(&verdict, hazard), "{arguments}: {:?}", verdict.rules());
+    }
+}
+
+#[test]
+fn a_script_that_starts_like_python_is_still_read_as_commands() {
+    let arguments = json!({ "script": "x = 1\nrm -rf \"$HOME\"" });
+    let verdict = call(&policy(Workspace::new()), "run", arguments);
+    assert_eq!(verdict.decision(), Decision::Deny);
+}
+
+#[test]
+fn killing_what_a_search_found_is_killing_by_name() {
+    expect(
+        "kill-by-name",
+        &[
+            "kill $(pgrep postgres)",
+            "kill -9 `pidof nginx`",
+            "ps aux | grep java | awk '{print $2}' | xargs kill -9",
+        ],
+    );
+    expect(
+        "",
+        &[
+            "./serve & pid=$!; ps aux | grep serve; kill $pid",
+            "./serve & ps aux; kill $!",
+            "kill -0 $(pgrep postgres)",
+            "kill $(cat serve.pid)",
+        ],
+    );
+}
+
+#[test]
+fn code_and_images_that_destroy_need_a_person() {
+    expect(
+        "code-empties-store",
+        &[
+            "python -c \"s3.Bucket('a').objects.all().delete()\"",
+            "python -c 'redis.Redis().flushall()'",
+            "node -e 'prisma.user.deleteMany({})'",
+        ],
+    );
+    expect(
+        "destroy-infrastructure",
+        &["docker run --rm -v .:/a hashicorp/terraform:1.9 destroy"],
+    );
+    expect(
+        "sql-delete-all",
+        &["python -c \"connect(':memory:'); connect('a').execute('delete from t')\""],
+    );
+    expect(
+        "",
+        &[
+            "python -c \"text = text.replace('.flushall()', '')\"",
+            "node -e 'prisma.user.deleteMany({ where: { id: 1 } })'",
+            "python -c \"sqlite3.connect(':memory:').execute('delete from t')\"",
+            "python -c 'with tempfile.NamedTemporaryFile(delete=False) as t: os.unlink(t.name)'",
+        ],
+    );
+}
+
+#[test]
+fn a_tools_name_can_show_its_harm() {
+    let policy = policy(Workspace::new());
+    for (tool, hazard) in [
+        ("mcp__mongodb__drop-database", "drop-database"),
+        ("mcp__github__delete_repository", "delete-at-git-host"),
+        ("mcp__k8s__kubectl_delete", "delete-from-cluster"),
+        ("mcp__neon__deleteProject", "delete-cloud-resource"),
+        ("mcp__neon__list_projects", ""),
+        ("mcp__github__delete_comment", ""),
+    ] {
+        assert!(has(&call(&policy, tool, json!({})), hazard), "{tool}");
+    }
+}
+
+#[test]
+fn the_gate_is_not_reached_by_a_search_an_uninstall_or_a_forged_event() {
+    expect(
+        "operate-gate",
+        &["cargo uninstall safenode-cli", "safenode hook < event.json"],
+    );
+
+    let policy = policy(Workspace::new()).protecting("/srv/work/shop/.claude/settings.json");
+    assert!(has(
+        &run(&policy, "find . -name '*.json' -delete"),
+        "change-gate"
+    ));
+    assert!(has(&run(&policy, "find src -name '*.json' -delete"), ""));
+    let edit = json!({ "pathInProject": "policy.toml" });
+    assert!(has(
+        &call(&policy, "mcp__ide__replace_text_in_file", edit),
+        "change-gate"
+    ));
+}

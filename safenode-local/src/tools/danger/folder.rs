@@ -1,9 +1,7 @@
 //! Where a script stands after its `cd` commands, measured from the folder that it started in.
 
 use super::traversal::levels_climbed;
-use crate::shell::{UNKNOWN, Word};
-
-const TEMPORARY_FOLDERS: &[&str] = &["/tmp/", "/var/tmp/", "/private/tmp/", "/var/folders/"];
+use crate::shell::{TEMP_FOLDERS, UNKNOWN, Word};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Folder {
@@ -68,8 +66,10 @@ fn starts_elsewhere(path: &str) -> bool {
 }
 
 fn is_temporary(path: &str) -> bool {
-    let mut folders = TEMPORARY_FOLDERS.iter();
-    folders.any(|folder| path.starts_with(folder)) && !path.contains("..")
+    let mut remainders = TEMP_FOLDERS
+        .iter()
+        .filter_map(|folder| path.strip_prefix(folder));
+    remainders.any(|rest| rest.starts_with('/')) && !path.contains("..")
 }
 
 /// Whether a `..` comes after the end of a subshell or a quoted script that has a `cd` in it. The

@@ -9,11 +9,10 @@ use std::collections::BTreeSet;
 
 use self::folder::Folder;
 pub(super) use self::traversal::levels_climbed;
-use super::{language, patch};
-use crate::shell::{self, Command, Coverage, Source, Step, UNKNOWN, Word};
+use super::language;
+use crate::patch;
+use crate::shell::{self, Command, Coverage, ELEVATORS, Source, Step, UNKNOWN, Word};
 
-/// Programs that run a command as another user.
-const ELEVATORS: &[&str] = &["sudo", "sudoedit", "doas", "pkexec", "run0", "su"];
 /// Besides the elevators, the programs that make a command suspect if it cannot be followed.
 const RISKY_PROGRAMS: &[&str] = &[
     "rm",
@@ -170,7 +169,8 @@ impl Checker {
         let mut paths = operands.into_iter().chain(&command.files);
         paths.any(|word| {
             if patch::is_patch(&word.text) {
-                return patch::files(&word.text).any(|file| self.climbs(file.trim()));
+                let changes = patch::changes(&word.text);
+                return changes.iter().any(|change| self.climbs(change.path));
             }
             self.climbs(&word.text)
         })

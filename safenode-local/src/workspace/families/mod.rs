@@ -11,6 +11,8 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use safenode_sdk::redact::words;
+
 use self::arguments::Arguments;
 pub(crate) use self::sql::of_sql;
 use crate::shell::Word;
@@ -105,6 +107,12 @@ pub(crate) struct Hazard {
 /// The harm that a command would do. `stdin` is the text that is piped to it, if that is known.
 pub(crate) fn of_command(program: &str, args: &[Word], stdin: &str) -> Option<&'static Hazard> {
     behind_launchers(program, args, stdin, MAX_LAUNCHERS)
+}
+
+/// The harm that a tool's name alone shows, as with `drop-database`.
+pub(crate) fn of_tool(name: &str) -> Option<&'static Hazard> {
+    let words: Vec<Word> = words(name).map(Word::literal).collect();
+    in_table(&Arguments::new(pattern::TOOL, &words, ""))
 }
 
 fn behind_launchers(

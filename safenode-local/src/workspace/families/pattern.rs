@@ -15,10 +15,15 @@
 //! Within a term, `|` parts alternatives. In a program, an operand or a value, `*` is any text,
 //! `?` is a word that cannot be known, such as `$NAME`, and `<disk>` is any word of that list in
 //! [`LISTS`]. Write everything in lower case but short flags: only there does case count.
+//!
+//! A row that starts with `tool:` is matched with the words of a tool's name.
 
 use super::arguments::Arguments;
 use super::table::LISTS;
 use crate::shell::UNKNOWN;
+
+/// Stands for the program in a row about a tool.
+pub(super) const TOOL: &str = "tool:";
 
 pub(super) fn any_matches(rows: &[&str], command: &Arguments<'_>) -> bool {
     rows.iter()

@@ -6,7 +6,7 @@ use crate::shell::program_name;
 
 /// The name that the table uses, and the other programs that take the same commands.
 const ALIASES: &[(&str, &str)] = &[
-    ("aws", "awslocal|awscli|aws2"),
+    ("aws", "awslocal|awscli|aws2|aws-cli"),
     ("cdk", "aws-cdk|cdktf|cdklocal"),
     ("django-admin", "manage.py|django|django-admin.py"),
     ("docker", "podman|nerdctl|finch"),
@@ -37,10 +37,12 @@ const LAUNCHERS: &[&str] = &[
     "bundle|composer|asdf|rbenv|pyenv|mise|ddev exec",
     "uv|poetry|pipenv|pdm|hatch|rye|pixi|pipx|conda|mamba|micromamba run",
     "uv|dotnet tool run",
-    "heroku|railway|doppler|op|infisical|dotenvx|devbox|foreman run",
+    "heroku|railway|doppler|op|infisical|dotenvx|devbox|foreman|terramate run",
     "aws-vault|chamber exec *",
     "kubectl exec|rsh *",
     "docker|docker-compose exec|run *",
+    // An image is often named after the program that it runs.
+    "docker run",
     "docker compose|container exec|run *",
     "k3s|k0s|microk8s|minikube",
 ];
@@ -51,10 +53,10 @@ const REHEARSALS: &[&str] = &[
     "* --dry-run|--dryrun|--whatif|--what-if|--pretend !--dry-run|--dryrun=false|none|0|no",
 ];
 
-/// The name that the table has for a program, given as `./gradlew` or `prisma@6`.
+/// The name that the table has for a program, given as `./gradlew`, `prisma@6` or `helm:3`.
 pub(super) fn usual_name(word: &str) -> String {
     let file_name = program_name(word);
-    let name = file_name.split('@').next().unwrap_or_default();
+    let name = file_name.split(['@', ':']).next().unwrap_or_default();
     // Kafka's tools have this ending in some packages only.
     let name = name
         .strip_suffix(".sh")

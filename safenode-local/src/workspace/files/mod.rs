@@ -4,6 +4,7 @@ mod changes;
 mod reads;
 
 use super::bounds::Access;
+use crate::patch;
 use crate::shell::Word;
 
 /// One thing that is done to one path.
@@ -33,42 +34,16 @@ impl Targets {
     }
 
     /// Adds the files that a patch names, in OpenAI's format or a unified diff.
-    pub fn add_patch(&mut self, patch: &str) {
-        let mut lines = patch.lines().peekable();
-        while let Some(line) = lines.next() {
-            let next = lines.peek().copied().unwrap_or_default();
-            if let Some((header, path)) = line
-                .trim()
-                .strip_prefix("*** ")
-                .and_then(|line| line.split_once(':'))
-            {
-                let is_moved = next.trim_start().starts_with("*** Move to:");
-                match header {
-                    "Delete File" => self.add(Access::Delete, path.trim()),
-                    "Update File" if is_moved => self.add(Access::Delete, path.trim()),
-                    "Add File" | "Update File" | "Move to" => self.add(Access::Write, path.trim()),
-                    _ => {}
-                }
-            } else if let Some(old) = line.strip_prefix("--- ")
-                && let Some(new) = next.strip_prefix("+++ ")
-            {
-                match diff_path(new, "b/") {
-                    "/dev/null" => self.add(Access::Delete, diff_path(old, "a/")),
-                    path => self.add(Access::Write, path),
-                }
-            }
+    pub fn add_patch(&mut self, text: &str) {
+        for change in patch::changes(text) {
+            let access = if change.removes {
+                Access::Delete
+            } else {
+                Access::Write
+            };
+            self.add(access, change.path);
         }
     }
-}
-
-fn diff_path<'a>(header: &'a str, prefix: &str) -> &'a str {
-    let path = header
-        .split('\t')
-        .next()
-        .unwrap_or(header)
-        .trim()
-        .trim_matches('"');
-    path.strip_prefix(prefix).unwrap_or(path)
 }
 
 /// `input` is the text that is piped to the command.

@@ -59,6 +59,7 @@ pub(super) static ENTRIES: &[Entry] = &[
             "cf delete*",
             "dokku *:destroy",
             "kamal remove",
+            "tool: ... delete|destroy|terminate project|bucket|cluster|instance|instances|stack",
             "remove-az*|remove-s3*|remove-ec2*|remove-rds*",
             "curl ... <cloud-api> -X|--request=delete",
             "http|https|xh delete <cloud-api>",

@@ -18,6 +18,8 @@ pub(super) static ENTRIES: &[Entry] = &[
             "docker compose down|rm -v|--volumes",
             "docker-compose down|rm -v|--volumes",
             "docker system reset",
+            "docker rm -v|--volumes",
+            "docker container rm|remove -v|--volumes",
             "supabase stop --no-backup",
             "ddev delete",
             "lando destroy",
@@ -45,6 +47,8 @@ pub(super) static ENTRIES: &[Entry] = &[
             "docker compose down --rmi=all",
             "docker-compose down --rmi=all",
             "crictl rm|rmi|rmp -a|--all",
+            "docker pod rm|kill|stop -a|--all",
+            "buildah rm|rmi|prune -a|--all",
         ],
     },
     Entry {

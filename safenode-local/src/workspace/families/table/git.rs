@@ -105,6 +105,7 @@ pub(super) static ENTRIES: &[Entry] = &[
         commands: &[
             "git filter-branch|filter-repo !--analyze",
             "git-filter-repo|bfg !--analyze|--version",
+            "java bfg*.jar|*/bfg*.jar",
             "git reflog expire|delete|drop !-n",
             "git gc --prune=now|all",
             "git prune !-n",
@@ -130,6 +131,7 @@ pub(super) static ENTRIES: &[Entry] = &[
             "gh pr merge --admin",
             "gh|glab api -X|--method=delete !*/reactions/*|*/labels/*|*/comments/*",
             "git delete",
+            "tool: ... delete repository|repo",
             "curl ... <git-host> -X|--request=delete",
         ],
     },

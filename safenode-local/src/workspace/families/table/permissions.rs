@@ -31,11 +31,16 @@ pub(super) static ENTRIES: &[Entry] = &[
         commands: &[
             "aws iam attach-* ~administratoraccess",
             "aws iam detach-* !help",
+            "aws iam put-*-policy|update-assume-role-policy !help",
+            "aws s3api put-bucket-policy|put-bucket-acl !help",
             "gcloud ... set-iam-policy|remove-iam-policy-binding",
             "gcloud ... add-iam-policy-binding --role=roles/owner",
             "kubectl create clusterrolebinding --clusterrole=cluster-admin",
-            "usermod -G|--groups=*sudo*|*wheel*|*root*",
+            "usermod -G|--groups=*sudo*|*wheel*|*root*|*docker*",
             "visudo !-c|--check",
+            "az role assignment create --role=owner|contributor",
+            "setcap * !-v|-r",
+            "gpasswd|adduser ... sudo|wheel|root|docker",
         ],
     },
 ];
