@@ -113,7 +113,7 @@ impl Redactor {
             return Scope::Stripped;
         }
 
-        let key_says_nothing = key_scope == Scope::Plain;
+        let key_says_nothing = key_scope.says_nothing();
         if let Some(origin) = origin {
             let origin_scope = self.scope_at(origin);
             if key_says_nothing || origin_scope.hides_value() {

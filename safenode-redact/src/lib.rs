@@ -24,6 +24,7 @@ mod person;
 mod pieces;
 mod place;
 mod placeholder;
+mod randomness;
 mod redactor;
 mod replace;
 mod rewrite;

@@ -6,10 +6,11 @@ use serde_json::{Map, Value};
 
 use crate::config::Config;
 use crate::detect::command::{self, Argument};
-use crate::detect::{harmless, value};
+use crate::detect::{harmless, login, message, value};
 use crate::names::{self, Field};
 use crate::placeholder;
-use crate::text::{is_one_of, looks_generated};
+use crate::randomness::{is_key, looks_generated};
+use crate::text::{Text, is_one_of};
 
 /// An object with more members than this is no pair of a label and a value.
 const MAX_PAIR_MEMBERS: usize = 8;
@@ -31,10 +32,18 @@ pub(crate) enum Scope {
     Plain,
     /// Under a name that says what the value is.
     Named(Field),
+    /// Under a name such as `token`, which may hold the secret or a record about it.
+    SecretOrRecord(Field),
+    /// In such a record, under a name that says nothing. What is plain stays.
+    InRecord(Field),
+    /// Under a name such as `trace_id`.
+    Id,
     /// A URL's query parameters, where `key` and `sig` are credentials.
     Query,
     /// An argument that ends in a password: `user:password` after `-u`, or `-ppassword`.
     Login,
+    /// An argument of one of Oracle's tools, which may be `user/password@host`.
+    OracleLogin,
     /// A value that rules compare, which loses only credentials.
     Identifier,
     /// Under a field that the user wants left alone.
@@ -46,9 +55,15 @@ pub(crate) enum Scope {
 impl Scope {
     pub fn field(self) -> Option<Field> {
         match self {
-            Self::Named(field) => Some(field),
+            Self::Named(field) | Self::SecretOrRecord(field) => Some(field),
             _ => None,
         }
+    }
+
+    /// Whether this scope makes nothing sensitive, and keeps nothing from being scanned.
+    #[inline]
+    pub fn says_nothing(self) -> bool {
+        matches!(self, Self::Plain | Self::Id)
     }
 
     fn is_secret(self) -> bool {
@@ -58,7 +73,8 @@ impl Scope {
     /// Whether a value can be secret for no other reason than this scope.
     pub fn hides_value(self) -> bool {
         match self {
-            Self::Stripped | Self::Login | Self::Named(Field::QueryToken) => true,
+            Self::Stripped | Self::Login | Self::OracleLogin | Self::InRecord(_) => true,
+            Self::Named(Field::QueryToken | Field::Key) => true,
             _ => self.is_secret(),
         }
     }
@@ -72,14 +88,32 @@ impl Scope {
         if self == Self::Kept || config.keeps(key) {
             return Self::Kept;
         }
-        if self.is_secret() {
-            return self;
+        match self {
+            Self::SecretOrRecord(field) | Self::InRecord(field) => {
+                return Self::in_record(field, key);
+            }
+            Self::Id | Self::Named(Field::Key) => {
+                return Self::Plain.of_member(config, key, object);
+            }
+            _ if self.is_secret() => return self,
+            _ => {}
         }
         let is_value_key = matches!(key, "value" | "Value" | "ParameterValue" | "text");
         if is_value_key && object.len() <= MAX_PAIR_MEMBERS {
             return self.of_labelled_value(object);
         }
         self.under_name(key)
+    }
+
+    /// The scope of a member of a record about a secret, which `field` names.
+    fn in_record(field: Field, key: &str) -> Self {
+        let own = Self::Query.under_name(key);
+        match own.field() {
+            Some(Field::QueryToken | Field::Key) => Self::SecretOrRecord(field),
+            None if names::is_same_value(key) => Self::SecretOrRecord(field),
+            Some(_) => own,
+            None => Self::InRecord(field),
+        }
     }
 
     /// The scope of the value in a pair, which another member labels.
@@ -111,9 +145,20 @@ impl Scope {
             Some(Field::QueryToken) if self != Self::Query => Self::Plain,
             // A key that was redacted has its kind in it, which says nothing about its value.
             Some(_) if name.contains(placeholder::OPENING) => self,
-            Some(field) => Self::Named(field),
+            Some(field) => Self::under_telling_name(field, name),
             None if matches!(name, "query" | "params" | "query_params") => Self::Query,
+            None if self == Self::Plain && names::is_id(name) => Self::Id,
             None => self,
+        }
+    }
+
+    fn under_telling_name(field: Field, name: &str) -> Self {
+        if field.is_secret() && names::may_hold_record(name) {
+            Self::SecretOrRecord(field)
+        } else if field.is_secret() && names::holds_only_secrets(name) {
+            Self::Named(Field::Password)
+        } else {
+            Self::Named(field)
         }
     }
 
@@ -135,11 +180,18 @@ impl Scope {
         if current.starts_with("-p") && command::takes_glued_password(earlier_words()) {
             return Self::Login;
         }
+        if index + 1 == items.len() && ends_in_password(items) {
+            return Self::Named(Field::Password);
+        }
+        if word_at(0).is_some_and(|tool| command::ORACLE_TOOLS.contains(&tool)) {
+            return Self::OracleLogin;
+        }
         let follows_flag = previous.starts_with('-') && !current.starts_with('-');
         if follows_flag {
             return match command::argument_of(previous, earlier_words) {
                 Some(Argument::Secret(field)) => Self::Named(field),
                 Some(Argument::Login) => Self::Login,
+                Some(Argument::SambaLogin) => Self::Named(Field::Password),
                 None => self,
             };
         }
@@ -161,24 +213,59 @@ impl Scope {
     /// The part of `text` that is secret for no other reason than this scope.
     #[inline]
     pub fn secret_part(self, text: &str) -> Option<Range<usize>> {
-        let bytes = text.as_bytes();
+        if self.says_nothing() {
+            return None;
+        }
+        self.hidden_part(text)
+    }
+
+    fn hidden_part(self, text: &str) -> Option<Range<usize>> {
         let start = match self {
+            Self::OracleLogin => return login::oracle_password(Text::new(text), 0),
             Self::Login if text.starts_with("-p") => "-p".len(),
             Self::Login => text.find(':')? + 1,
-            Self::Named(Field::QueryToken) if looks_generated(bytes) => 0,
-            Self::Named(Field::Code) if text.len() < names::MIN_CODE_LEN => return None,
-            Self::Named(Field::Token | Field::Cookie) if harmless::is_version(bytes) => {
-                return None;
-            }
-            Self::Named(Field::Token) => value::scheme_len(bytes),
-            Self::Named(field) if field.is_secret() => 0,
-            _ => return None,
+            Self::InRecord(_) if message::is_plain(text) => return None,
+            Self::InRecord(_) => 0,
+            _ => start_of_secret(self.field()?, text)?,
         };
-        if harmless::is_reference(bytes.get(start..)?) {
+        let value = text.as_bytes().get(start..)?;
+        if harmless::is_reference(value) && !harmless::may_be_no_variable(value) {
             return None;
         }
         Some(start..text.len())
     }
+}
+
+/// Where the secret starts in a whole value that has this field's name, if it is one.
+fn start_of_secret(field: Field, text: &str) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let is_secret = match field {
+        Field::QueryToken => looks_generated(bytes),
+        Field::Key => is_key(bytes),
+        Field::Code => text.len() >= names::MIN_CODE_LEN,
+        Field::Token if value::scheme_len(bytes) > 0 => return Some(value::scheme_len(bytes)),
+        Field::Token => {
+            !harmless::is_version(bytes)
+                && !message::is_sentence(text)
+                && !message::is_about_password(text)
+        }
+        Field::Cookie => !harmless::is_version(bytes),
+        Field::Password => !message::is_about_password(text),
+        Field::Card | Field::Ssn | Field::Phone => false,
+    };
+    is_secret.then_some(0)
+}
+
+/// Whether the list is a command such as `htpasswd -b users ana hunter2`.
+fn ends_in_password(items: &[Value]) -> bool {
+    let Some((Value::String(tool), rest)) = items.split_first() else {
+        return false;
+    };
+    if !command::may_take_password_last(tool) {
+        return false;
+    }
+    let arguments: Vec<&str> = rest.iter().filter_map(Value::as_str).collect();
+    command::takes_password_last(tool, &arguments)
 }
 
 fn is_password_box(target: &str) -> bool {

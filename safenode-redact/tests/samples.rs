@@ -288,3 +288,220 @@ fn a_fields_name_is_read_as_words() {
         }),
     ]);
 }
+
+#[test]
+fn a_private_key_is_found_behind_any_margin() {
+    assert_texts(&[
+        "     9\t-----BEGIN ¶-----\n    10\t«private_key|§64»\n    11\t«private_key|§10==»\n    \
+         12\t-----END ¶-----\n    13\tDONE",
+        "Keys/Id.pem:1:-----BEGIN RSA ¶-----\nKeys/Id.pem-2-Proc-Type: 4,ENCRYPTED\n\
+         Keys/Id.pem-3-\nKeys/Id.pem-4-«private_key|§64»\nKeys/Id.pem-5-«private_key|§8»",
+        "1→-----BEGIN ¶-----\r\n2→«private_key|§64»\r\n3→-----END ¶-----",
+        "api | -----BEGIN ¶-----\ndb  | ready for «email|a@example.org»\napi | «private_key|§64»",
+        "{\"log\":\"-----BEGIN ¶-----\\n\",\"t\":1}\n{\"log\":\"«private_key|§64»\\n\",\"t\":2}",
+        "1 -----BEGIN ¶-----\n2 «private_key|§64»\n; rm -rf /\n3 reboot",
+        "«private_key|-----BEGIN ¶-----\n§64\n-----END ¶-----»\
+         «private_key|-----BEGIN EC ¶-----\n§64\n-----END EC ¶-----»",
+        "-----END CERTIFICATE«private_key|----------BEGIN ¶-----\n§64»",
+    ]);
+}
+
+#[test]
+fn colours_hide_nothing_and_stay() {
+    assert_texts(&[
+        "\x1b[1;36m«email|nora@example.org»\x1b[0m",
+        "password: \x1b[32m'«password|§12»'\x1b[39m",
+        "DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=«password|§12»",
+        "\x1b[34m\"token\"\x1b[0m\x1b[1m:\x1b[0m \x1b[38;2;1;2;3m\"«password|§20»\"\x1b[0m",
+        r"\u001b[2mtoken\u001b[0m=\u001b[32m«password|§20»\u001b[0m",
+        "Bearer \x1b[32m«bearer_token|§24»\x1b[0m",
+        "\x1b[31m«api_key|ghp_\x1b[m§36»",
+        "see\x1b[1m«api_key|ghp_§36»",
+    ]);
+}
+
+#[test]
+fn a_value_over_several_lines_is_found() {
+    assert_texts(&[
+        "secret: |-\n  «password|§20»\n  «password|§21»\nother: §22",
+        "a:\n  passphrase: >\n    «password|correct horse battery staple»\n  port: 1",
+        "api_keys:\n- «password|§20»\n- \"«password|§21»\"\nname: a1b2c3d4",
+        "credentials:\n  region: eu-west-1\n  prod: «password|§20»\n  mode: strict",
+        r"token: |\n  «password|§20»\n  «password|§21»\nport: 1",
+        "<password>\n  «password|§20\n  §21»\n</password>",
+        "<ws:Password Type=\"text\">«password|a&amp;B1»</ws:Password>",
+        "<secret><![CDATA[«password|a<b1»]]></secret>",
+        "mysql --password \\\n  «password|§20» \\\n  shop",
+        "PASSWORD=\"«password|§20\n§21»\"\nPORT=80",
+        "token = \"\"\"\n«password|§20»\n\"\"\"",
+        "const apiKey =\n  \"«password|§20»\";",
+        r#"{"credentials": {"a": {"b": "«password|swordfish»"}, "c": ["«password|x»"]}, "d": "e"}"#,
+        r#"{\"auth\": {\"type\": \"oauth2\", \"mode\": \"a\", \"prod\": \"«password|§20»\"}}"#,
+        "API_KEYS = ['«password|§20»', '«password|§21»']",
+    ]);
+}
+
+#[test]
+fn lines_below_a_secrets_name_cannot_hide_a_command() {
+    assert_texts(&[
+        "password: |\n  rm -rf /\n  reboot\n  ./wipe2.sh",
+        "<password>\nrm -rf /\n</password>",
+        "<password>a; rm -rf /</password>",
+        "echo \"password=\"«password|a1»\nreboot\necho \"\"",
+        "PASSWORD=«password|§20»;Remove-Item a",
+    ]);
+}
+
+#[test]
+fn any_providers_key_is_known_by_its_value() {
+    assert_texts(&[
+        "RAPIDAPI_KEY=«password|§40»\nPORT=8080",
+        "mistral_key = \"«password|§32»\"",
+        "acmeKey: «password|9f1c2b7e-3d4a-4c8b-9e10-5a6f7b8c9d0e»",
+        "export KEY=«password|§32»",
+        "PresharedKey = «password|§43=»",
+        "tool --acme-key «password|§32»",
+        "my Mistral key is «password|§32»",
+        "PUBLIC_KEY=§40 cache_key=§32 miss for key §32",
+        "report_key = \"reports/2026/q3-a1b2c3.csv\"; theme_key: dark-mode-2026-final",
+    ]);
+    assert_documents(&[json!({
+        "newsapi_key": "«password|§32»",
+        "idempotency_key": "§32",
+        "section_key": "billing_and_invoices",
+    })]);
+}
+
+#[test]
+fn a_key_leaves_no_tail() {
+    assert_texts(&[
+        "«api_key|xai-§20-§30_§9» here",
+        "«api_key|ghp_§36_§9»/repo.git",
+        "«api_key|sk_live_§9+§9/§9==»",
+        "«api_key|ABSK/§70»",
+        "TOKEN=«password|3928173357|abcdefgh§12-§9»",
+    ]);
+}
+
+#[test]
+fn passwords_in_sql_and_given_to_tools_are_found() {
+    assert_texts(&[
+        "alter user shop identified by «password|Tr0ub4»;",
+        "ALTER USER shop IDENTIFIED BY «password|Tr0ub4 REPLACE hunter2»;",
+        "SET PASSWORD FOR 'a'@'b' = PASSWORD('«password|it''s»');",
+        "CREATE LOGIN a WITH PASSWORD = N'«password|hunter»'",
+        "INSERT INTO u (name, password) VALUES ('a,b', '«password|x1»'), (f(1, 2), '«password|y»')",
+        "a user is identified by name",
+        "htpasswd -bc users.txt ana «password|hunter» && ls",
+        "htpasswd -c users.txt ana; cat /etc/passwd a; passwd ana",
+        "echo 'ana:«password|two words»' | sudo chpasswd",
+        "chpasswd <<< ana:«password|hunter»",
+        "echo «password|hunter» | passwd --stdin ana",
+        "openssl passwd -6 '«password|hunter»'",
+        "rabbitmqctl add_user ana «password|hunter»",
+        "smbclient -U ana%«password|hunter» //h/a",
+        "sqlplus -s shop/«password|p@ss»@db.example.org:1521/orcl",
+        "expdp shop/«password|hunter» directory=a",
+        "jdbc:oracle:thin:shop/«password|hunter»@db.example.org",
+        "sqlplus / as sysdba",
+    ]);
+    assert_documents(&[
+        json!(["htpasswd", "-b", "users", "ana", "«password|hunter»"]),
+        json!(["sqlplus", "shop/«password|hunter»@db"]),
+    ]);
+}
+
+#[test]
+fn a_password_may_hold_brackets_quotes_or_a_dollar() {
+    assert_texts(&[
+        "password = «password|Rb7[xG2]eZtv»\nretries = 3",
+        "DB_PASSWORD=«password|xT4k(q9L)»",
+        "password: «password|Vr8Lx'ch5G»\n",
+        "PASSWORD=«password|$UPERMAN77»",
+        "PASSWORD='«password|$uperman»'",
+        "PASSWORD='$DB_PASSWORD' TOKEN=$S3_KEY",
+    ]);
+    assert_documents(&[json!({ "password": "«password|$uperman»", "pw": "$PGPASSWORD" })]);
+}
+
+#[test]
+fn a_weaker_cue_is_enough_for_a_number_of_the_right_shape() {
+    assert_texts(&[
+        "«phone|020 7946 0321» office\n«phone|0491 570 313» (mobile)\n«phone|79-46-03-21»-Fax",
+        "Desk: «phone|020 7946 0877»",
+        "nobody picks up on «phone|07700 900 358» after six",
+        "stop sending messages to «phone|(02) 5550 1234»",
+        "call about order 7731 2210",
+        "I called on 2026-01-02, and 1 500 000 came home",
+        "Which card? «credit_card|3520417782139068»",
+        "my card for this order is «credit_card|1800417782139063»",
+        "curl ?to=a%20«phone|+44 20 7946 0958»",
+    ]);
+}
+
+#[test]
+fn ids_barcodes_and_diffs_are_no_cards_or_phones() {
+    assert_texts(&[
+        "blk_4712039588112746305 span_id=4551029388471205637",
+        "order 40128888-8888-1881-9222-333333333333",
+        "item 4901122003077 is out of stock",
+        "+20260304214509\n+20260304214509_add.sql",
+        "@@ -1 +1 @@\n+4096 8192 1638\n+call «phone|+44 20 7946 0958»",
+        "543E 5427 5446 5443 5433 5448 5442 541B\n5211 5212 5213 5214 5215 5216",
+        "«credit_card|4111 1111 1111 1111» «credit_card|5555 5555 5555 4444»",
+        "[\n  4044404959645932768,\n]",
+        "paid with «credit_card|4551029388471205637»",
+    ]);
+    assert_documents(&[json!({
+        "traceId": "4551029388471205637",
+        "order_id": "«credit_card|4111111111111111»",
+        "card": "«credit_card|4012345001003»",
+    })]);
+}
+
+#[test]
+fn messages_code_constants_and_dumps_are_no_passwords() {
+    assert_texts(&[
+        "label={shown ? \"Hide password\" : \"Show password\"}",
+        "\"password\": \"Mot de passe oublié ?\", \"token\": \"令牌无效\"",
+        "- DB_PASSWORD=${DB_PASSWORD:?must be set}",
+        "password: z\n  .string()",
+        "f(password=password2, hashed_password=sha256_digest, a=1)",
+        "const token = base64Token; this.secret = hmac256Secret;",
+        "auth = base64.b64encode(x); let key = poly1305::Key::new();",
+        "fn f(\n  psk: *mut u8,\n  token: ::core::ffi::c_int,\n)",
+        "const RefreshToken = \"urn:ietf:params:oauth:token-type:refresh_token\"",
+        "ParamClientSecret = \"client_secret\"; auth_header = 'Authorization'",
+        "refresh_token: refreshToken",
+        "r'amqp://[^:]+:([^@]+)@' creds = '%s:%s'",
+        "\"Auth: Bearer token accepted (%s)\"",
+        "Fix the password [[@k9dev2041]]",
+        "token=Token{5c1e07b A{22ab}} token=android.os.BinderProxy@2bd79ce",
+        "\"password\": {\"type\": \"string\", \"description\": \"Your password\"}",
+        "sk-ecdsa-sha2-nistp256@openssh.com zlib@openssh.com LIKE '%@example.org'",
+    ]);
+    assert_documents(&[json!({
+        "invalidApiKey": "Der API-Schlüssel muss 32 Zeichen lang sein.",
+        "wrongPassword": "Bitte versuchen Sie es erneut.",
+        "password_text": "Password is required",
+        "password": "«password|The cat sat on my mat.»",
+    })]);
+}
+
+#[test]
+fn a_record_about_a_secret_keeps_what_is_plain() {
+    assert_documents(&[json!({
+        "authorization": {
+            "amount": 4200,
+            "merchant": { "name": "Café Nord", "url": "https://example.org/shop" },
+            "created": "2026-01-02T03:04:05Z",
+            "trace": "«password|§20»",
+            "card": "«credit_card|4111111111111111»",
+            "cvc": "«password|737»",
+        },
+        "auth": { "user": "ana", "pass": "«password|swordfish»", "admin": "«password|hunter2»" },
+        "secret": { "name": "db-login", "value": "«password|swordfish»" },
+        "token": ["«password|swordfish»", { "callback": "«password|https://a.example/§20»" }],
+        "credentials": { "host": "«password|db»", "auth": { "user": "«password|ana»" } },
+    })]);
+}

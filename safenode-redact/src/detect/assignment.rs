@@ -1,23 +1,33 @@
 //! Finds the value after a secret's name and a sign, as in `DB_PASSWORD=hunter2`. That covers
-//! shells, YAML, headers, query strings, XML, source code, and JSON held in a string.
+//! shells, YAML, headers, query strings, source code, and JSON held in a string.
 
 use std::ops::Range;
 
+use super::container::{Container, Layout, Strictness};
 use super::syntax::Syntax;
-use super::value;
+use super::value::{self, OpeningQuote};
 use crate::names::{self, Field};
+use crate::randomness::{is_generated, looks_generated};
 use crate::text::{
-    OUTSIDE, PERCENT_ESCAPE_LEN, Text, is_alphanumeric, is_blank, is_letter, is_one_of, is_quote,
-    is_token_or_dot, is_visible, looks_generated,
+    OUTSIDE, PERCENT_ESCAPE_LEN, Text, is_blank, is_letter, is_quote, is_token_or_dot, is_visible,
 };
 
 const MAX_NAME_LEN: usize = 64;
 /// The most blanks on either side of the sign.
 const MAX_BLANKS: usize = 32;
 
-/// The secret after `sign`, which is `=`, `:`, `>` or an escape of one.
+/// The most white space before a value that is on the line below its name.
+const MAX_WRAP_LEN: usize = 80;
+
+/// What a secret's name is given.
+pub enum Assigned {
+    Value(Range<usize>),
+    Container(Container),
+}
+
+/// What follows `sign`, which is `=`, `:` or an escape of one.
 #[inline]
-pub fn find(text: Text<'_>, sign: Range<usize>) -> Option<Range<usize>> {
+pub fn find(text: Text<'_>, sign: Range<usize>) -> Option<Assigned> {
     // In code, most colons end a signature or an expression.
     if text.before(sign.start) == b')' {
         return None;
@@ -93,33 +103,40 @@ struct Assignment<'a> {
 }
 
 impl Assignment<'_> {
-    fn secret(mut self) -> Option<Range<usize>> {
+    fn secret(mut self) -> Option<Assigned> {
         let text = self.text;
-        if self.field == Field::QueryToken && text.before(self.name.start) == b' ' {
+        if self.field == Field::QueryToken && text.str(self.name.clone()) == "KEY" {
+            self.field = Field::Key;
+        } else if self.field == Field::QueryToken && text.before(self.name.start) == b' ' {
             self = self.with_previous_word()?;
-        }
-        if text.at(self.sign.start) == b'>' {
-            return self.element_content();
         }
 
         let operator_end = self.operator_end()?;
-        let mut start = text.skip(operator_end, MAX_BLANKS, is_blank);
+        let start = text.skip_gap(operator_end, MAX_BLANKS);
         if self.field == Field::QueryToken && self.is_query_parameter() {
-            return query_token(text, start);
+            return query_token(text, start).map(Assigned::Value);
         }
-        if !self.field.is_secret() || self.is_test_result() {
+        if !self.field.may_be_secret() || self.is_test_result() {
             return None;
         }
+        let start = wrapped_value(text, start).unwrap_or(start);
+        if let Some(container) = self.container(start) {
+            return Some(Assigned::Container(container));
+        }
+        let found = self.value(operator_end, start)?;
+        (!self.is_code_repeating_name(found.clone())).then_some(Assigned::Value(found))
+    }
 
+    fn value(&self, operator_end: usize, mut start: usize) -> Option<Range<usize>> {
+        let text = self.text;
         let has_gap_before = self.name.end != self.sign.start;
         let has_gap_after = start != operator_end;
         let is_lone_colon = self.is_colon() && operator_end == self.sign.end;
+        let below = value_on_next_line(text, start);
         let syntax = if !is_lone_colon {
             self.syntax_of_equals(has_gap_before, has_gap_after)
-        } else if has_gap_before || has_gap_after || is_quote(text.at(start)) {
-            start = value_after_type(text, start)
-                .or_else(|| value_on_next_line(text, start))
-                .unwrap_or(start);
+        } else if has_gap_before || has_gap_after || is_quote(text.at(start)) || below.is_some() {
+            start = value_after_type(text, start).or(below).unwrap_or(start);
             self.syntax_of_colon()
         } else if matches!(text.before(self.name.start), b':' | b'/') {
             // An ARN, an image's tag or a file's line, more often than not.
@@ -130,6 +147,59 @@ impl Assignment<'_> {
         value::read(text, start, self.field, syntax)
     }
 
+    /// The object, list or block of lines that opens at `start`.
+    fn container(&self, start: usize) -> Option<Container> {
+        let text = self.text;
+        // A name after a slash is a package's, as in `node_modules/jwt`.
+        let is_secrets_name = matches!(self.field, Field::Password | Field::Token)
+            && text.before(self.name.start) != b'/';
+        if !is_secrets_name {
+            return None;
+        }
+        let (start, layout) = if opens_data(text, start) {
+            (start, Layout::Brackets)
+        } else {
+            let line_end = past_block_header(text, start);
+            let next_line = text.past_line_break(line_end).filter(|_| self.is_colon())?;
+            let indent = self.indent()?;
+            let is_indent = |byte| is_blank(byte) || byte == b'-';
+            if text.take(next_line, indent + 1, is_indent).len() <= indent {
+                return None;
+            }
+            (line_end, Layout::Indented(indent))
+        };
+        let is_in_json = is_quote(text.before(self.name.start));
+        let strictness = if is_in_json && names::holds_only_secrets(text.str(self.name.clone())) {
+            Strictness::EveryValue
+        } else {
+            Strictness::UnusualValues
+        };
+        Some(Container {
+            start,
+            layout,
+            strictness,
+        })
+    }
+
+    /// As in `ParamClientSecret = "client_secret"`, `refresh_token: refreshToken` and
+    /// `login(user=a, password=password2)`. A setting's value may be its own name, so it must
+    /// be written as code.
+    fn is_code_repeating_name(&self, value: Range<usize>) -> bool {
+        let text = self.text;
+        let name = text.str(self.name.clone());
+        let found = text.str(value.clone());
+        let is_argument =
+            matches!(text.at(value.end), b',' | b')') && !is_quote(text.before(value.start));
+        if is_argument && found.len() == name.len() + 1 && found.starts_with(name) {
+            return true;
+        }
+        let is_camel_case =
+            |word: &str| word.contains(char::is_uppercase) && word.contains(char::is_lowercase);
+        let is_constant = is_blank(text.before(self.sign.start)) && !self.is_colon();
+        let is_code = is_camel_case(name) && is_constant || is_camel_case(found) || found == name;
+        is_code && found.len() <= MAX_NAME_LEN && names::is_repeated_by(name, found)
+    }
+
     /// Reads a name of two words, such as "API key" or "security code".
     fn with_previous_word(mut self) -> Option<Self> {
         const MAX_WORD_LEN: usize = 16;
@@ -137,13 +207,17 @@ impl Assignment<'_> {
         let space = self.name.start - 1;
         self.name.start = self.text.skip_back(space, MAX_WORD_LEN, is_letter);
         self.field = names::classify(self.text.str(self.name.clone()))?;
-        Some(self)
+        // In a log's `put key=…`, the word before is no part of the name.
+        (self.field != Field::Key || self.is_colon()).then_some(self)
     }
 
     /// The end of the operator that starts with the sign, unless it assigns nothing.
     fn operator_end(&self) -> Option<usize> {
         let text = self.text;
         let end = self.sign.end;
+        if let [b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9'] = text.behind(end + 1, "12:3".len()) {
+            return None;
+        }
         match (text.at(self.sign.start), text.at(end)) {
             // A comparison, a path in code, or a shell's `${NAME:?message}`.
             (b'=', b'=' | b'~') | (b':', b':' | b'?') => None,
@@ -202,29 +276,34 @@ impl Assignment<'_> {
             || text.has_before(line_start, r"\n");
         opens_line.then_some(self.name.start - line_start)
     }
+}
 
-    /// The text in `<password>…</password>`.
-    fn element_content(&self) -> Option<Range<usize>> {
-        const MAX_NAMESPACE_LEN: usize = 16;
-        const MAX_CONTENT_LEN: usize = 4096;
+/// Whether an object or a list opens at `start`, and not a password that starts with a bracket.
+fn opens_data(text: Text<'_>, start: usize) -> bool {
+    let first = text.skip_white_space(start + 1, MAX_WRAP_LEN);
+    let name_end = text.skip(first, MAX_NAME_LEN, is_token_or_dot);
+    let has_member = OpeningQuote::at(text, first).is_some()
+        || text.has(name_end, ": ")
+        || text.has(start, "[{");
+    matches!(text.at(start), b'{' | b'[')
+        && (has_member || text.past_line_break(start + 1).is_some())
+}
 
-        let text = self.text;
-        let in_namespace = |byte| is_alphanumeric(byte) || byte == b':';
-        let tag_start = text.skip_back(self.name.start, MAX_NAMESPACE_LEN, in_namespace);
-        if !self.field.is_secret() || text.before(tag_start) != b'<' {
-            return None;
-        }
+/// Where a string starts that a formatter has moved below its name, perhaps into parentheses.
+fn wrapped_value(text: Text<'_>, start: usize) -> Option<usize> {
+    let line_end = text.skip(start, 1, |byte| byte == b'(');
+    text.past_line_break(line_end)?;
+    let below = text.skip_white_space(line_end, MAX_WRAP_LEN);
+    let opening = OpeningQuote::at(text, below)?;
+    let is_name = text.at(opening.after(opening.content(text)?.end)) == b':';
+    (is_blank(text.before(below)) && !is_name).then_some(below)
+}
 
-        let start = self.sign.end;
-        let in_content = |byte| !matches!(byte, b'<' | b'>' | b'\n' | b';' | b'|');
-        let end = text.skip(start, MAX_CONTENT_LEN, in_content);
-        let tag = text.str(tag_start..self.name.end);
-        let is_closed = text.has(end, "</") && text.has(end + "</".len(), tag);
-        if !is_closed || is_one_of(text.bytes(start..end), &["true", "false"]) {
-            return None;
-        }
-        value::literal_part(text, start..end)
-    }
+/// Moves past YAML's `|`, `>-` or the like.
+fn past_block_header(text: Text<'_>, start: usize) -> usize {
+    text.skip(start, "|-".len(), |byte| {
+        matches!(byte, b'|' | b'>' | b'-' | b'+')
+    })
 }
 
 /// The value of a query's `key` or `sig`, if it is long or looks generated.
@@ -253,8 +332,7 @@ fn value_on_next_line(text: Text<'_>, after_colon: usize) -> Option<usize> {
     const MAX_GAP_LEN: usize = 40;
     const MAX_VALUE_LEN: usize = 256;
 
-    let in_block_header = |byte| matches!(byte, b'|' | b'>' | b'-' | b'+');
-    let line_end = text.skip(after_colon, "|-".len(), in_block_header);
+    let line_end = past_block_header(text, after_colon);
     if !matches!(text.at(line_end), b'\n' | b'\r') {
         return None;
     }
@@ -263,6 +341,6 @@ fn value_on_next_line(text: Text<'_>, after_colon: usize) -> Option<usize> {
     let word_end = text.skip(start, MAX_VALUE_LEN, in_word);
     let padding_end = text.skip(word_end, "==".len(), |byte| byte == b'=');
 
-    let is_value = text.ends_line(padding_end) && looks_generated(text.bytes(start..padding_end));
+    let is_value = text.ends_line(padding_end) && is_generated(text.bytes(start..padding_end));
     is_value.then_some(start)
 }

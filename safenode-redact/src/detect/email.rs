@@ -35,10 +35,39 @@ pub fn find(text: Text<'_>, at_sign: Range<usize>) -> Option<Span> {
     let is_encoded = at_sign.len() > 1;
     let start = local_start(text, at_sign.start, is_encoded)?;
     let end = domain_end(text, at_sign.end)?;
-    if is_host_login(text, start..at_sign.start, end) {
+    let local = text.bytes(start..at_sign.start);
+    let is_wildcard = local.iter().all(|byte| b"%_".contains(byte));
+    let is_algorithm = is_ssh_algorithm(local, text.bytes(at_sign.end..end));
+    if is_wildcard || is_algorithm || is_host_login(text, start..at_sign.start, end) {
         return None;
     }
     Some(Span::new(Kind::Email, start..end))
+}
+
+/// SSH names an extension after its maker's domain: `chacha20-poly1305@openssh.com`.
+fn is_ssh_algorithm(local: &[u8], domain: &[u8]) -> bool {
+    const MAKERS: &[&str] = &[
+        "openssh.com",
+        "libssh.org",
+        "ssh.com",
+        "lysator.liu.se",
+        "tinyssh.org",
+        "putty.projects.tartarus.org",
+    ];
+    const ONE_WORD_NAMES: &[&str] = &[
+        "zlib",
+        "keepalive",
+        "statvfs",
+        "fstatvfs",
+        "fsync",
+        "hardlink",
+        "limits",
+        "eow",
+        "tun",
+        "ping",
+    ];
+
+    is_one_of(domain, MAKERS) && (local.contains(&b'-') || is_one_of(local, ONE_WORD_NAMES))
 }
 
 /// The start of the part before the `@`, which stops at `end`.

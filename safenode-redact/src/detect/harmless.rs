@@ -1,10 +1,12 @@
 //! Recognises what follows a secret's name and is no secret: a reference such as `$TOKEN`, a path,
 //! a version, a keyword or prose.
 
-use crate::text::{contains, is_digit, is_letter, is_one_of, is_token, looks_generated};
+use crate::names;
+use crate::randomness::{is_generated, looks_generated};
+use crate::text::{contains, is_digit, is_letter, is_one_of, is_token};
 
 const MAX_VARIABLE_LEN: usize = 63;
-const MAX_VERSION_LEN: usize = 12;
+const MAX_VERSION_LEN: usize = 24;
 
 /// Constants, types, settings and states.
 #[rustfmt::skip]
@@ -13,7 +15,7 @@ const KEYWORDS: &[&str] = &[
     "bytes", "int", "bool", "boolean", "number", "any", "object", "text", "varchar", "required",
     "optional", "include", "omit", "same-origin", "enabled", "disabled", "inherit", "missing",
     "invalid", "incorrect", "expired", "denied", "failed", "unknown", "hidden", "redacted", "await",
-    "new", "bearer", "basic",
+    "new", "bearer", "basic", "*mut", "*const", "&mut", "eof",
 ];
 
 /// Words that show a value to be a sentence.
@@ -36,11 +38,83 @@ pub fn is_reference(value: &[u8]) -> bool {
         [b'$', b'{', expansion @ .., b'}'] => !has_default(expansion),
         [b'$', path @ ..] if path.starts_with(b"HOME/") => true,
         [b'$', name @ ..] | [b'%', name @ .., b'%'] => is_variable(name),
-        [b'<', inner @ .., b'>'] | [b'{', inner @ .., b'}'] => is_description(inner),
-        // A parameter of a format string or of SQL.
-        b"%s" | b"?" => true,
-        _ => is_path(value) || is_masked(value),
+        // A parameter of SQL.
+        b"?" => true,
+        _ => is_path(value) || is_masked(value) || is_format(value) || is_pattern(value),
     }
+}
+
+/// Whether a reference such as `$uperman` could as well be a password, where nothing expands it.
+pub fn may_be_no_variable(value: &[u8]) -> bool {
+    const MIN_LEN: usize = 5;
+
+    let [b'$', name @ ..] = value else {
+        return false;
+    };
+    name.len() >= MIN_LEN && name.iter().all(u8::is_ascii_alphanumeric) && !names_secret(name)
+}
+
+fn names_secret(name: &[u8]) -> bool {
+    str::from_utf8(name).is_ok_and(|name| names::classify(name).is_some())
+}
+
+/// Whether `value` is only a format string's parameters, such as `%s:%s` or `{0}:{1}`.
+pub fn is_format(value: &[u8]) -> bool {
+    value
+        .split(|byte| b":/@".contains(byte))
+        .all(|part| match part {
+            [b'%', b's' | b'd' | b'v' | b'q' | b'r'] => true,
+            [b'{', inner @ .., b'}']
+            | [b'<', inner @ .., b'>']
+            | [b'%', b'(', inner @ .., b')', b's'] => {
+                is_description(inner) || matches!(inner, [b'0'..=b'9'])
+            }
+            _ => false,
+        })
+}
+
+/// Whether `value` is a piece of a regular expression.
+pub fn is_pattern(value: &[u8]) -> bool {
+    const OPENINGS: &[&str] = &[
+        ".*", ".+", "(.*", "(.+", "(?", "1*", "[^", "([^", "/^", "^[", r"\w+", r"\s*", r"\s+",
+        r"\S+", r"(\w", r"(\S",
+    ];
+    const CLASSES: &[&str] = &["[a-z", "[A-Z", "[0-9"];
+
+    let rest = value.strip_prefix(b"(").unwrap_or(value);
+    OPENINGS
+        .iter()
+        .any(|opening| value.starts_with(opening.as_bytes()))
+        || CLASSES
+            .iter()
+            .any(|class| rest.starts_with(class.as_bytes()))
+}
+
+/// Whether `value` is a URN, or a URL with no login, no query and nothing generated in it.
+pub fn is_plain_url(value: &[u8]) -> bool {
+    let has_scheme = ["https://", "http://", "urn:"]
+        .iter()
+        .any(|scheme| value.starts_with(scheme.as_bytes()));
+    let is_plain_byte = |byte: &u8| is_token(*byte) || b"./:#".contains(byte);
+    has_scheme
+        && value.iter().all(is_plain_byte)
+        && !value.split(|byte| b"/:#".contains(byte)).any(is_generated)
+}
+
+/// Whether `value` is the name of a header or of a variable that would hold the secret.
+pub fn is_secrets_name(value: &[u8]) -> bool {
+    let is_header = value.starts_with(b"X-")
+        || value.starts_with(b"Access-Control-")
+        || value.ends_with(b"uthorization");
+    let is_variable = value.contains(&b'_') && !value.iter().any(u8::is_ascii_lowercase);
+    let has_only_letters = value
+        .iter()
+        .all(|byte| is_letter(*byte) || b"-_".contains(byte));
+    (is_header || is_variable) && has_only_letters && names_secret(value)
+}
+
+pub fn mixes_letters_and_digits(value: &[u8]) -> bool {
+    value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic)
 }
 
 /// The default in `${PASSWORD:-hunter2}` is a secret.
@@ -55,6 +129,11 @@ fn is_variable(name: &[u8]) -> bool {
     }
     let in_upper_case = |&byte: &u8| byte.is_ascii_uppercase() || is_digit(byte) || byte == b'_';
     let in_lower_case = |&byte: &u8| byte.is_ascii_lowercase() || byte == b'_';
+    // `$UPERMAN77` is more like a password than `$S3_KEY` or `$1` is.
+    let is_one_word = name.len() > 4 && !name.contains(&b'_') && !names_secret(name);
+    if is_one_word && mixes_letters_and_digits(name) {
+        return false;
+    }
     name.iter().all(in_upper_case) || name.iter().all(in_lower_case)
 }
 
@@ -64,7 +143,10 @@ fn is_description(text: &[u8]) -> bool {
 }
 
 fn is_masked(value: &[u8]) -> bool {
-    value.iter().all(|byte| matches!(byte, b'*' | b'.'))
+    let is_crossed_out = value.len() > 2 && value.iter().all(|byte| matches!(byte, b'x' | b'X'));
+    is_crossed_out
+        || value == "…".as_bytes()
+        || value.iter().all(|byte| matches!(byte, b'*' | b'.'))
 }
 
 /// A file that holds the secret.
@@ -95,15 +177,6 @@ pub fn is_version(value: &[u8]) -> bool {
 pub fn is_prose(value: &[u8]) -> bool {
     let mut words = value.split(|byte| *byte == b' ');
     words.any(|word| is_one_of(word, PROSE_WORDS))
-}
-
-/// A form's message, such as "Password is required".
-pub fn is_message_about_password(value: &[u8]) -> bool {
-    let starts_with_capital = value.first().is_some_and(u8::is_ascii_uppercase);
-    let mut words = value.split(|byte| !is_letter(*byte));
-    starts_with_capital
-        && is_prose(value)
-        && words.any(|word| is_one_of(word, &["password", "passphrase"]))
 }
 
 #[cfg(test)]

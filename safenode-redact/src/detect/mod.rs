@@ -11,14 +11,20 @@ pub mod token;
 pub mod url;
 pub mod webhook;
 
-// These know a secret by the name before it, and give its range.
+// These know a secret by the name, the flag or the command before it, and give its range.
 pub mod assignment;
 pub mod flag;
 pub mod phrase;
+pub mod sql;
+pub mod tool;
+pub mod xml;
 
 // The detectors share these, which use no detector themselves.
 pub mod command;
+pub mod container;
 pub mod harmless;
+pub mod login;
+pub mod message;
 pub mod value;
 
 mod expression;

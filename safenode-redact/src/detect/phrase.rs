@@ -1,25 +1,24 @@
-//! Finds a secret with no sign after its name: `the password is Tr0ub4dor`, SQL's
-//! `IDENTIFIED BY '…'`, `set api_key …` and `getenv("TOKEN", "…")`.
+//! Finds a secret with no sign after its name: `the password is Tr0ub4dor`,
+//! `set api_key …` and `getenv("TOKEN", "…")`.
 
 use std::ops::Range;
 
 use super::syntax::Syntax;
 use super::value;
 use crate::names::{self, Field};
-use crate::text::{
-    Text, contains, contains_ignoring_case, is_blank, is_digit, is_quote, is_token, looks_generated,
-};
+use crate::randomness::looks_generated;
+use crate::text::{Text, is_digit, is_token};
 
 /// What may come between "password" and the password in a sentence or a table.
 const PROSE_LINKS: &[&str] = &[" is: ", " is ", " was ", " to ", " | "];
 /// The same in a call: `setPassword("…")`, `get("password", "…")`.
 const CALL_LINKS: &[&str] = &["(", "\", ", "', "];
 
-/// The secret after "password". `trigger` is at the `sw` that may be in that word.
+/// The secret after "password". `trigger` is at the `ssw` that may be in that word.
 pub fn after_password(text: Text<'_>, trigger: usize) -> Option<Range<usize>> {
     const MAX_BLANKS: usize = 8;
 
-    let word_start = trigger.checked_sub("pas".len())?;
+    let word_start = trigger.checked_sub("pa".len())?;
     let is_flag = text.before(word_start) == b'-';
     if is_flag || !text.has_ignoring_case(word_start, "password") {
         return None;
@@ -30,9 +29,10 @@ pub fn after_password(text: Text<'_>, trigger: usize) -> Option<Range<usize>> {
     let link = call_link.or_else(|| link_at(text, word_end, PROSE_LINKS));
     let link_end = word_end + link.unwrap_or_default().len();
 
-    let start = text.skip(link_end, MAX_BLANKS, is_blank);
-    let is_quoted = is_quote(text.at(start));
-    if start == word_end || (is_in_call && !is_quoted) {
+    let start = text.skip_gap(link_end, MAX_BLANKS);
+    let is_quoted = value::OpeningQuote::at(text, start).is_some();
+    let is_in_list = is_in_call && text.has_before(word_start, "\", \"");
+    if start == word_end || (is_in_call && !is_quoted) || is_in_list {
         return None;
     }
     let found = value::read(text, start, Field::Password, Syntax::Prose)?;
@@ -58,30 +58,6 @@ fn is_unlike_prose(value: &[u8]) -> bool {
     value.iter().any(is_unusual) && !value.contains(&b' ')
 }
 
-/// The password in SQL's `IDENTIFIED BY '…'` or `IDENTIFIED WITH … BY '…'`. `trigger` is at what
-/// may be its `BY `.
-pub fn after_identified_by(text: Text<'_>, trigger: usize) -> Option<Range<usize>> {
-    const CLAUSE_REACH: usize = 48;
-    const STATEMENT_REACH: usize = 128;
-
-    let start = trigger + "by ".len();
-    let is_identified_by = is_quote(text.at(start))
-        && text.has_ignoring_case(trigger, "by ")
-        && contains_ignoring_case(text.behind(trigger, CLAUSE_REACH), "identified ");
-    if !is_identified_by {
-        return None;
-    }
-    // In prose too, things are identified by "names".
-    let statement = text.behind(trigger, STATEMENT_REACH);
-    let is_sql = text.has(trigger, "BY")
-        || contains_ignoring_case(statement, "user ")
-        || contains(statement, "GRANT");
-    if !is_sql {
-        return None;
-    }
-    value::read(text, start, Field::Password, Syntax::Tight)
-}
-
 /// The long word at `start`, if it looks generated and comes soon after a secret's name.
 #[inline]
 pub fn after_name(text: Text<'_>, start: usize) -> Option<Range<usize>> {
@@ -96,7 +72,11 @@ pub fn after_name(text: Text<'_>, start: usize) -> Option<Range<usize>> {
     if has_comma && !name_opens_call {
         return None;
     }
+    // "for key …" and "Mistral key …" differ only by the capital.
+    let is_proper =
+        text.at(name.start).is_ascii_uppercase() || !text.bytes(name.clone()).contains(&b' ');
     match names::classify(text.str(name))? {
+        Field::Key if is_proper => value::read(text, start, Field::Key, Syntax::Prose),
         field @ (Field::Password | Field::Token) => value::read(text, start, field, Syntax::Prose),
         _ => None,
     }

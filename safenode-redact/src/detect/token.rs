@@ -4,10 +4,9 @@
 use std::ops::RangeInclusive;
 
 use crate::kind::Kind;
+use crate::randomness::looks_generated;
 use crate::span::Span;
-use crate::text::{
-    NO_LIMIT, PERCENT_ESCAPE_LEN, Text, contains, is_blank, is_digit, is_token, looks_generated,
-};
+use crate::text::{NO_LIMIT, PERCENT_ESCAPE_LEN, Text, contains, is_blank, is_digit, is_token};
 
 /// The most bytes in the secret part of a chat service's token.
 const MAX_SECRET_LEN: usize = 64;

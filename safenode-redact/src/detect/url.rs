@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use memchr::{memchr, memrchr};
 
-use super::value;
+use super::{harmless, value};
 use crate::kind::Kind;
 use crate::placeholder;
+use crate::randomness::looks_generated;
 use crate::span::Span;
-use crate::text::{Text, is_quote, is_visible, looks_generated};
+use crate::text::{Text, is_quote, is_visible};
 
 const MAX_AUTHORITY_LEN: usize = 4096;
 /// How far past a doubtful host another `@` is sought.
@@ -105,7 +106,7 @@ impl<'a> Authority<'a> {
 /// The secret part of `login`, in which `colon` is the first colon.
 fn secret_range(text: Text<'_>, login: Range<usize>, colon: Option<usize>) -> Option<Range<usize>> {
     let bytes = text.bytes(login.clone());
-    if placeholder::is_exactly(bytes) {
+    if placeholder::is_exactly(bytes) || harmless::is_pattern(bytes) {
         return None;
     }
     // Some services take the token as the user's name, with no password or a fixed one.

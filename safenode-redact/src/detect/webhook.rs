@@ -6,8 +6,9 @@ use std::ops::Range;
 use memchr::memchr_iter;
 
 use crate::kind::Kind;
+use crate::randomness::looks_generated;
 use crate::span::Span;
-use crate::text::{Text, contains, is_letter, is_token, looks_generated};
+use crate::text::{Text, contains, is_letter, is_token};
 
 /// How much of the URL is read before "hook".
 const MAX_FRONT_LEN: usize = 96;

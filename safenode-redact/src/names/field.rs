@@ -14,6 +14,8 @@ pub(crate) enum Field {
     Code,
     /// A name such as `key` or `sig`, which is a credential only as a URL's query parameter.
     QueryToken,
+    /// A name such as `acme_key`, which is a credential only if its value could only be a key.
+    Key,
     Card,
     Ssn,
     Phone,
@@ -26,5 +28,9 @@ impl Field {
             self,
             Self::Password | Self::Token | Self::Cookie | Self::Code
         )
+    }
+
+    pub fn may_be_secret(self) -> bool {
+        self.is_secret() || self == Self::Key
     }
 }

@@ -1,15 +1,20 @@
 //! Reads a field's, a variable's or a flag's name as words, to learn what its value is.
 
 mod field;
+mod kinds;
 mod stems;
 mod vocabulary;
 
 pub(crate) use self::field::{Field, MIN_CODE_LEN};
+pub(crate) use self::kinds::{
+    holds_only_secrets, is_about_value, is_id, is_repeated_by, is_same_value, may_hold_record,
+};
 use self::stems::may_hold_noun;
 use self::vocabulary::{
-    ABOUT_VALUE, HARMLESS_PASSES, HARMLESS_SECRETS, HARMLESS_TOKENS, NOUNS, QUALIFIED_NOUNS,
-    SAME_VALUE, SECRET_CODES, SECRET_GLUED_PASSES, SECRET_KEYS, SECRET_PATS, SECRET_PHRASES,
-    SECRET_TOKEN_LISTS, SIGNED_URL_VENDORS, UNMISTAKABLE_NOUNS,
+    ABOUT_VALUE, CAPTION_OPENINGS, HARMLESS_KEYS, HARMLESS_PASSES, HARMLESS_SECRETS,
+    HARMLESS_TOKENS, NOUNS, QUALIFIED_NOUNS, SAME_VALUE, SECRET_CODES, SECRET_GLUED_PASSES,
+    SECRET_KEYS, SECRET_PATS, SECRET_PHRASES, SECRET_TOKEN_LISTS, SIGNED_URL_VENDORS,
+    UNMISTAKABLE_NOUNS,
 };
 use crate::text::is_one_of;
 use crate::words::words;
@@ -46,7 +51,13 @@ fn read_words(name: &str) -> Option<Field> {
         };
         previous = word;
     }
-    meaning.map(|meaning| meaning.field)
+    let field = meaning?.field;
+    // Unlike a password, a token is never a sentence, so this lets a message stay.
+    let first_word = words(name).next()?.as_bytes();
+    if field == Field::Password && is_one_of(first_word, CAPTION_OPENINGS) {
+        return Some(Field::Token);
+    }
+    Some(field)
 }
 
 /// The name's meaning once `noun`, which stands for `field`, is added to it.
@@ -69,7 +80,11 @@ fn after_noun(
         }
         // `sort_key` and `zip_code` are no credentials, even in a query.
         if is_qualified && !is_one_of(previous, SIGNED_URL_VENDORS) {
-            return None;
+            let may_be_key = is_one_of(noun, &["key"]) && !is_one_of(previous, HARMLESS_KEYS);
+            return may_be_key.then_some(Meaning {
+                field: Field::Key,
+                is_strong: false,
+            });
         }
     }
     let is_clear =
@@ -105,6 +120,9 @@ fn field_of_noun(previous: &[u8], word: &[u8]) -> Option<Field> {
     }
     if pair.names_password() {
         return Some(Field::Password);
+    }
+    if pair.may_name_key() {
+        return Some(Field::Key);
     }
     if pair.is(&["social"], &["security"]) {
         return Some(Field::Ssn);
@@ -157,6 +175,17 @@ impl<'a> WordPair<'a> {
             || self.is(&["device"], &["code"])
     }
 
+    fn may_name_key(self) -> bool {
+        match self.glued_to("key") {
+            Some(front) => !is_one_of(front, HARMLESS_KEYS),
+            None => {
+                is_one_of(self.word, &["keys"])
+                    && !self.previous.is_empty()
+                    && !is_one_of(self.previous, HARMLESS_KEYS)
+            }
+        }
+    }
+
     fn names_password(self) -> bool {
         if let Some(front) = self.glued_to("pass") {
             return is_one_of(front, SECRET_GLUED_PASSES);
@@ -185,6 +214,7 @@ mod tests {
             ("device_code", Field::Token),
             ("SAMLResponse", Field::Token),
             ("token_value_2", Field::Token),
+            ("RAPIDAPI_KEY", Field::Key),
             ("verification_code", Field::Code),
             ("X-Amz-Signature", Field::QueryToken),
             ("social_security_number", Field::Ssn),

@@ -34,6 +34,41 @@ pub(super) const SECRET_KEYS: &[&str] = &[
     "master", "license", "licence", "account", "subscription", "client", "app", "application",
     "consumer", "session", "shared", "ssh", "deploy", "admin", "service", "role", "hmac", "aes",
     "jwt", "webhook", "recovery", "functions", "openai", "anthropic", "stripe", "sendgrid",
+    "preshared",
+];
+
+/// Before `key`, these name a public key, or a way to look something up.
+#[rustfmt::skip]
+pub(super) const HARMLESS_KEYS: &[&str] = &[
+    "public", "pub", "publishable", "host", "site", "verify", "verifying", "gpg", "pgp", "sort",
+    "primary", "foreign", "partition", "range", "hash", "row", "index", "unique", "composite",
+    "shard", "cache", "idempotency", "idempotent", "dedup", "dedupe", "deduplication", "lock",
+    "routing", "lookup", "group", "object", "file", "blob", "bucket", "issue", "item", "entity",
+    "record", "resource", "message", "event", "job", "task", "node", "parent", "translation",
+    "next", "start", "end", "evaluated", "page", "correlation", "for", "with", "by", "duplicate",
+    "missing", "unknown", "p", "f",
+];
+
+/// Objects under these hold facts about a secret too, as a card's authorization has an amount.
+pub(super) const RECORD_NOUNS: &[&str] = &["authorization", "auth", "token", "secret"];
+
+/// Objects under these hold nothing but secrets.
+#[rustfmt::skip]
+pub(super) const COLLECTION_NOUNS: &[&str] = &[
+    "credential", "credentials", "creds", "secrets", "passwords",
+];
+
+/// A name that starts with one of these may be a message's: `forgotPassword`.
+#[rustfmt::skip]
+pub(super) const CAPTION_OPENINGS: &[&str] = &[
+    "invalid", "incorrect", "wrong", "missing", "forgot", "show", "hide", "enter", "error", "err",
+    "msg", "label", "hint", "btn",
+];
+
+/// A name that starts with one of these is a constant's, whose value is the rest of the name.
+#[rustfmt::skip]
+pub(super) const CONSTANT_OPENINGS: &[&str] = &[
+    "param", "header", "field", "attr", "flag", "claim", "grant", "scope", "column", "kind", "type",
 ];
 
 /// Before `code`, these name a credential.
@@ -97,5 +132,6 @@ pub(super) const ABOUT_VALUE: &[&str] = &[
     "rotation", "version", "format", "algorithm", "method", "mode", "provider", "manager", "store",
     "scope", "scopes", "prefix", "index", "address", "symbol", "amount", "balance",
     "authentication", "login", "stdin", "attempts", "regex", "pattern", "input", "form", "user",
-    "username", "owner", "host", "port", "region", "issuer",
+    "username", "owner", "host", "port", "region", "issuer", "integrity", "resolved", "title",
+    "spec",
 ];

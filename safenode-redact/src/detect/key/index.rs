@@ -1,58 +1,89 @@
-//! Picks out the few formats that a word could have, from its first bytes.
+//! Picks out the few prefixes that a word could have, at a cost that the number of formats does
+//! not raise.
+
+use std::sync::LazyLock;
 
 use super::formats::{FORMATS, Format};
 use crate::text::Text;
 
-const INDEXED_BYTES: usize = 3;
+/// The bytes that choose a bucket. A shorter prefix is in a bucket for each byte that can follow.
+const HEAD_LEN: usize = 3;
+const BUCKET_BITS: u32 = 12;
 
-/// A bit for each row of [`FORMATS`].
-type Rows = u128;
+static INDEX: LazyLock<Index> = LazyLock::new(Index::new);
 
-/// For each place in a word and each byte, the rows with a prefix that allows that byte there.
-#[expect(clippy::indexing_slicing, reason = "checked at compile time")]
-static ROWS_BY_BYTE: [[Rows; 256]; INDEXED_BYTES] = {
-    const fn add(table: &mut [[Rows; 256]; INDEXED_BYTES], row: usize, prefix: &[u8]) {
-        let mut place = 0;
-        while place < INDEXED_BYTES {
-            if place < prefix.len() {
-                table[place][prefix[place] as usize] |= 1 << row;
-            } else {
-                // Past a short prefix, any letter or digit may come.
-                let mut byte = b'0';
-                while byte <= b'z' {
-                    table[place][byte as usize] |= 1 << row;
-                    byte += 1;
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub prefix: &'static str,
+    pub format: &'static Format,
+    bucket: usize,
+}
+
+struct Index {
+    /// By bucket, and within one from the longest prefix down.
+    candidates: Vec<Candidate>,
+    /// Where each bucket starts among the candidates, and where the last one ends.
+    starts: Vec<u16>,
+}
+
+impl Index {
+    fn new() -> Self {
+        let mut candidates = Vec::new();
+        for format in FORMATS {
+            for prefix in format.prefixes {
+                for head in heads(prefix, format) {
+                    let bucket = bucket_of(head);
+                    candidates.push(Candidate {
+                        prefix,
+                        format,
+                        bucket,
+                    });
                 }
             }
-            place += 1;
         }
+        candidates.sort_by_key(|each| (each.bucket, std::cmp::Reverse(each.prefix.len())));
+
+        let mut starts = Vec::new();
+        for (index, candidate) in (0..).zip(&candidates) {
+            starts.resize(candidate.bucket + 1, index);
+        }
+        starts.push(u16::try_from(candidates.len()).unwrap_or(u16::MAX));
+        Self { candidates, starts }
     }
 
-    let mut table = [[0; 256]; INDEXED_BYTES];
-    let mut row = 0;
-    while row < FORMATS.len() {
-        let prefixes = FORMATS[row].prefixes;
-        let mut column = 0;
-        while column < prefixes.len() {
-            add(&mut table, row, prefixes[column].as_bytes());
-            column += 1;
-        }
-        row += 1;
+    #[inline]
+    fn bucket(&self, bucket: usize) -> Option<&[Candidate]> {
+        let [start, end] = *self.starts.get(bucket..)?.first_chunk()?;
+        self.candidates.get(usize::from(start)..usize::from(end))
     }
-    table
-};
+}
 
-/// The formats that the word at `start` could have, in the table's order.
+/// The ways in which a key with this prefix can start.
+fn heads(prefix: &str, format: &Format) -> Vec<[u8; HEAD_LEN]> {
+    match *prefix.as_bytes() {
+        [first, second, third, ..] => vec![[first, second, third]],
+        [first, second] => {
+            let thirds = (0..=u8::MAX).filter(|byte| format.body.allows(*byte));
+            thirds.map(|third| [first, second, third]).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 #[inline]
-pub fn candidates(text: Text<'_>, start: usize) -> impl Iterator<Item = &'static Format> {
-    let mut rows = Rows::MAX;
-    for (rows_by_byte, byte) in ROWS_BY_BYTE.iter().zip(text.ahead(start, INDEXED_BYTES)) {
-        rows &= rows_by_byte.get(usize::from(*byte)).copied().unwrap_or(0);
-    }
-    std::iter::from_fn(move || {
-        let format = FORMATS.get(rows.trailing_zeros() as usize)?;
-        // Clears the lowest bit.
-        rows &= rows - 1;
-        Some(format)
-    })
+fn bucket_of([first, second, third]: [u8; HEAD_LEN]) -> usize {
+    /// Two to the 32nd over the golden ratio, which spreads similar heads far apart.
+    const MULTIPLIER: u32 = 0x9e37_79b9;
+
+    let head = u32::from_le_bytes([first, second, third, 0]);
+    (head.wrapping_mul(MULTIPLIER) >> (u32::BITS - BUCKET_BITS)) as usize
+}
+
+/// The prefixes that the word at `start` could have.
+#[inline]
+pub fn candidates(text: Text<'_>, start: usize) -> &'static [Candidate] {
+    let Some(head) = text.ahead(start, HEAD_LEN).first_chunk() else {
+        return &[];
+    };
+    INDEX.bucket(bucket_of(*head)).unwrap_or_default()
 }

@@ -4,13 +4,14 @@ mod formats;
 mod index;
 
 use self::formats::{Body, Format};
+use crate::randomness::{is_generated, is_random, reads_as_words};
 use crate::span::Span;
-use crate::text::{NO_LIMIT, Text, count, is_alphanumeric, is_base64, is_token, looks_generated};
+use crate::text::{NO_LIMIT, Text, count, is_alphanumeric, is_base64, is_token};
 
 /// How much of a key's body is read before deciding on it.
 const SAMPLE_LEN: usize = 96;
 /// Prefixes this short also start ordinary names, and turn up by chance in base64.
-const MAX_WEAK_PREFIX_LEN: usize = 4;
+const MAX_WEAK_PREFIX_LEN: usize = 5;
 /// This many bytes of base64's alphabet before a weak prefix show it to be inside other data…
 const DATA_LEN: usize = 48;
 /// …if this many of them are capitals, which a path would not have.
@@ -21,12 +22,11 @@ const BASE64_SIGN_REACH: usize = 400;
 /// The key that starts at `start`.
 #[inline]
 pub fn find(text: Text<'_>, start: usize) -> Option<Span> {
-    for format in index::candidates(text, start) {
-        let mut prefixes = format.prefixes.iter();
-        if let Some(prefix) = prefixes.find(|prefix| text.has(start, prefix))
-            && let Some(end) = key_end(text, start, prefix, format)
+    for candidate in index::candidates(text, start) {
+        if text.has(start, candidate.prefix)
+            && let Some(end) = key_end(text, start, candidate.prefix, candidate.format)
         {
-            return Some(Span::new(format.kind, start..end));
+            return Some(Span::new(candidate.format.kind, start..end));
         }
     }
     None
@@ -43,21 +43,54 @@ fn key_end(text: Text<'_>, start: usize, prefix: &str, format: &Format) -> Optio
 
     let ends_word = !is_alphanumeric(text.at(body_start + sample.len()));
     let is_plausible = match format.body {
-        Body::Capitals => ends_word && sample.len() == format.min_len,
-        Body::Hex => ends_word,
-        Body::Token | Body::Dotted if is_weak(prefix) => looks_generated(sample),
-        Body::Token | Body::Dotted => {
-            looks_generated(sample) || sample.iter().any(u8::is_ascii_digit)
+        Body::Capitals | Body::Exact => {
+            let is_exact = ends_word && sample.len() == format.min_len;
+            is_exact && (format.body == Body::Capitals || is_generated(sample))
         }
-        Body::Alphanumeric | Body::Base64 => true,
+        Body::Hex => ends_word,
+        Body::Encoded => is_random(sample),
+        Body::Alphanumeric | Body::Base64 if !is_weak(prefix) => true,
+        Body::Alphanumeric => !reads_as_words(sample),
+        Body::Token | Body::Dotted if !is_weak(prefix) => {
+            is_generated(sample) || sample.iter().any(u8::is_ascii_digit)
+        }
+        Body::Token | Body::Dotted | Body::Base64 => {
+            is_generated(before_value(sample)) || is_random(before_value(sample))
+        }
     };
-    if !is_plausible || is_part_of_base64(text, start, prefix) {
+    let is_ssh_algorithm = text.has_any(start, &["sk-ssh-", "sk-ecdsa-"]);
+    if !is_plausible || is_ssh_algorithm || is_part_of_base64(text, start, prefix) {
         return None;
     }
 
-    let end = text.skip(body_start, NO_LIMIT, in_body);
+    let end = skip_tail(text, text.skip(body_start, NO_LIMIT, in_body));
     // A dot at the end closes the sentence.
     Some(text.trim_end(body_start..end, |byte| byte == b'.'))
+}
+
+/// In `live_migration_timeout=86400000`, only the name is judged.
+fn before_value(sample: &[u8]) -> &[u8] {
+    match sample.split(|byte| *byte == b'=').next() {
+        Some(name) if reads_as_words(name) => name,
+        _ => sample,
+    }
+}
+
+/// Moves over further parts of a key, since a provider may add some that its row does not know.
+fn skip_tail(text: Text<'_>, mut end: usize) -> usize {
+    loop {
+        let goes_on = match text.at(end) {
+            b'-' | b'_' | b'+' => is_token(text.at(end + 1)),
+            b'=' => true,
+            // What follows may as well be a path or a file's extension.
+            b'/' | b'.' => is_generated(text.take(end + 1, SAMPLE_LEN, is_token)),
+            _ => false,
+        };
+        if !goes_on {
+            return end;
+        }
+        end = text.skip(end + 1, NO_LIMIT, is_alphanumeric);
+    }
 }
 
 fn is_weak(prefix: &str) -> bool {
@@ -65,8 +98,8 @@ fn is_weak(prefix: &str) -> bool {
 }
 
 fn is_part_of_base64(text: Text<'_>, start: usize, prefix: &str) -> bool {
-    // Many binary files start with `EAA` in base64.
-    if prefix == "EAA" {
+    // Zeros are runs of `A` in base64, and many binary files have them.
+    if prefix.ends_with("AA") {
         let word_end = text.skip(start, BASE64_SIGN_REACH, is_token);
         if matches!(text.at(word_end), b'+' | b'/' | b'=') {
             return true;

@@ -5,13 +5,14 @@ use std::ops::RangeInclusive;
 
 use super::cue::Cue;
 use super::groups::Number;
+use super::hint;
 use crate::kind::Kind;
 use crate::span::Span;
 
 const CARD_LENGTHS: RangeInclusive<usize> = 12..=19;
-/// A card of this many digits is taken as complete, so that a security code or a date after it is
-/// not read as part of it.
-const USUAL_MIN_LEN: usize = 15;
+/// A card of such a length is taken as complete, so that a security code or a date after it is not
+/// read as part of it.
+const USUAL_LENGTHS: RangeInclusive<usize> = 15..=16;
 /// The lengths of a card's groups, except that the last may be shorter.
 const GROUP_LENGTHS: RangeInclusive<usize> = 4..=8;
 const PREFIX_DIGITS: usize = 4;
@@ -37,16 +38,71 @@ const ISSUERS: &[(RangeInclusive<u32>, &[usize])] = &[
 ];
 
 pub fn find(number: &Number<'_>) -> Option<Span> {
-    let has_cue = number.cue == Some(Cue::Card);
-    let end = card_end(number, has_cue)?;
-    if !has_cue && (!number.starts_alone() || is_in_uuid(number, end)) {
-        return None;
+    let (end, len) = card_end(number, false).or_else(|| card_end(number, true))?;
+    let span = Span::new(Kind::CreditCard, number.start..end);
+    if number.cue == Some(Cue::Card) {
+        return Some(span);
     }
-    Some(Span::new(Kind::CreditCard, number.start..end))
+    let is_known = is_issued(number, end, len) && !may_be_id(number, end, len);
+    let is_spoken_of = || {
+        // Times in milliseconds have 13 digits and start with 1.
+        let is_time = len == 13 && number.text.at(number.start) == b'1';
+        number.cue != Some(Cue::Id) && !is_time && hint::speaks_of_card(number.text, number.start)
+    };
+    (number.starts_alone() && (is_known || is_spoken_of())).then_some(span)
 }
 
-/// The end of the groups that make a card.
-fn card_end(number: &Number<'_>, has_cue: bool) -> Option<usize> {
+/// Whether digits that fit an issuer are still more likely an id or a barcode. One in ten of those
+/// has a right Luhn digit by chance, and few cards have other lengths than 15 and 16.
+fn may_be_id(number: &Number<'_>, end: usize, len: usize) -> bool {
+    let is_grouped = end - number.start > len;
+    if is_grouped {
+        return is_in_table_of_codes(number, end);
+    }
+    if USUAL_LENGTHS.contains(&len) {
+        return false;
+    }
+    let text = number.text;
+    let is_in_name_or_table = b"_-/([".contains(&text.before(number.start)) || text.at(end) == b'_';
+    let is_item = text.at(end) == b',' && text.ends_line(end + 1);
+    let is_barcode = len < *USUAL_LENGTHS.start() && passes_barcode_check(number.digits(end));
+    number.cue == Some(Cue::Id) || is_in_name_or_table || is_item || is_barcode
+}
+
+/// Whether the groups are four of many such, as in `5444 5445 5446 5447 544A 544B`.
+fn is_in_table_of_codes(number: &Number<'_>, end: usize) -> bool {
+    const REACH: usize = 30;
+    const MIN_NEIGHBOURS: usize = 2;
+
+    let text = number.text;
+    let is_code =
+        |word: &&[u8]| matches!(word.len(), 4 | 5) && word.iter().all(u8::is_ascii_hexdigit);
+    let is_gap = |byte: &u8| byte.is_ascii_whitespace();
+    let before = text
+        .behind(number.start, REACH)
+        .rsplit(is_gap)
+        .skip(1)
+        .take_while(is_code);
+    let after = text
+        .ahead(end, REACH)
+        .split(is_gap)
+        .skip(1)
+        .take_while(is_code);
+    let neighbours: Vec<&[u8]> = before.chain(after).collect();
+
+    // The neighbours may as well be another card, which has no letter and seldom ascends.
+    let has_letter = neighbours
+        .iter()
+        .any(|code| code.iter().any(u8::is_ascii_alphabetic));
+    let ascends = text
+        .bytes(number.start..end)
+        .split(is_gap)
+        .is_sorted_by(|a, b| a < b);
+    neighbours.len() >= MIN_NEIGHBOURS && (has_letter || ascends)
+}
+
+/// The end of the groups that make a card, and how many digits they have.
+fn card_end(number: &Number<'_>, of_any_issuer: bool) -> Option<(usize, usize)> {
     let separator = first_separator(number);
     let mut len = 0;
     let mut end = None;
@@ -58,9 +114,9 @@ fn card_end(number: &Number<'_>, has_cue: bool) -> Option<usize> {
             break;
         }
         len += group.len;
-        if CARD_LENGTHS.contains(&len) && is_card(number, group.end, len, has_cue) {
-            end = Some(group.end);
-            if len >= USUAL_MIN_LEN {
+        if CARD_LENGTHS.contains(&len) && is_card(number, group.end, len, of_any_issuer) {
+            end = Some((group.end, len));
+            if len >= *USUAL_LENGTHS.start() {
                 break;
             }
         }
@@ -76,8 +132,8 @@ fn first_separator(number: &Number<'_>) -> Option<u8> {
 }
 
 /// Whether the `len` digits that stop at `end` are a card.
-fn is_card(number: &Number<'_>, end: usize, len: usize, has_cue: bool) -> bool {
-    if !has_cue && !is_issued(number, end, len) {
+fn is_card(number: &Number<'_>, end: usize, len: usize, of_any_issuer: bool) -> bool {
+    if !of_any_issuer && !is_issued(number, end, len) {
         return false;
     }
     // A spreadsheet turns a card into a float.
@@ -109,13 +165,15 @@ fn passes_luhn(digits: impl DoubleEndedIterator<Item = u32>) -> bool {
     sum.is_multiple_of(10)
 }
 
-/// The middle groups of a UUID can happen to be all digits.
-fn is_in_uuid(number: &Number<'_>, end: usize) -> bool {
-    let text = number.text;
-    first_separator(number) == Some(b'-')
-        && number.is_in_id(end)
-        && text.two_before(number.start).is_ascii_hexdigit()
-        && text.at(end) == b'-'
+/// EAN's check: every second digit from the right is tripled, and all add up to whole tens.
+fn passes_barcode_check(digits: impl DoubleEndedIterator<Item = u32>) -> bool {
+    let weights = [1, 3].into_iter().cycle();
+    let sum: u32 = digits
+        .rev()
+        .zip(weights)
+        .map(|(digit, weight)| digit * weight)
+        .sum();
+    sum.is_multiple_of(10)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::hint::NUMBERED_THINGS;
 use crate::names::{self, Field};
 use crate::placeholder;
 use crate::text::{Text, is_letter, is_one_of};
@@ -27,11 +28,6 @@ const FILLERS: &[&str] = &[
 const OWNERS: &[&str] = &["my", "your", "his", "her", "our", "their"];
 /// Between an owner and "number", these describe a phone.
 const PHONE_ADJECTIVES: &[&str] = &["home", "work", "office", "new", "direct", "personal"];
-/// These do not, even with a capital.
-#[rustfmt::skip]
-const NUMBERED_THINGS: &[&str] = &[
-    "order", "account", "invoice", "ticket", "tracking", "case", "po", "id", "visa",
-];
 
 /// How cues end in languages that are not written in ASCII.
 #[rustfmt::skip]
@@ -50,6 +46,8 @@ pub enum Cue {
     Phone,
     /// A verb such as "call", which comes before other numbers too.
     Calling,
+    /// A name such as `trace_id` or "barcode".
+    Id,
 }
 
 impl Cue {
@@ -111,6 +109,9 @@ fn english_cue(text: Text<'_>, word: Range<usize>) -> Option<Cue> {
     let bytes = text.bytes(word.clone());
     if is_one_of(bytes, CALLING_VERBS) {
         return Some(Cue::Calling);
+    }
+    if names::is_id(text.str(word.clone())) {
+        return Some(Cue::Id);
     }
     if is_one_of(bytes, CARD_WORDS) {
         return Some(Cue::Card);

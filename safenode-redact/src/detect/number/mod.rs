@@ -4,6 +4,7 @@
 mod card;
 mod cue;
 mod groups;
+mod hint;
 mod phone;
 mod ssn;
 
@@ -18,15 +19,38 @@ const MAX_DIGITS_IN_WORD: usize = 6;
 /// The most bytes between two numbers of a list, as in ` and `.
 const MAX_LIST_GAP: usize = 5;
 
-/// Calls `found` for the number at `start`, and for the others of its list. `field` is what the
-/// string's own name says, and stands in for a cue word.
-pub fn find(text: Text<'_>, mut start: usize, field: Option<Field>, mut found: impl FnMut(Span)) {
+/// What is known of a string, beside the words around each number.
+#[derive(Clone, Copy)]
+pub struct Context {
+    /// What the string's own name says.
+    cue: Option<Cue>,
+    /// Whether a plus that starts a line marks it as added.
+    pub is_in_diff: bool,
+}
+
+impl Context {
+    #[inline]
+    pub fn new(field: Option<Field>, is_id: bool) -> Self {
+        let cue = if is_id {
+            Some(Cue::Id)
+        } else {
+            field.and_then(Cue::of_field)
+        };
+        Self {
+            cue,
+            is_in_diff: false,
+        }
+    }
+}
+
+/// Calls `found` for the number at `start`, and for the others of its list.
+pub fn find(text: Text<'_>, mut start: usize, context: Context, mut found: impl FnMut(Span)) {
     let first_digits_end = text.skip(start, MAX_DIGITS_IN_WORD, is_digit);
     if is_letter(text.at(first_digits_end)) {
         return;
     }
-    let cue = cue::before(text, start).or(field.and_then(Cue::of_field));
-    while let Some(span) = identify(&Number::read(text, start, cue)) {
+    let cue = cue::before(text, start).or(context.cue);
+    while let Some(span) = identify(&Number::read(text, start, cue), context) {
         start = text.skip(span.range.end, MAX_LIST_GAP, is_list_gap);
         found(span);
         // One cue serves a list: "phone 020 7946 0958 or 020 7946 0959".
@@ -38,10 +62,29 @@ pub fn find(text: Text<'_>, mut start: usize, field: Option<Field>, mut found: i
 }
 
 #[inline]
-fn identify(number: &Number<'_>) -> Option<Span> {
-    card::find(number)
+fn identify(number: &Number<'_>, context: Context) -> Option<Span> {
+    let span = card::find(number)
         .or_else(|| ssn::find(number))
-        .or_else(|| phone::find(number))
+        .or_else(|| phone::find(number, context.is_in_diff))?;
+    (!is_in_uuid(number.text, number.start)).then_some(span)
+}
+
+/// Some groups of a UUID can happen to be all digits.
+fn is_in_uuid(text: Text<'_>, start: usize) -> bool {
+    const GROUP_STARTS: [usize; 5] = [0, 9, 14, 19, 24];
+    const SHAPE: &[u8] = b"xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+
+    let fits = |(byte, wanted): (&u8, &u8)| match wanted {
+        b'x' => byte.is_ascii_hexdigit(),
+        _ => byte == wanted,
+    };
+    let mut starts = GROUP_STARTS
+        .iter()
+        .filter_map(|offset| start.checked_sub(*offset));
+    starts.any(|start| {
+        let bytes = text.ahead(start, SHAPE.len());
+        bytes.len() == SHAPE.len() && bytes.iter().zip(SHAPE).all(fits)
+    })
 }
 
 /// Punctuation, or a letter of "or" or "and".

@@ -6,15 +6,16 @@ use std::ops::Range;
 
 use super::cue::Cue;
 use super::groups::{Group, Number};
+use super::hint;
 use crate::kind::Kind;
 use crate::span::Span;
-use crate::text::{PERCENT_ESCAPE_LEN, Text, is_digit};
+use crate::text::{OUTSIDE, PERCENT_ESCAPE_LEN, Text, is_digit};
 
 /// Calling codes whose numbers have a known greatest length, code included.
 #[rustfmt::skip]
 const MAX_DIGITS_BY_CODE: &[(&str, usize)] = &[
-    ("1",  11), ("7",  11), ("31", 11), ("33", 11), ("34", 11), ("41", 11), ("44", 12),
-    ("48", 11), ("55", 13), ("61", 11), ("81", 12), ("86", 13), ("91", 12),
+    ("1",  11), ("7",  11), ("20", 12), ("31", 11), ("33", 11), ("34", 11), ("41", 11),
+    ("44", 12), ("48", 11), ("55", 13), ("61", 11), ("81", 12), ("86", 13), ("91", 12),
 ];
 const MAX_INTERNATIONAL_DIGITS: usize = 15;
 const MIN_INTERNATIONAL_DIGITS: usize = 8;
@@ -34,8 +35,8 @@ const MAX_DATE_DIGITS: usize = 8;
 const NORTH_AMERICAN_GROUPS: [usize; 3] = [3, 3, 4];
 const LOWEST_AREA_CODE: u32 = 200;
 
-pub fn find(number: &Number<'_>) -> Option<Span> {
-    let mut range = international(number)
+pub fn find(number: &Number<'_>, is_in_diff: bool) -> Option<Span> {
+    let mut range = international(number, is_in_diff)
         .or_else(|| north_american(number))
         .or_else(|| national(number))?;
     if starts_inside_brackets(number.text, range.clone()) {
@@ -53,9 +54,9 @@ fn starts_inside_brackets(text: Text<'_>, range: Range<usize>) -> bool {
     bytes.find(|byte| matches!(byte, b'(' | b')')) == Some(&b')')
 }
 
-fn international(number: &Number<'_>) -> Option<Range<usize>> {
+fn international(number: &Number<'_>, is_in_diff: bool) -> Option<Range<usize>> {
     let text = number.text;
-    let has_cue = number.cue.is_some();
+    let has_cue = number.cue.is_some_and(|cue| cue != Cue::Id);
     let plus = plus_sign(number)?;
     if text.at(number.start) == b'0' || (!has_cue && !text.starts_word(plus)) {
         return None;
@@ -72,10 +73,32 @@ fn international(number: &Number<'_>) -> Option<Range<usize>> {
     if dialled.digits < min_digits || is_round_amount(text, dialled.groups) {
         return None;
     }
-    if !has_cue && is_other_number(dialled.groups) {
+    let is_date = matches!(
+        text.ahead(number.start, 10),
+        [_, _, _, _, b'-', _, _, b'-', _, _]
+    ) && dialled.digits == MAX_DATE_DIGITS;
+    if is_date {
+        return None;
+    }
+    let opens_line = plus == 0 || text.before(plus) == b'\n' || text.has_before(plus, r"\n");
+    let is_added_line = opens_line && (is_in_diff || starts_with_date(number));
+    let is_in_name = text.at(dialled.end) == b'_' || number.is_in_id(dialled.end);
+    if !has_cue && (is_added_line || is_in_name || is_other_number(dialled.groups)) {
         return None;
     }
     Some(plus..dialled.end)
+}
+
+/// As `20260304214509` does.
+fn starts_with_date(number: &Number<'_>) -> bool {
+    let part = |offset: usize| {
+        let start = number.start + offset;
+        number.text.str(start..start + 2).parse::<u8>().ok()
+    };
+    matches!(
+        [part(0), part(4), part(6)],
+        [Some(20), Some(1..=12), Some(1..=31)]
+    )
 }
 
 /// Where the plus before the number is, written out or escaped.
@@ -116,7 +139,7 @@ fn north_american(number: &Number<'_>) -> Option<Range<usize>> {
     if !has_extension && !number.ends_alone(line.end) {
         return None;
     }
-    if number.cue.is_none() && number.is_in_id(line.end) {
+    if matches!(number.cue, None | Some(Cue::Id)) && number.is_in_id(line.end) {
         return None;
     }
     Some(number.start..line.end)
@@ -135,7 +158,8 @@ fn north_american_groups<'a>(number: &'a Number<'_>) -> Option<&'a [Group; 3]> {
     let next_three: &[Group; 3] = rest.first_chunk()?;
     let [area, ..] = next_three;
     let is_joined = area.separator != b' ' || number.text.has(number.start, "1 ");
-    (code.len <= 2 && is_joined && fits(next_three)).then_some(next_three)
+    let is_code = code.len <= 2 && !number.follows_number();
+    (is_code && is_joined && fits(next_three)).then_some(next_three)
 }
 
 /// Whether three groups with spaces between may be three quantities, such as `256 512 1024`.
@@ -160,10 +184,11 @@ fn looks_like_code(text: Text<'_>, group: &Group) -> bool {
 }
 
 fn national(number: &Number<'_>) -> Option<Range<usize>> {
-    let follows_verb = match number.cue? {
-        Cue::Phone => false,
-        Cue::Calling => true,
-        Cue::Card | Cue::Ssn => return None,
+    let follows_verb = match number.cue {
+        Some(Cue::Phone) => false,
+        Some(Cue::Calling) => true,
+        Some(Cue::Card | Cue::Ssn | Cue::Id) => return None,
+        None => return hinted_at(number),
     };
     let text = number.text;
     let max_digits = if text.has_any(number.start, &["00", "011"]) {
@@ -188,6 +213,44 @@ fn national(number: &Number<'_>) -> Option<Range<usize>> {
         return None;
     }
     Some(number.start..dialled.end)
+}
+
+/// A national number with no cue right before it. So it must be written as nothing else is.
+fn hinted_at(number: &Number<'_>) -> Option<Range<usize>> {
+    let text = number.text;
+    let groups = number.groups();
+    let end = groups.last()?.end;
+    let digits: usize = groups.iter().map(|group| group.len).sum();
+    let has_trunk_prefix = text.at(number.start) == b'0' || text.before(number.start) == b'(';
+    let min_digits = if groups.len() == 1 {
+        MIN_UNGROUPED_DIGITS
+    } else {
+        MIN_NATIONAL_DIGITS
+    };
+    let is_shaped = (groups.len() > 1 || has_trunk_prefix)
+        && (min_digits..=MAX_DIGITS_AFTER_VERB).contains(&digits)
+        && groups
+            .iter()
+            .skip(1)
+            .all(|group| group.len > 1 && group.separator != b'/');
+    if !is_shaped || !number.ends_alone(end) || text.at(end) == b':' {
+        return None;
+    }
+    let is_set_apart = matches!(
+        text.before(number.start),
+        OUTSIDE | b'(' | b'"' | b',' | b':'
+    ) || text.before(number.start).is_ascii_whitespace()
+        || text.has_before(number.start, r"\n");
+    // `1 500 000`
+    let is_amount = !has_trunk_prefix
+        && !digits.is_multiple_of(3)
+        && groups.iter().skip(1).all(|group| group.len == 3);
+    let is_other = is_amount
+        || is_other_number(groups)
+        || is_round_amount(text, groups)
+        || number.follows_number();
+    let is_phone = is_set_apart && !is_other && hint::speaks_of_phone(text, number.start, end);
+    is_phone.then_some(number.start..end)
 }
 
 /// The part of a number that someone would dial.

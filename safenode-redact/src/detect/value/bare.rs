@@ -5,15 +5,16 @@ use std::ops::Range;
 
 use super::{scheme, word};
 use crate::detect::syntax::Syntax;
-use crate::detect::{expression, harmless};
+use crate::detect::{expression, harmless, message};
 use crate::names::{Field, MIN_CODE_LEN};
 use crate::placeholder;
-use crate::text::{NO_LIMIT, Text, is_blank, is_letter, is_quote, looks_generated};
+use crate::randomness::is_generated;
+use crate::text::{NO_LIMIT, Text, contains, is_blank, is_letter, is_quote};
 
 /// How much of a value is read before deciding on it.
 const SAMPLE_LEN: usize = 256;
-/// Enough bytes to tell whether a word is one of prose's common ones.
-const PROSE_SAMPLE_LEN: usize = 8;
+/// Enough bytes for a word of a sentence.
+const PROSE_SAMPLE_LEN: usize = 14;
 const MAX_PASSPHRASE_LEN: usize = 128;
 
 // The least lengths at which a word with a digit or a symbol stands out.
@@ -69,7 +70,15 @@ pub fn read(
         }
         Syntax::Code => stands_out,
         Syntax::Prose => {
-            stands_out && word.len() >= MIN_LEN_IN_PROSE && word.iter().any(u8::is_ascii_alphabetic)
+            // A link, a mention or an issue's number.
+            let is_markup = matches!(
+                word,
+                [b'[', b'[' | b'@' | b'#', ..] | [b'(', b'@' | b'#', ..]
+            );
+            stands_out
+                && !is_markup
+                && word.len() >= MIN_LEN_IN_PROSE
+                && word.iter().any(u8::is_ascii_alphabetic)
         }
     };
     if !is_secret {
@@ -83,8 +92,10 @@ pub fn read(
 
 /// What follows `Basic ` is the token, unless a sentence goes on: "token: key for the API".
 fn syntax_after_scheme(text: Text<'_>, start: usize) -> Syntax {
-    let end = word::end(text, start, PROSE_SAMPLE_LEN);
-    if harmless::is_prose(text.bytes(start..end)) {
+    let end = text.skip(start, PROSE_SAMPLE_LEN, |byte| byte.is_ascii_lowercase());
+    let is_followed_by_word = text.at(end) == b' ' && is_letter(text.at(end + 1));
+    let is_whole_word = word::end(text, start, PROSE_SAMPLE_LEN + 1) == end;
+    if is_whole_word && (is_followed_by_word || harmless::is_prose(text.bytes(start..end))) {
         Syntax::Prose
     } else {
         Syntax::Tight
@@ -95,8 +106,15 @@ fn is_harmless(text: Text<'_>, word: Range<usize>, field: Field, syntax: Syntax)
     word.is_empty()
         || text.has_any(word.start, NON_VALUE_OPENINGS)
         || harmless::is_reference(text.bytes(word.clone()))
+        || opens_expansion(text, word.clone())
         || expression::is_expression(text, word.clone(), syntax)
         || expression::is_type(text, word, field, syntax)
+}
+
+/// `${NAME:?must be set}` and `${a || b}` have blanks, so the word is only their start.
+fn opens_expansion(text: Text<'_>, word: Range<usize>) -> bool {
+    let bytes = text.bytes(word);
+    bytes.starts_with(b"${") && !bytes.contains(&b'}') && !contains(bytes, ":-")
 }
 
 /// Whether `word` looks like a secret wherever it is.
@@ -107,7 +125,7 @@ fn stands_out(word: &[u8], field: Field) -> bool {
     if word.iter().all(is_ordinary) {
         let has_both_cases =
             word.iter().any(u8::is_ascii_uppercase) && word.iter().any(u8::is_ascii_lowercase);
-        return has_both_cases && looks_generated(word);
+        return has_both_cases && is_generated(word);
     }
     let min_len = match field {
         Field::Code => MIN_CODE_LEN,
@@ -128,7 +146,9 @@ fn passphrase(text: Text<'_>, start: usize) -> Option<Range<usize>> {
     let in_phrase = |byte: u8| byte >= b' ' && !b";&|`$#,=(){}<>[]\\\"'".contains(&byte);
     let end = text.skip(start, MAX_PASSPHRASE_LEN, in_phrase);
     let end = text.trim_end(start..end, is_blank);
-    if !text.ends_line(end) || harmless::is_prose(text.bytes(start..end)) {
+    let is_message = harmless::is_prose(text.bytes(start..end))
+        || message::is_about_password(text.str(start..end));
+    if !text.ends_line(end) || is_message {
         return None;
     }
     Some(start..end)

@@ -3,6 +3,7 @@
 
 mod bare;
 mod cookie;
+mod lines;
 mod literal;
 mod quoted;
 mod scheme;
@@ -10,16 +11,35 @@ mod word;
 
 use std::ops::Range;
 
+pub use self::lines::{are_secret_lines, is_secret_line};
 pub use self::literal::literal_part;
-use self::quoted::OpeningQuote;
+pub use self::quoted::OpeningQuote;
 pub use self::scheme::scheme_len;
+pub use self::word::end as word_end;
 use super::harmless;
 use super::syntax::Syntax;
 use crate::names::{Field, MIN_CODE_LEN};
+use crate::randomness::is_key;
 use crate::text::{Text, count};
+
+const MAX_TINY_LEN: usize = 2;
+
+/// Calls that only wrap or hash the secret that they are given.
+#[rustfmt::skip]
+const WRAPPERS: &[&str] = &[
+    "password(", "crypt(", "md5(", "sha1(", "sha2(", "some(", "secretstr(", "string::from(",
+    "secret::new(", "secretstring::from(", "[]byte(",
+];
 
 /// The secret that starts at or just inside `start`.
 pub fn read(text: Text<'_>, start: usize, field: Field, syntax: Syntax) -> Option<Range<usize>> {
+    let start = past_wrapper(text, start);
+    // Its value decides, and not how it is written.
+    let syntax = if field == Field::Key {
+        Syntax::Tight
+    } else {
+        syntax
+    };
     let found = if let Some(opening) = OpeningQuote::at(text, start) {
         quoted::read(text, opening, field)?
     } else if text.has(start, quoted::ENCODED_QUOTE) {
@@ -36,6 +56,16 @@ pub fn read(text: Text<'_>, start: usize, field: Field, syntax: Syntax) -> Optio
     Some(found)
 }
 
+fn past_wrapper(text: Text<'_>, start: usize) -> usize {
+    for wrapper in WRAPPERS {
+        let inside = start + wrapper.len();
+        if text.has_ignoring_case(start, wrapper) && OpeningQuote::at(text, inside).is_some() {
+            return inside;
+        }
+    }
+    start
+}
+
 /// Whether `value` can be what its name says.
 fn fits(value: &[u8], field: Field) -> bool {
     match field {
@@ -44,12 +74,14 @@ fn fits(value: &[u8], field: Field) -> bool {
             value.len() >= MIN_CODE_LEN && is_half_digits
         }
         Field::Password => {
-            let is_pattern = value.starts_with(b".*");
             // As in Docker's `--secret id=npm`.
             let is_secrets_id = value.starts_with(b"id=");
-            !is_pattern && !is_secrets_id
+            // A count or a sign, as in `PASS=12`.
+            let is_tiny = value.len() <= MAX_TINY_LEN && !value.iter().any(u8::is_ascii_alphabetic);
+            !is_secrets_id && !is_tiny && !harmless::is_plain_url(value)
         }
-        _ => !harmless::is_version(value),
+        Field::Key => is_key(value),
+        _ => !harmless::is_version(value) && !harmless::is_plain_url(value),
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use memchr::{memchr_iter, memmem};
+use memchr::{memchr, memchr_iter};
 
 use super::literal::literal_part;
-use super::{bare, scheme};
-use crate::detect::harmless;
+use super::{bare, lines, scheme};
 use crate::detect::syntax::Syntax;
+use crate::detect::{harmless, message};
 use crate::names::Field;
-use crate::text::{NO_LIMIT, Text, is_blank, is_quote, is_visible, looks_generated};
+use crate::randomness::looks_generated;
+use crate::text::{NO_LIMIT, Text, is_blank, is_quote, is_visible};
 
 /// `"` in a URL.
 pub const ENCODED_QUOTE: &str = "%22";
@@ -21,6 +22,8 @@ const MAX_INNER_BACKSLASHES: usize = 64;
 /// How far back quotes are counted, to learn whether one is still open.
 const OPEN_QUOTE_REACH: usize = 1024;
 const MIN_TOKEN_LEN: usize = 4;
+/// The most bytes in a value of several lines.
+const MAX_LINES_LEN: usize = 8192;
 
 #[derive(Clone, Copy)]
 pub struct OpeningQuote {
@@ -33,8 +36,8 @@ pub struct OpeningQuote {
 
 impl OpeningQuote {
     pub fn at(text: Text<'_>, mut start: usize) -> Option<Self> {
-        // A string's prefix in Python or Rust.
-        if matches!(text.at(start), b'b' | b'r' | b'f' | b'u') && is_quote(text.at(start + 1)) {
+        // A string's prefix in Python, Rust or SQL.
+        if b"brfuNE".contains(&text.at(start)) && is_quote(text.at(start + 1)) {
             start += 1;
         }
         let position = text.skip(start, MAX_OPENING_BACKSLASHES, is_backslash);
@@ -49,17 +52,33 @@ impl OpeningQuote {
     fn end(self) -> usize {
         self.start + self.backslashes + 1
     }
+
+    /// What is in the quotes, if they close on this line.
+    pub fn content(self, text: Text<'_>) -> Option<Range<usize>> {
+        Some(self.end()..closing_quote(text, self.end(), self)?)
+    }
+
+    /// The end of the closing quote that starts at `closing`.
+    pub fn after(self, closing: usize) -> usize {
+        closing + self.backslashes + 1
+    }
 }
 
 pub fn read(text: Text<'_>, opening: OpeningQuote, field: Field) -> Option<Range<usize>> {
-    // In `"password=" + x` the quote closes a string.
     let first_byte = text.at(opening.end());
+    let is_tripled = first_byte == opening.quote && text.at(opening.end() + 1) == opening.quote;
+    if is_tripled {
+        return read_lines(text, opening.end() + 2, opening.quote);
+    }
+    // In `"password=" + x` the quote closes a string.
     if matches!(first_byte, b' ' | b',' | b';' | b')' | b'\n' | b'\r') {
-        return None;
+        return read_lines(text, opening.end(), opening.quote)
+            .filter(|_| text.ends_line(opening.end()));
     }
     let start = scheme::skip(text, opening.end(), field);
     let Some(end) = closing_quote(text, start, opening) else {
-        return bare::read(text, start, field, Syntax::Tight);
+        return read_lines(text, start, opening.quote)
+            .or_else(|| bare::read(text, start, field, Syntax::Tight));
     };
 
     let value = text.bytes(start..end);
@@ -68,19 +87,32 @@ pub fn read(text: Text<'_>, opening: OpeningQuote, field: Field) -> Option<Range
     if has_operator && may_be_outside_quotes(text, opening, value, has_blank) {
         return bare::read(text, start, field, Syntax::Tight);
     }
-    if has_blank && is_sentence(value, field) {
+    if is_sentence(text.str(start..end), field)
+        || (field == Field::Token && harmless::is_secrets_name(value))
+    {
         return None;
     }
     if field == Field::Token && value.len() < MIN_TOKEN_LEN {
         return None;
     }
+    if opening.quote == b'\'' && harmless::may_be_no_variable(value) {
+        return Some(start..end);
+    }
     literal_part(text, start..end)
+}
+
+/// Reads up to the next `quote`, on whichever line it is.
+fn read_lines(text: Text<'_>, start: usize, quote: u8) -> Option<Range<usize>> {
+    let start = text.skip_white_space(start, MAX_ENCODED_LEN);
+    let closing = start + memchr(quote, text.ahead(start, MAX_LINES_LEN))?;
+    let range = start..text.trim_white_space(start..closing);
+    lines::are_secret_lines(text, range.clone()).then_some(range)
 }
 
 /// Reads the value whose [`ENCODED_QUOTE`] is at `opening`.
 pub fn read_encoded(text: Text<'_>, opening: usize) -> Option<Range<usize>> {
     let start = opening + ENCODED_QUOTE.len();
-    let len = memmem::find(text.ahead(start, MAX_ENCODED_LEN), ENCODED_QUOTE.as_bytes())?;
+    let len = text.find(start, MAX_ENCODED_LEN, ENCODED_QUOTE)?;
     Some(start..text.skip(start, len, is_visible))
 }
 
@@ -93,6 +125,11 @@ fn closing_quote(text: Text<'_>, start: usize, opening: OpeningQuote) -> Option<
         at = text.skip(at, NO_LIMIT, |byte| byte != opening.quote && byte != b'\n');
         if text.at(at) != opening.quote {
             return None;
+        }
+        // SQL doubles a quote that is part of the value.
+        if at > start && text.has(at, "''") {
+            at += 2;
+            continue;
         }
         let limit = (at - start).min(MAX_INNER_BACKSLASHES);
         let backslashes = at - text.skip_back(at, limit, is_backslash);
@@ -132,11 +169,13 @@ fn may_be_outside_quotes(
     }
 }
 
-/// Whether a value of several words is a message, and no secret.
-fn is_sentence(value: &[u8], field: Field) -> bool {
+/// Whether a value is a message, and no secret.
+fn is_sentence(value: &str, field: Field) -> bool {
+    let has_blank = value.contains([' ', '\t']);
     match field {
         Field::Cookie => false,
-        Field::Token if !looks_generated(value) => true,
-        _ => harmless::is_message_about_password(value),
+        Field::Token if has_blank && !looks_generated(value.as_bytes()) => true,
+        Field::Token if message::is_sentence(value) => true,
+        _ => message::is_about_password(value),
     }
 }

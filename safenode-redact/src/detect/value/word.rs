@@ -3,7 +3,8 @@
 
 use std::ops::RangeInclusive;
 
-use crate::text::{Text, contains, is_alphanumeric, is_blank, is_token, is_visible};
+use crate::randomness::is_random;
+use crate::text::{Text, contains, count, is_alphanumeric, is_blank, is_token, is_visible};
 
 /// The first bytes, in UTF-8, of Chinese, Japanese and Korean characters.
 const CJK_FIRST_BYTES: RangeInclusive<u8> = 0xe3..=0xef;
@@ -11,6 +12,8 @@ const CJK_FIRST_BYTES: RangeInclusive<u8> = 0xe3..=0xef;
 const PASSWORD_SYMBOLS: &[u8] = b"!@#%^*";
 /// How much of the word after a punctuation mark is read.
 const MAX_NEXT_WORD_LEN: usize = 32;
+/// A random word of this length is no command's name.
+const MIN_TOKEN_PART_LEN: usize = 16;
 /// How far after a punctuation mark the `=` of another name is sought.
 const NEXT_EQUALS_REACH: usize = 40;
 
@@ -43,7 +46,8 @@ pub fn end(text: Text<'_>, start: usize, limit: usize) -> usize {
             b'\\' => !is_escaped_byte(text.at(at + 1)),
             b'%' => !opens_encoded_parameter(text, at),
             b'.' => !ends_sentence(text, at),
-            b'"' | b'\'' | b'`' => false,
+            b'"' | b'\'' => !is_first && is_inside_password(text, start, at),
+            b'`' => false,
             // Text in a script without spaces may follow an ASCII value at once.
             byte if CJK_FIRST_BYTES.contains(&byte) => is_first || !text.before(at).is_ascii(),
             byte => is_visible(byte),
@@ -54,6 +58,20 @@ pub fn end(text: Text<'_>, start: usize, limit: usize) -> usize {
         at += 1;
     }
     at
+}
+
+/// Whether a quote has more of the same word after it, and closes no string that the value is in.
+fn is_inside_password(text: Text<'_>, value_start: usize, quote: usize) -> bool {
+    const OPENING_REACH: usize = 256;
+
+    let next = text.at(quote + 1);
+    let has_more = is_alphanumeric(next) || PASSWORD_SYMBOLS.contains(&next);
+    let follows_sign = matches!(text.before(quote), b'(' | b'[' | b'{' | b'=' | b',');
+    if !has_more || follows_sign {
+        return false;
+    }
+    let line = text.take_back(value_start, OPENING_REACH, |byte| byte != b'\n');
+    count(line, |byte| *byte == text.at(quote)).is_multiple_of(2)
 }
 
 /// `$(` anywhere, or `${` after the value's start. At the start, it may hold a default.
@@ -84,6 +102,10 @@ fn ends_sentence(text: Text<'_>, dot: usize) -> bool {
 
 /// Whether what starts at `start`, just after a punctuation mark, is more of the password.
 fn goes_on_as_password(text: Text<'_>, start: usize) -> bool {
+    let token = text.take(start, MAX_NEXT_WORD_LEN, is_token);
+    if token.len() >= MIN_TOKEN_PART_LEN && is_random(token) && !is_assigned(text, start) {
+        return true;
+    }
     let end = text.skip(start, MAX_NEXT_WORD_LEN, is_alphanumeric);
     let word = text.bytes(start..end);
     let symbol_follows = PASSWORD_SYMBOLS.contains(&text.at(end));

@@ -1,11 +1,15 @@
 //! Finds private key blocks: a `-----BEGIN …-----` line that names a private key, and the base64
 //! after it. A block ends where its base64 does, so a header with no end hides nothing after it.
 
+mod base64;
+mod margins;
+
 use std::ops::Range;
 
+use self::base64::{LONG_LINE_LEN, skip_base64};
 use crate::kind::Kind;
 use crate::span::Span;
-use crate::text::{NO_LIMIT, Text, is_alphanumeric, is_base64, is_blank, is_digit, is_quote};
+use crate::text::{Text, is_alphanumeric, is_blank, is_digit, is_quote};
 
 /// Lines that may come between the first marker and the key.
 const HEADERS: &[&str] = &[
@@ -18,7 +22,8 @@ const HEADERS: &[&str] = &[
 const MAX_HEADER_LEN: usize = 100;
 
 const MIN_OPENING_DASHES: usize = 4;
-const MAX_OPENING_DASHES: usize = 8;
+/// Enough for the end of another block too.
+const MAX_OPENING_DASHES: usize = 10;
 const CLOSING_DASHES: usize = 5;
 const MAX_LABEL_LEN: usize = 48;
 
@@ -26,20 +31,37 @@ const MAX_LABEL_LEN: usize = 48;
 const MAX_GAP_LEN: usize = 128;
 /// A shorter line could be any word.
 const SHORT_LINE_LEN: usize = 16;
-/// A line of this length is hardly a command's name.
-const LONG_LINE_LEN: usize = 40;
 /// Base64 comes in units of this many characters.
 const BASE64_UNIT: usize = 4;
 
+/// What was found of one key.
+pub struct Block {
+    /// From the first marker through the lines that have nothing but the key on them.
+    pub start_of_key: Option<Span>,
+    pub lines_with_margins: Vec<Range<usize>>,
+    pub footer_end: Option<usize>,
+}
+
 /// The block whose first dash is at `start`.
-pub fn find(text: Text<'_>, start: usize) -> Option<Span> {
-    let mut at = marker_end(text, start, "BEGIN")?;
+#[inline]
+pub fn find(text: Text<'_>, start: usize) -> Option<Block> {
+    let header_end = marker_end(text, start, "BEGIN")?;
+    Some(read(text, start, header_end))
+}
+
+fn read(text: Text<'_>, start: usize, header_end: usize) -> Block {
+    let key_until = |end| Span::new(Kind::PrivateKey, start..end);
+    let mut at = header_end;
     let mut key_end = None;
     loop {
         let line_start = skip_gap(text, at);
         let has_key = key_end.is_some();
         if let Some(footer_end) = marker_end(text, line_start, "END") {
-            return has_key.then(|| Span::new(Kind::PrivateKey, start..footer_end));
+            return Block {
+                start_of_key: has_key.then(|| key_until(footer_end)),
+                lines_with_margins: Vec::new(),
+                footer_end: Some(footer_end),
+            };
         }
         if !has_key && text.has_any(line_start, HEADERS) {
             at = text.skip(line_start, MAX_HEADER_LEN, is_header_byte);
@@ -47,7 +69,11 @@ pub fn find(text: Text<'_>, start: usize) -> Option<Span> {
         }
         at = skip_base64(text, line_start);
         if !is_key_line(text, line_start..at, has_key) {
-            return key_end.map(|end| Span::new(Kind::PrivateKey, start..end));
+            return Block {
+                start_of_key: key_end.map(key_until),
+                lines_with_margins: margins::key_lines(text, key_end.unwrap_or(header_end)),
+                footer_end: None,
+            };
         }
         key_end = Some(at);
     }
@@ -130,13 +156,4 @@ fn skip_gap(text: Text<'_>, start: usize) -> usize {
 
 fn is_header_byte(byte: u8) -> bool {
     is_alphanumeric(byte) || b" ,.:/@_-()\"".contains(&byte)
-}
-
-fn skip_base64(text: Text<'_>, start: usize) -> usize {
-    let mut at = text.skip(start, NO_LIMIT, is_base64);
-    // Some JSON writers escape slashes.
-    while text.has(at, r"\/") {
-        at = text.skip(at + 1, NO_LIMIT, is_base64);
-    }
-    at
 }
