@@ -18,6 +18,8 @@ pub fn run() -> Result<()> {
     let units = [
         "a.", "7", "1 ", "4111-", "@", "a@", "a@b.co ", &key_header, "eyJhbG-_", "sk-",
         "password=", "password=\"", "token: ", "://a:", " -p", "hook/", "%40", "DE89 ",
+        "\x1b[1ma@b.co ", "\"credentials\":{", "token:\n ", "<password>", "htpasswd -b ",
+        "(password) values ", "call 020 79 ", "a_key=", "pin=", "sk_a-",
     ];
 
     println!("ns a byte                  25 KB   2.5 MB    25 MB   extra memory / input");

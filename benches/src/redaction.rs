@@ -139,7 +139,8 @@ fn write_each(values: &[Value], write: &dyn Fn(&Value) -> Vec<u8>) {
 
 fn preview_each(actions: &[Action], client: &Client) {
     for action in actions {
-        black_box(client.preview(action).expect("a request"));
+        // Hashes make the largest rows too long to send, which is known only once they are written.
+        let _request = black_box(client.preview(action));
     }
 }
 

@@ -116,6 +116,9 @@ impl Assignment<'_> {
         if self.field == Field::QueryToken && self.is_query_parameter() {
             return query_token(text, start).map(Assigned::Value);
         }
+        if self.field == Field::Key && !may_start_key(text, start) {
+            return None;
+        }
         if !self.field.may_be_secret() || self.is_test_result() {
             return None;
         }
@@ -276,6 +279,16 @@ impl Assignment<'_> {
             || text.has_before(line_start, r"\n");
         opens_line.then_some(self.name.start - line_start)
     }
+}
+
+/// A quick test, since code has many names that end in `key`, and hardly any is given one.
+fn may_start_key(text: Text<'_>, start: usize) -> bool {
+    const SAMPLE_LEN: usize = 16;
+
+    let word = text.take(start, SAMPLE_LEN, |byte| is_visible(byte) && byte != b',');
+    word.len() == SAMPLE_LEN
+        || text.ends_line(start + word.len()) && word.len() <= "|-".len()
+        || text.has_any(start, &["str ", "&str "])
 }
 
 /// Whether an object or a list opens at `start`, and not a password that starts with a bracket.

@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use crate::kind::Kind;
 use crate::span::Span;
 use crate::text::{
-    PERCENT_ESCAPE_LEN, Text, is_alphanumeric, is_digit, is_one_of, is_token, is_visible,
+    PERCENT_ESCAPE_LEN, Text, WordList, alphanumerics_and, is_digit, is_one_of, is_visible,
 };
 
 const MAX_LOCAL_LEN: usize = 128;
@@ -24,11 +24,11 @@ const EXTENDED_LATIN_AND_GREEK: RangeInclusive<char> = '\u{1e00}'..='\u{1fff}';
 const COMBINING_ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
 
 /// Endings of file names and systemd units, none of them a top-level domain.
-const NOT_DOMAINS: &[&str] = &[
+static NOT_DOMAINS: WordList = WordList::new(&[
     "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "pdf", "js", "mjs", "ts", "tsx",
     "css", "json", "yaml", "yml", "toml", "txt", "html", "tgz", "gz", "tar", "lock", "patch",
     "log", "conf", "service", "socket", "timer", "mount", "slice", "scope", "weight", "shape",
-];
+]);
 
 /// The address around `at_sign`, which is `@` or its escape.
 pub fn find(text: Text<'_>, at_sign: Range<usize>) -> Option<Span> {
@@ -46,14 +46,14 @@ pub fn find(text: Text<'_>, at_sign: Range<usize>) -> Option<Span> {
 
 /// SSH names an extension after its maker's domain: `chacha20-poly1305@openssh.com`.
 fn is_ssh_algorithm(local: &[u8], domain: &[u8]) -> bool {
-    const MAKERS: &[&str] = &[
+    static MAKERS: WordList = WordList::new(&[
         "openssh.com",
         "libssh.org",
         "ssh.com",
         "lysator.liu.se",
         "tinyssh.org",
         "putty.projects.tartarus.org",
-    ];
+    ]);
     const ONE_WORD_NAMES: &[&str] = &[
         "zlib",
         "keepalive",
@@ -67,7 +67,7 @@ fn is_ssh_algorithm(local: &[u8], domain: &[u8]) -> bool {
         "ping",
     ];
 
-    is_one_of(domain, MAKERS) && (local.contains(&b'-') || is_one_of(local, ONE_WORD_NAMES))
+    MAKERS.has(domain) && (local.contains(&b'-') || is_one_of(local, ONE_WORD_NAMES))
 }
 
 /// The start of the part before the `@`, which stops at `end`.
@@ -90,7 +90,8 @@ fn local_start(text: Text<'_>, end: usize, is_encoded: bool) -> Option<usize> {
 }
 
 fn is_local_byte(byte: u8) -> bool {
-    is_token(byte) || matches!(byte, b'.' | b'+' | b'%' | b'\'')
+    static TABLE: [bool; 256] = alphanumerics_and(b"_-.+%'");
+    TABLE.get(usize::from(byte)) == Some(&true)
 }
 
 /// In an encoded URL, the escape of any ASCII character but `+` is a separator. Elsewhere only
@@ -145,7 +146,8 @@ fn domain_end(text: Text<'_>, start: usize) -> Option<usize> {
 }
 
 fn is_domain_byte(byte: u8) -> bool {
-    is_alphanumeric(byte) || byte == b'-' || byte == b'.'
+    static TABLE: [bool; 256] = alphanumerics_and(b"-.");
+    TABLE.get(usize::from(byte)) == Some(&true)
 }
 
 /// Whether the first label opens a version such as `4.17.21` or `v20.x.1`.
@@ -165,7 +167,7 @@ fn top_level_end(text: Text<'_>, label: Range<usize>) -> Option<usize> {
     } else {
         text.skip(start, label.len(), |byte| byte != b'-' && !is_digit(byte))
     };
-    if end < start + MIN_TOP_LEVEL_LEN || is_one_of(text.bytes(start..end), NOT_DOMAINS) {
+    if end < start + MIN_TOP_LEVEL_LEN || NOT_DOMAINS.has(text.bytes(start..end)) {
         return None;
     }
     Some(end)

@@ -3,31 +3,31 @@
 
 use crate::names;
 use crate::randomness::{is_generated, looks_generated};
-use crate::text::{contains, is_digit, is_letter, is_one_of, is_token};
+use crate::text::{WordList, contains, is_digit, is_letter, is_token};
 
 const MAX_VARIABLE_LEN: usize = 63;
 const MAX_VERSION_LEN: usize = 24;
 
 /// Constants, types, settings and states.
 #[rustfmt::skip]
-const KEYWORDS: &[&str] = &[
+static KEYWORDS: WordList = WordList::new(&[
     "true", "false", "null", "none", "nil", "undefined", "yes", "no", "on", "off", "str", "string",
     "bytes", "int", "bool", "boolean", "number", "any", "object", "text", "varchar", "required",
     "optional", "include", "omit", "same-origin", "enabled", "disabled", "inherit", "missing",
     "invalid", "incorrect", "expired", "denied", "failed", "unknown", "hidden", "redacted", "await",
     "new", "bearer", "basic", "*mut", "*const", "&mut", "eof",
-];
+]);
 
 /// Words that show a value to be a sentence.
 #[rustfmt::skip]
-const PROSE_WORDS: &[&str] = &[
+static PROSE_WORDS: WordList = WordList::new(&[
     "the", "a", "an", "is", "are", "was", "be", "to", "of", "for", "in", "on", "at", "or", "and",
     "not", "must", "should", "will", "can", "your", "you", "it", "this", "that", "with", "if",
     "please", "see", "use", "from",
-];
+]);
 
 pub fn is_keyword(value: &[u8]) -> bool {
-    is_one_of(value, KEYWORDS)
+    KEYWORDS.has(value)
 }
 
 /// Whether `value` only stands for the secret: `$TOKEN`, `${{ secrets.X }}`, `$(cat file)`,
@@ -176,7 +176,7 @@ pub fn is_version(value: &[u8]) -> bool {
 
 pub fn is_prose(value: &[u8]) -> bool {
     let mut words = value.split(|byte| *byte == b' ');
-    words.any(|word| is_one_of(word, PROSE_WORDS))
+    words.any(|word| PROSE_WORDS.has(word))
 }
 
 #[cfg(test)]

@@ -53,7 +53,8 @@ static LENGTH_BY_COUNTRY: [[Option<u8>; LETTERS]; LETTERS] = {
 /// The IBAN that starts at `start`.
 #[inline]
 pub fn find(text: Text<'_>, start: usize) -> Option<Span> {
-    let has_check_digits = is_digit(text.at(start + 2)) && is_digit(text.at(start + 3));
+    // Without a short cut, so that there is one branch, and it is seldom taken.
+    let has_check_digits = is_digit(text.at(start + 2)) & is_digit(text.at(start + 3));
     if !has_check_digits || !is_letter(text.at(start + 1)) {
         return None;
     }

@@ -11,6 +11,11 @@ use crate::text::{NO_LIMIT, PERCENT_ESCAPE_LEN, Text, contains, is_blank, is_dig
 /// The most bytes in the secret part of a chat service's token.
 const MAX_SECRET_LEN: usize = 64;
 
+/// How a decimal id starts in base64.
+const DISCORD_HEADS: [[u8; 2]; 9] = [
+    *b"MT", *b"Mj", *b"Mz", *b"ND", *b"NT", *b"Nj", *b"Nz", *b"OD", *b"OT",
+];
+
 /// The token after "Bearer". `trigger` is at the `rer` that may end that word.
 pub fn after_bearer(text: Text<'_>, trigger: usize) -> Option<Span> {
     const MAX_BLANKS: usize = 8;
@@ -54,12 +59,11 @@ fn is_bearer_byte(byte: u8) -> bool {
 /// The token that the long word at `start` is, or is part of.
 #[inline]
 pub fn find(text: Text<'_>, start: usize) -> Option<Span> {
-    match (text.at(start), text.at(start + 1)) {
-        (b'e', b'y' | b'w') => jwt(text, start),
-        (b'A', b'A') if text.before(start) == b':' => telegram(text, start),
+    match text.ahead(start, 2) {
+        b"ey" | b"ew" => jwt(text, start),
+        b"AA" if text.before(start) == b':' => telegram(text, start),
         _ if follows_slack_bot_id(text, start) => slack_path(text, start),
-        // How a decimal id starts in base64.
-        (b'M' | b'N' | b'O', b'T' | b'D' | b'j' | b'z') => discord(text, start),
+        head if DISCORD_HEADS.iter().any(|known| known == head) => discord(text, start),
         _ => None,
     }
 }
@@ -154,11 +158,15 @@ fn follows_slack_bot_id(text: Text<'_>, start: usize) -> bool {
     /// How many different lengths an id can have.
     const LENGTH_COUNT: usize = 4;
 
-    if text.before(start) != b'/' {
+    // In base64, every second word follows a slash, so the rarer sign is tested first.
+    let Some(segment) = text
+        .behind(start, MAX_SEGMENT_LEN)
+        .first_chunk::<MAX_SEGMENT_LEN>()
+    else {
         return false;
-    }
-    let pairs = text.behind(start, MAX_SEGMENT_LEN).windows(2);
-    pairs.take(LENGTH_COUNT).any(|pair| pair == b"/B")
+    };
+    let mut pairs = segment.windows(2).take(LENGTH_COUNT);
+    pairs.any(|pair| pair == b"/B") && text.before(start) == b'/'
 }
 
 /// The token in `/services/T…/B…/token`, a path that an HTTP layer sends apart from its host.

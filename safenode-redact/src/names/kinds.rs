@@ -3,10 +3,11 @@
 use super::vocabulary::{
     ABOUT_VALUE, COLLECTION_NOUNS, CONSTANT_OPENINGS, RECORD_NOUNS, SAME_VALUE,
 };
-use crate::text::is_one_of;
+use crate::text::{WordList, is_one_of};
 use crate::words::words;
 
-const CODE_NAMES: &[&str] = &["ean", "gtin", "upc", "isbn", "barcode", "imei", "timestamp"];
+static CODE_NAMES: WordList =
+    WordList::new(&["ean", "gtin", "upc", "isbn", "barcode", "imei", "timestamp"]);
 
 /// Whether an object under this secret's name may hold plain facts too.
 pub(crate) fn may_hold_record(name: &str) -> bool {
@@ -19,12 +20,12 @@ pub(crate) fn holds_only_secrets(name: &str) -> bool {
 
 /// Whether a member with this name is the secret that its object is about, as `value` is.
 pub(crate) fn is_same_value(name: &str) -> bool {
-    ends_in(name, SAME_VALUE)
+    ends_in(name, SAME_VALUE.words)
 }
 
 /// Whether a member with this name is a fact about a secret, as `expires` is.
 pub(crate) fn is_about_value(name: &str) -> bool {
-    ends_in(name, ABOUT_VALUE)
+    ends_in(name, ABOUT_VALUE.words)
 }
 
 /// Whether a long number under this name is more likely an id or a barcode than a card.
@@ -33,7 +34,7 @@ pub(crate) fn is_id(name: &str) -> bool {
     match name.as_bytes() {
         b"id" | b"ids" | [.., b'_' | b'-', b'i', b'd'] | [.., b'I', b'd' | b'D'] => true,
         [.., b'_', b'i', b'd', b's'] | [.., b'I', b'd', b's'] => true,
-        name => is_one_of(name, CODE_NAMES),
+        name => CODE_NAMES.has(name),
     }
 }
 

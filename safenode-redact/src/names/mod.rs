@@ -54,7 +54,7 @@ fn read_words(name: &str) -> Option<Field> {
     let field = meaning?.field;
     // Unlike a password, a token is never a sentence, so this lets a message stay.
     let first_word = words(name).next()?.as_bytes();
-    if field == Field::Password && is_one_of(first_word, CAPTION_OPENINGS) {
+    if field == Field::Password && CAPTION_OPENINGS.has(first_word) {
         return Some(Field::Token);
     }
     Some(field)
@@ -80,7 +80,7 @@ fn after_noun(
         }
         // `sort_key` and `zip_code` are no credentials, even in a query.
         if is_qualified && !is_one_of(previous, SIGNED_URL_VENDORS) {
-            let may_be_key = is_one_of(noun, &["key"]) && !is_one_of(previous, HARMLESS_KEYS);
+            let may_be_key = is_one_of(noun, &["key"]) && !HARMLESS_KEYS.has(previous);
             return may_be_key.then_some(Meaning {
                 field: Field::Key,
                 is_strong: false,
@@ -97,7 +97,7 @@ fn after_noun(
 
 /// Whether the meaning still holds after `word`, which is no noun.
 fn survives(meaning: Meaning, word: &[u8]) -> bool {
-    is_one_of(word, SAME_VALUE) || (meaning.is_strong && !is_one_of(word, ABOUT_VALUE))
+    SAME_VALUE.has(word) || (meaning.is_strong && !ABOUT_VALUE.has(word))
 }
 
 /// The field that `word` stands for, when it comes after `previous`.
@@ -127,7 +127,7 @@ fn field_of_noun(previous: &[u8], word: &[u8]) -> Option<Field> {
     if pair.is(&["social"], &["security"]) {
         return Some(Field::Ssn);
     }
-    let (field, _) = NOUNS.iter().find(|(_, nouns)| is_one_of(word, nouns))?;
+    let (field, _) = NOUNS.iter().find(|(_, nouns)| nouns.has(word))?;
     Some(*field)
 }
 
@@ -156,18 +156,18 @@ impl<'a> WordPair<'a> {
 
     fn is_harmless(self) -> bool {
         self.is(HARMLESS_SECRETS, &["secret", "secrets"])
-            || self.is(HARMLESS_TOKENS, &["token"])
+            || self.is(HARMLESS_TOKENS.words, &["token"])
             || self.is(HARMLESS_PASSES, &["pass"])
     }
 
     fn names_token(self) -> bool {
         if let Some(front) = self.glued_to("key") {
-            return is_one_of(front, SECRET_KEYS) || is_one_of(front, &["secretaccess"]);
+            return SECRET_KEYS.has(front) || is_one_of(front, &["secretaccess"]);
         }
         if let Some(front) = self.glued_to("token") {
-            return !is_one_of(front, HARMLESS_TOKENS);
+            return !HARMLESS_TOKENS.has(front);
         }
-        self.is(SECRET_KEYS, &["key", "keys"])
+        (is_one_of(self.word, &["key", "keys"]) && SECRET_KEYS.has(self.previous))
             || self.is(SECRET_PATS, &["pat"])
             || self.is(SECRET_TOKEN_LISTS, &["tokens"])
             || self.is(&["code", "pkce"], &["verifier"])
@@ -177,11 +177,11 @@ impl<'a> WordPair<'a> {
 
     fn may_name_key(self) -> bool {
         match self.glued_to("key") {
-            Some(front) => !is_one_of(front, HARMLESS_KEYS),
+            Some(front) => !HARMLESS_KEYS.has(front),
             None => {
                 is_one_of(self.word, &["keys"])
                     && !self.previous.is_empty()
-                    && !is_one_of(self.previous, HARMLESS_KEYS)
+                    && !HARMLESS_KEYS.has(self.previous)
             }
         }
     }

@@ -28,7 +28,7 @@ static THIRD_LETTERS: [u32; PAIR_COUNT] = {
     add(&mut table, "saml");
     let mut row = 0;
     while row < NOUNS.len() {
-        let (_, nouns) = NOUNS[row];
+        let nouns = NOUNS[row].1.words;
         let mut column = 0;
         while column < nouns.len() {
             add(&mut table, nouns[column]);
@@ -75,8 +75,8 @@ mod tests {
 
     #[test]
     fn every_noun_passes_in_either_case_and_an_ordinary_name_does_not() {
-        for (_, nouns) in NOUNS {
-            for noun in *nouns {
+        for (_, nouns) in &NOUNS {
+            for noun in nouns.words {
                 assert!(may_hold_noun(noun.as_bytes()), "{noun}");
                 assert!(may_hold_noun(noun.to_uppercase().as_bytes()), "{noun}");
             }

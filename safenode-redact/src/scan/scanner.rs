@@ -177,8 +177,9 @@ impl<'a> Scanner<'a> {
             for line in block.lines_with_margins {
                 self.insert_later(Span::new(Kind::PrivateKey, line));
             }
-            // Two files that were joined make one run of dashes, which has one trigger.
-            match block.footer_end.and_then(|end| pem::find(text, end)) {
+            // Two files that were joined make one run of dashes, whose trigger is in the first key.
+            let footer_end = block.footer_end.filter(|end| *end <= self.known_format_end);
+            match footer_end.and_then(|end| pem::find(text, end)) {
                 Some(next) => block = next,
                 None => return,
             }

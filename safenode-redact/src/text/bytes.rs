@@ -26,23 +26,33 @@ pub(crate) fn is_quote(byte: u8) -> bool {
 }
 
 /// The alphabet of base64url, and of most keys: letters, digits, `_` and `-`.
+#[inline]
 pub(crate) fn is_token(byte: u8) -> bool {
-    // A look-up, because names mix these classes too freely for a branch to be predicted.
-    #[expect(clippy::indexing_slicing, reason = "checked at compile time")]
-    static TABLE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0_u8;
-        while byte.is_ascii() {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-            byte += 1;
-        }
-        table
-    };
+    static TABLE: [bool; 256] = alphanumerics_and(b"_-");
     TABLE.get(usize::from(byte)) == Some(&true)
 }
 
+#[inline]
 pub(crate) fn is_token_or_dot(byte: u8) -> bool {
-    is_token(byte) || byte == b'.'
+    static TABLE: [bool; 256] = alphanumerics_and(b"_-.");
+    TABLE.get(usize::from(byte)) == Some(&true)
+}
+
+/// A table to look bytes up in, because names mix these classes too freely for a branch to be
+/// predicted.
+#[expect(clippy::indexing_slicing, reason = "checked at compile time")]
+pub(crate) const fn alphanumerics_and(mut signs: &[u8]) -> [bool; 256] {
+    let mut table = [false; 256];
+    let mut byte = 0_u8;
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric();
+        byte += 1;
+    }
+    while let [sign, rest @ ..] = signs {
+        table[*sign as usize] = true;
+        signs = rest;
+    }
+    table
 }
 
 pub(crate) fn is_base64(byte: u8) -> bool {

@@ -16,7 +16,7 @@ const MAX_ESCAPE_LEN: usize = 24;
 
 impl Text<'_> {
     /// The length of the escape at `start`: `\n`, `\u0022`, `%20`, a terminal colour or the like.
-    #[inline]
+    #[inline(always)]
     pub fn escape_len(self, start: usize) -> Option<usize> {
         match (self.at(start), self.at(start + 1)) {
             (b'\\', b'n' | b'r' | b't') => Some(r"\n".len()),
@@ -28,6 +28,7 @@ impl Text<'_> {
     }
 
     /// The length of the colour or other terminal code at `start`.
+    #[inline(never)]
     pub fn terminal_code_len(self, start: usize) -> Option<usize> {
         let opening = TERMINAL_OPENINGS
             .iter()

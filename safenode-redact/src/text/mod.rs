@@ -3,11 +3,13 @@
 mod bytes;
 mod escapes;
 mod lines;
+mod word_list;
 
 use std::ops::Range;
 
 pub(crate) use self::bytes::*;
 pub(crate) use self::escapes::PERCENT_ESCAPE_LEN;
+pub(crate) use self::word_list::WordList;
 
 /// A limit for [`Text::skip`], for a detector that has already decided on a finding.
 pub(crate) const NO_LIMIT: usize = usize::MAX;

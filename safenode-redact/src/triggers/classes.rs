@@ -13,79 +13,111 @@ const READ_LEN: usize = WINDOW_LEN + KEYWORD_LEN - 1;
 /// Setting this bit turns an ASCII capital into its small letter.
 const LOWER_CASE_BIT: u8 = 0x20;
 
-const ALWAYS_MARKS: Table = Table::of_set(&[b'=', b'>', b'@', b'%', b'\\', ESC]);
+const ALWAYS_MARKS: Table = Table::of_set(&[b'@', ESC]);
+const ESCAPE_SIGNS: Table = Table::of_set(b"%\\");
 const DOT_OR_UNDERSCORE: Table = Table::of_set(b"._");
-const KEY_SIGNS: Table = Table::of_set(b"+=~");
+const KEY_SIGNS: Table = Table::of_set(b"+~");
 const KEYWORDS: [Table; KEYWORD_LEN] = Table::of_keywords(&PIECES);
 
-/// Which bytes are in each class. Each lane of a vector is the mask of one window.
-pub struct Classes<S: Simd> {
-    pub digit: S::u64s,
-    pub letter: S::u64s,
-    pub space: S::u64s,
-    pub dash: S::u64s,
-    pub dot_or_underscore: S::u64s,
-    pub colon: S::u64s,
-    pub slash: S::u64s,
+/// Which bytes are in each class. `M` is the mask of one window, or a vector of such masks.
+#[derive(Clone, Copy)]
+pub struct Classes<M> {
+    pub digit: M,
+    pub letter: M,
+    pub space: M,
+    pub dash: M,
+    pub dot_or_underscore: M,
+    pub colon: M,
+    pub equals: M,
+    pub slash: M,
+    pub closing_angle: M,
+    pub closing_parenthesis: M,
+    /// `%` and the backslash.
+    pub escape_sign: M,
     /// The other signs that a key may hold.
-    pub key_sign: S::u64s,
+    pub key_sign: M,
     /// What is a mark whatever surrounds it.
-    pub always_mark: S::u64s,
+    pub always_mark: M,
 }
 
-impl<S: Simd> Classes<S> {
-    /// Reads a window for each lane, `stride` bytes apart. Past its end, the text is in no class.
-    #[inline(always)]
-    pub fn read(simd: S, mut text: &[u8], stride: usize) -> Self {
-        let none = S::u64s::splat(simd, 0);
-        let mut classes = Self {
-            digit: none,
-            letter: none,
-            space: none,
-            dash: none,
-            dot_or_underscore: none,
-            colon: none,
-            slash: none,
-            key_sign: none,
-            always_mark: none,
-        };
-        for lane in 0..S::u64s::LEN {
-            if let Some(window) = text.first_chunk() {
-                classes.read_window(simd, lane, window);
-            } else if text.is_empty() {
-                break;
-            } else {
-                classes.read_window(simd, lane, &padded(text));
-            }
-            text = text.get(stride..).unwrap_or_default();
+/// Reads the window that `text` starts with. Past its end, the text is in no class.
+#[inline(always)]
+pub fn of_window<S: Simd>(simd: S, text: &[u8]) -> Classes<u64> {
+    let copy;
+    let window = match text.first_chunk() {
+        Some(window) => window,
+        None => {
+            copy = padded(text);
+            &copy
         }
-        classes
+    };
+    let bytes = load(simd, window, 0);
+    let first = bytes | LOWER_CASE_BIT;
+    let second = load(simd, window, 1) | LOWER_CASE_BIT;
+    let third = load(simd, window, 2) | LOWER_CASE_BIT;
+
+    let [firsts, seconds, thirds] = KEYWORDS;
+    let keyword = firsts.look_up(second).simd_eq(first)
+        & seconds.look_up(second).simd_eq(second)
+        & thirds.look_up(second).simd_eq(third);
+    Classes {
+        digit: is_between(bytes, b'0', b'9').to_bitmask(),
+        letter: is_between(first, b'a', b'z').to_bitmask(),
+        space: bytes.simd_eq(b' ').to_bitmask(),
+        dash: bytes.simd_eq(b'-').to_bitmask(),
+        dot_or_underscore: DOT_OR_UNDERSCORE.holds(bytes).to_bitmask(),
+        colon: bytes.simd_eq(b':').to_bitmask(),
+        equals: bytes.simd_eq(b'=').to_bitmask(),
+        slash: bytes.simd_eq(b'/').to_bitmask(),
+        closing_angle: bytes.simd_eq(b'>').to_bitmask(),
+        closing_parenthesis: bytes.simd_eq(b')').to_bitmask(),
+        escape_sign: ESCAPE_SIGNS.holds(bytes).to_bitmask(),
+        key_sign: KEY_SIGNS.holds(bytes).to_bitmask(),
+        always_mark: (keyword | ALWAYS_MARKS.holds(bytes)).to_bitmask(),
     }
+}
 
-    #[inline(always)]
-    fn read_window(&mut self, simd: S, lane: usize, window: &[u8; READ_LEN]) {
-        let bytes = load(simd, window, 0);
-        let first = bytes | LOWER_CASE_BIT;
-        let second = load(simd, window, 1) | LOWER_CASE_BIT;
-        let third = load(simd, window, 2) | LOWER_CASE_BIT;
+/// Reads a window for each lane of a vector, `stride` bytes apart.
+#[inline(always)]
+pub fn of_windows<S: Simd>(simd: S, mut text: &[u8], stride: usize) -> Classes<S::u64s> {
+    let none = S::u64s::splat(simd, 0);
+    let mut all = Classes {
+        digit: none,
+        letter: none,
+        space: none,
+        dash: none,
+        dot_or_underscore: none,
+        colon: none,
+        equals: none,
+        slash: none,
+        closing_angle: none,
+        closing_parenthesis: none,
+        escape_sign: none,
+        key_sign: none,
+        always_mark: none,
+    };
+    for lane in 0..S::u64s::LEN {
+        let one = of_window(simd, text);
+        set_lane::<S>(&mut all.digit, lane, one.digit);
+        set_lane::<S>(&mut all.letter, lane, one.letter);
+        set_lane::<S>(&mut all.space, lane, one.space);
+        set_lane::<S>(&mut all.dash, lane, one.dash);
+        set_lane::<S>(&mut all.dot_or_underscore, lane, one.dot_or_underscore);
+        set_lane::<S>(&mut all.colon, lane, one.colon);
+        set_lane::<S>(&mut all.equals, lane, one.equals);
+        set_lane::<S>(&mut all.slash, lane, one.slash);
+        set_lane::<S>(&mut all.closing_angle, lane, one.closing_angle);
+        set_lane::<S>(&mut all.closing_parenthesis, lane, one.closing_parenthesis);
+        set_lane::<S>(&mut all.escape_sign, lane, one.escape_sign);
+        set_lane::<S>(&mut all.key_sign, lane, one.key_sign);
+        set_lane::<S>(&mut all.always_mark, lane, one.always_mark);
 
-        let [firsts, seconds, thirds] = KEYWORDS;
-        let keyword = firsts.look_up(second).simd_eq(first)
-            & seconds.look_up(second).simd_eq(second)
-            & thirds.look_up(second).simd_eq(third);
-        let always_mark = keyword | ALWAYS_MARKS.holds(bytes);
-        let dot_or_underscore = DOT_OR_UNDERSCORE.holds(bytes);
-
-        set_lane(&mut self.digit, lane, is_between(bytes, b'0', b'9'));
-        set_lane(&mut self.letter, lane, is_between(first, b'a', b'z'));
-        set_lane(&mut self.space, lane, bytes.simd_eq(b' '));
-        set_lane(&mut self.dash, lane, bytes.simd_eq(b'-'));
-        set_lane(&mut self.dot_or_underscore, lane, dot_or_underscore);
-        set_lane(&mut self.colon, lane, bytes.simd_eq(b':'));
-        set_lane(&mut self.slash, lane, bytes.simd_eq(b'/'));
-        set_lane(&mut self.key_sign, lane, KEY_SIGNS.holds(bytes));
-        set_lane(&mut self.always_mark, lane, always_mark);
+        text = text.get(stride..).unwrap_or_default();
+        if text.is_empty() {
+            break;
+        }
     }
+    all
 }
 
 #[inline(always)]
@@ -104,9 +136,9 @@ fn load<S: Simd>(simd: S, window: &[u8; READ_LEN], offset: usize) -> u8x64<S> {
 }
 
 #[inline(always)]
-fn set_lane<S: Simd>(masks: &mut S::u64s, lane: usize, matches: mask8x64<S>) {
+fn set_lane<S: Simd>(masks: &mut S::u64s, lane: usize, bits: u64) {
     if let Some(mask) = masks.as_mut_slice().get_mut(lane) {
-        *mask = matches.to_bitmask();
+        *mask = bits;
     }
 }
 

@@ -12,7 +12,7 @@ mod shapes;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use self::classes::{Classes, WINDOW_LEN};
+use self::classes::WINDOW_LEN;
 pub(crate) use self::keyword::Keyword;
 
 /// How many bytes before its position a shape may look at.
@@ -39,36 +39,25 @@ pub(crate) enum Trigger {
 
 /// Calls `visit` with each trigger's position, in order.
 #[inline]
-pub(crate) fn for_each(text: &[u8], visit: impl FnMut(usize, Trigger)) {
-    for_each_with(Level::new(), text, visit);
-}
-
-#[inline]
-fn for_each_with(level: Level, text: &[u8], mut visit: impl FnMut(usize, Trigger)) {
+pub(crate) fn for_each(text: &[u8], mut visit: impl FnMut(usize, Trigger)) {
+    let level = Level::new();
     let mut batch = Batch::default();
-    let mut answered = TEXT_START | ANSWERED;
     let mut start = 0;
     while let Some(rest @ [_, ..]) = text.get(start..) {
-        let window_count = rest.len().min(BATCH_LEN).div_ceil(STRIDE);
-        dispatch!(level, simd => batch.fill(simd, rest, window_count));
-
-        for (marks, words) in batch.marks.iter().zip(&batch.words).take(window_count) {
-            let mut pending = (marks | words) & answered;
-            while pending != 0 {
-                let bit = pending.trailing_zeros();
-                let position = start + bit as usize;
-                if has_bit(*words, bit) {
-                    visit(position, Trigger::Word);
-                }
-                if has_bit(*marks, bit) {
-                    visit(position, Trigger::Mark);
-                }
-                // Clears the lowest bit.
-                pending &= pending - 1;
-            }
-            answered = ANSWERED;
-            start += STRIDE;
+        if text.len() <= STRIDE {
+            dispatch!(level, simd => batch.fill_one(simd, text));
+        } else {
+            dispatch!(level, simd => batch.fill(simd, rest, start == 0));
         }
+        while let Some(found) = batch.take_first() {
+            if found.is_word {
+                visit(start + found.offset, Trigger::Word);
+            }
+            if found.is_mark {
+                visit(start + found.offset, Trigger::Mark);
+            }
+        }
+        start += BATCH_LEN;
     }
 }
 
@@ -78,20 +67,71 @@ fn for_each_with(level: Level, text: &[u8], mut visit: impl FnMut(usize, Trigger
 struct Batch {
     marks: [u64; WINDOWS_PER_BATCH],
     words: [u64; WINDOWS_PER_BATCH],
+    /// A bit for each window that still has a trigger.
+    pending: u64,
+}
+
+struct Found {
+    /// From the batch's start.
+    offset: usize,
+    is_word: bool,
+    is_mark: bool,
 }
 
 impl Batch {
+    /// For a text of one window, plain integers give the shapes sooner than vectors do.
     #[inline(always)]
-    fn fill<S: Simd>(&mut self, simd: S, mut text: &[u8], window_count: usize) {
+    fn fill_one<S: Simd>(&mut self, simd: S, text: &[u8]) {
+        let classes = classes::of_window(simd, text);
+        self.marks[0] = classes.marks();
+        self.words[0] = classes.words();
+        self.pending = u64::from(self.marks[0] | self.words[0] != 0);
+    }
+
+    #[inline(always)]
+    fn fill<S: Simd>(&mut self, simd: S, mut text: &[u8], is_text_start: bool) {
         let lanes = S::u64s::LEN;
+        let mut answered = S::u64s::splat(simd, ANSWERED);
+        if is_text_start {
+            answered = S::u64s::from_fn(simd, |lane| {
+                ANSWERED | if lane == 0 { TEXT_START } else { 0 }
+            });
+        }
         let marks = self.marks.chunks_exact_mut(lanes);
         let words = self.words.chunks_exact_mut(lanes);
-        for (marks, words) in marks.zip(words).take(window_count.div_ceil(lanes)) {
-            let classes = Classes::read(simd, text, STRIDE);
-            classes.marks().store_slice(marks);
-            classes.words().store_slice(words);
+        for (index, (marks, words)) in marks.zip(words).enumerate() {
+            let classes = classes::of_windows(simd, text, STRIDE);
+            let found_marks = classes.marks() & answered;
+            let found_words = classes.words() & answered;
+            found_marks.store_slice(marks);
+            found_words.store_slice(words);
+            let has_trigger = !(found_marks | found_words).simd_eq(0);
+            self.pending |= has_trigger.to_bitmask() << (index * lanes);
+
+            answered = S::u64s::splat(simd, ANSWERED);
             text = text.get(lanes * STRIDE..).unwrap_or_default();
+            if text.is_empty() {
+                break;
+            }
         }
+    }
+
+    /// It has no branch on where a window's triggers end, which could not be predicted.
+    #[inline(always)]
+    fn take_first(&mut self) -> Option<Found> {
+        let window = self.pending.trailing_zeros() as usize;
+        let marks = self.marks.get_mut(window)?;
+        let words = self.words.get_mut(window)?;
+        let bit = (*marks | *words).trailing_zeros();
+        let found = Found {
+            offset: window * STRIDE + bit as usize,
+            is_word: has_bit(*words, bit),
+            is_mark: has_bit(*marks, bit),
+        };
+        *marks &= !(1 << bit);
+        *words &= !(1 << bit);
+        self.pending ^= u64::from(*marks | *words == 0) << window;
+        Some(found)
     }
 }
 

@@ -1,39 +1,64 @@
 //! The shapes that fire a trigger. `letter & ahead(digit, 1)` has a bit for each letter that a
 //! digit follows.
 
-use std::ops::{Shl, Shr};
-
-use fearless_simd::prelude::*;
+use std::ops::{BitAnd, BitOr, Not, Shl, Shr};
 
 use super::classes::Classes;
 
-impl<S: Simd> Classes<S> {
+/// A bit for each byte of a window, or a vector of those.
+pub trait Mask:
+    Copy
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + Not<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+{
+}
+
+impl<M> Mask for M where
+    M: Copy
+        + BitAnd<Output = M>
+        + BitOr<Output = M>
+        + Not<Output = M>
+        + Shl<u32, Output = M>
+        + Shr<u32, Output = M>
+{
+}
+
+impl<M: Mask> Classes<M> {
     #[inline(always)]
-    pub fn marks(&self) -> S::u64s {
+    pub fn marks(&self) -> M {
         // The colon in `12:30` is no separator.
         let after_two_digits = behind(self.digit, 2) & behind(self.digit, 1);
         let in_time = after_two_digits & ahead(self.digit, 1);
-        let separator = self.colon & !in_time;
+        let sign = self.equals | (self.colon & !in_time);
+        let separator = sign & !behind(self.closing_parenthesis, 1);
 
         let first_dash = self.dash & !behind(self.dash, 1);
         let long_flag = ahead(self.dash, 1);
         let short_flag = !behind(self.digit | self.letter, 1) & ahead(self.letter, 1);
         let flag = first_dash & (long_flag | short_flag);
 
-        self.always_mark | separator | flag
+        let tag_end = self.closing_angle & !behind(self.space, 1);
+        let escape = self.escape_sign & ahead(self.digit | self.letter, 1);
+
+        self.always_mark | separator | flag | tag_end | escape
     }
 
     #[inline(always)]
-    pub fn words(&self) -> S::u64s {
+    pub fn words(&self) -> M {
         let alphanumeric = self.digit | self.letter;
         let word_start = alphanumeric & !behind(alphanumeric, 1);
 
         let in_key = alphanumeric | self.dash | self.dot_or_underscore;
         let four = four_in_a_row(in_key);
-        let in_body = in_key | self.slash | self.key_sign;
-        // A prefix may end in a colon, but a time should not fire.
-        let prefixed = four_in_a_row(self.letter) & fifteen_in_a_row(in_body | self.colon);
-        let long_word = fifteen_in_a_row(in_body) | prefixed;
+        let in_base64 = in_key | self.slash | self.key_sign;
+        let base64 = !behind(self.slash, 1) & fifteen_in_a_row(in_base64);
+        // After a prefix, a key may have a colon or an `=` too.
+        let in_body = in_base64 | self.colon | self.equals;
+        let prefixed = self.letter & four & fifteen_in_a_row(in_body);
+        let long_word = fifteen_in_a_row(in_key) | base64 | prefixed;
 
         // `GB82 WEST` or `GB82WEST1`
         let two_letters = self.letter & ahead(self.letter, 1);
@@ -44,7 +69,7 @@ impl<S: Simd> Classes<S> {
     }
 
     #[inline(always)]
-    fn numbers(&self) -> S::u64s {
+    fn numbers(&self) -> M {
         let digit = self.digit;
 
         // Where a run of this many digits starts.
@@ -64,6 +89,7 @@ impl<S: Simd> Classes<S> {
         // Any other number counts only after a cue word or a plus. So it is not within a path
         // or a longer number, and it has seven bytes of digits and separators.
         let in_path = behind(self.slash, 1);
+        let ends_word = behind(self.letter, 1) & !three;
         let in_groups = self.space | self.dash | self.dot_or_underscore;
         let in_number = behind(digit, 2) & behind(in_groups, 1);
         let part = digit | self.separator_then(digit);
@@ -75,7 +101,7 @@ impl<S: Simd> Classes<S> {
         // `127.0.`
         let dot = self.dot_or_underscore;
         let ip_address = three & ahead(dot, 3) & ahead(dot, 5);
-        let other = seven_parts & !(in_path | in_number | date | ip_address);
+        let other = seven_parts & !(in_path | ends_word | in_number | date | ip_address);
 
         let first_digit = digit & !behind(digit, 1);
         first_digit & (card | ssn_or_phone | other)
@@ -84,7 +110,7 @@ impl<S: Simd> Classes<S> {
     /// Where a separator starts that `next` follows. It takes up to three bytes: `) `, a no-break
     /// space, an en dash.
     #[inline(always)]
-    fn separator_then(&self, next: S::u64s) -> S::u64s {
+    fn separator_then(&self, next: M) -> M {
         let gap = self.gap();
         let after_third_byte = ahead(gap, 2) & ahead(next, 3);
         let after_more_bytes = ahead(gap, 1) & (ahead(next, 2) | after_third_byte);
@@ -92,21 +118,21 @@ impl<S: Simd> Classes<S> {
     }
 
     #[inline(always)]
-    fn gap(&self) -> S::u64s {
+    fn gap(&self) -> M {
         !(self.digit | self.letter | self.colon)
     }
 }
 
 /// Where a run of four starts.
 #[inline(always)]
-fn four_in_a_row<S: Simd, M: SimdInt<S>>(mask: M) -> M {
+fn four_in_a_row<M: Mask>(mask: M) -> M {
     let two = mask & ahead(mask, 1);
     two & ahead(two, 2)
 }
 
 /// Where a run of fifteen starts.
 #[inline(always)]
-fn fifteen_in_a_row<S: Simd, M: SimdInt<S>>(mask: M) -> M {
+fn fifteen_in_a_row<M: Mask>(mask: M) -> M {
     let four = four_in_a_row(mask);
     let eight = four & ahead(four, 4);
     eight & ahead(eight, 7)
@@ -114,12 +140,12 @@ fn fifteen_in_a_row<S: Simd, M: SimdInt<S>>(mask: M) -> M {
 
 /// The positions for which `mask` holds `distance` bytes later.
 #[inline(always)]
-fn ahead<M: Shr<u32, Output = M>>(mask: M, distance: u32) -> M {
+fn ahead<M: Mask>(mask: M, distance: u32) -> M {
     mask >> distance
 }
 
 /// The positions for which `mask` holds `distance` bytes earlier.
 #[inline(always)]
-fn behind<M: Shl<u32, Output = M>>(mask: M, distance: u32) -> M {
+fn behind<M: Mask>(mask: M, distance: u32) -> M {
     mask << distance
 }

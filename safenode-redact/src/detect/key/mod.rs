@@ -37,7 +37,7 @@ fn key_end(text: Text<'_>, start: usize, prefix: &str, format: &Format) -> Optio
     let body_start = start + prefix.len();
     let in_body = |byte| format.body.allows(byte);
     let sample = text.take(body_start, SAMPLE_LEN, in_body);
-    if sample.len() < format.min_len {
+    if sample.len() < format.min_len || sample.starts_with(b"=") {
         return None;
     }
 
@@ -55,7 +55,8 @@ fn key_end(text: Text<'_>, start: usize, prefix: &str, format: &Format) -> Optio
             is_generated(sample) || sample.iter().any(u8::is_ascii_digit)
         }
         Body::Token | Body::Dotted | Body::Base64 => {
-            is_generated(before_value(sample)) || is_random(before_value(sample))
+            let word = before_value(sample);
+            is_generated(word) || is_random(word)
         }
     };
     let is_ssh_algorithm = text.has_any(start, &["sk-ssh-", "sk-ecdsa-"]);
@@ -71,7 +72,7 @@ fn key_end(text: Text<'_>, start: usize, prefix: &str, format: &Format) -> Optio
 /// In `live_migration_timeout=86400000`, only the name is judged.
 fn before_value(sample: &[u8]) -> &[u8] {
     match sample.split(|byte| *byte == b'=').next() {
-        Some(name) if reads_as_words(name) => name,
+        Some(name) if name.len() < sample.len() && reads_as_words(name) => name,
         _ => sample,
     }
 }

@@ -38,17 +38,19 @@ const ISSUERS: &[(RangeInclusive<u32>, &[usize])] = &[
 ];
 
 pub fn find(number: &Number<'_>) -> Option<Span> {
-    let (end, len) = card_end(number, false).or_else(|| card_end(number, true))?;
+    // Times in milliseconds have 13 digits and start with 1, as no card does.
+    let is_time = number.digit_count == 13 && number.text.at(number.start) == b'1';
+    if number.digit_count < *CARD_LENGTHS.start() || (is_time && number.cue != Some(Cue::Card)) {
+        return None;
+    }
+    let (end, len) = card_end(number)?;
     let span = Span::new(Kind::CreditCard, number.start..end);
     if number.cue == Some(Cue::Card) {
         return Some(span);
     }
     let is_known = is_issued(number, end, len) && !may_be_id(number, end, len);
-    let is_spoken_of = || {
-        // Times in milliseconds have 13 digits and start with 1.
-        let is_time = len == 13 && number.text.at(number.start) == b'1';
-        number.cue != Some(Cue::Id) && !is_time && hint::speaks_of_card(number.text, number.start)
-    };
+    let is_spoken_of =
+        || number.cue != Some(Cue::Id) && hint::speaks_of_card(number.text, number.start);
     (number.starts_alone() && (is_known || is_spoken_of())).then_some(span)
 }
 
@@ -101,11 +103,13 @@ fn is_in_table_of_codes(number: &Number<'_>, end: usize) -> bool {
     neighbours.len() >= MIN_NEIGHBOURS && (has_letter || ascends)
 }
 
-/// The end of the groups that make a card, and how many digits they have.
-fn card_end(number: &Number<'_>, of_any_issuer: bool) -> Option<(usize, usize)> {
+/// The end of the groups that make a card, and how many digits they have. A length that the
+/// issuer uses wins over another.
+fn card_end(number: &Number<'_>) -> Option<(usize, usize)> {
     let separator = first_separator(number);
     let mut len = 0;
-    let mut end = None;
+    let mut issued = None;
+    let mut other = None;
     for (index, group) in number.groups().iter().enumerate() {
         let continues_card = Some(group.separator) == separator
             && !matches!(group.separator, b'/' | b')')
@@ -114,28 +118,29 @@ fn card_end(number: &Number<'_>, of_any_issuer: bool) -> Option<(usize, usize)> 
             break;
         }
         len += group.len;
-        if CARD_LENGTHS.contains(&len) && is_card(number, group.end, len, of_any_issuer) {
-            end = Some((group.end, len));
-            if len >= *USUAL_LENGTHS.start() {
-                break;
+        if CARD_LENGTHS.contains(&len) && is_card(number, group.end) {
+            let best = if is_issued(number, group.end, len) {
+                &mut issued
+            } else {
+                &mut other
+            };
+            if best.is_none_or(|(_, shorter)| shorter < *USUAL_LENGTHS.start()) {
+                *best = Some((group.end, len));
             }
         }
         if !GROUP_LENGTHS.contains(&group.len) {
             break;
         }
     }
-    end
+    issued.or(other)
 }
 
 fn first_separator(number: &Number<'_>) -> Option<u8> {
     number.groups().get(1).map(|group| group.separator)
 }
 
-/// Whether the `len` digits that stop at `end` are a card.
-fn is_card(number: &Number<'_>, end: usize, len: usize, of_any_issuer: bool) -> bool {
-    if !of_any_issuer && !is_issued(number, end, len) {
-        return false;
-    }
+/// Whether the digits that stop at `end` could be a card.
+fn is_card(number: &Number<'_>, end: usize) -> bool {
     // A spreadsheet turns a card into a float.
     let is_float = number.text.has(end, ".0") && number.ends_alone(end + ".0".len());
     (number.ends_alone(end) || is_float) && passes_luhn(number.digits(end))

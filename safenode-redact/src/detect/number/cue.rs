@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::hint::NUMBERED_THINGS;
 use crate::names::{self, Field};
 use crate::placeholder;
-use crate::text::{Text, is_letter, is_one_of};
+use crate::text::{Text, WordList, is_letter, is_one_of};
 
 /// A cue, and up to three fillers between it and the number.
 const MAX_WORDS_BACK: usize = 4;
@@ -16,14 +16,15 @@ const MAX_GAP_LEN: usize = 12;
 const MAX_FOREIGN_CUE_LEN: usize = 24;
 
 #[rustfmt::skip]
-const CALLING_VERBS: &[&str] = &[
+static CALLING_VERBS: WordList = WordList::new(&[
     "call", "ring", "dial", "text", "sms", "contact", "reach", "called", "calling",
-];
-const CARD_WORDS: &[&str] = &["visa", "mastercard", "amex", "maestro", "debit", "credit"];
+]);
+static CARD_WORDS: WordList =
+    WordList::new(&["visa", "mastercard", "amex", "maestro", "debit", "credit"]);
 #[rustfmt::skip]
-const FILLERS: &[&str] = &[
+static FILLERS: WordList = WordList::new(&[
     "is", "me", "us", "him", "her", "them", "at", "on", "to", "no", "nr", "num", "back",
-];
+]);
 
 const OWNERS: &[&str] = &["my", "your", "his", "her", "our", "their"];
 /// Between an owner and "number", these describe a phone.
@@ -63,6 +64,10 @@ impl Cue {
 
 /// The cue for the number at `start`.
 pub fn before(text: Text<'_>, start: usize) -> Option<Cue> {
+    // In a row of numbers, which logs are full of, no word is next to this one.
+    if text.before(start) == b' ' && text.two_before(start).is_ascii_digit() {
+        return None;
+    }
     let mut at = start;
     for _ in 0..MAX_WORDS_BACK {
         let word = word_before(text, at);
@@ -79,7 +84,7 @@ pub fn before(text: Text<'_>, start: usize) -> Option<Cue> {
             return Some(cue);
         }
         let bytes = text.bytes(word.clone());
-        if !is_word_number(bytes) && !is_one_of(bytes, FILLERS) {
+        if !is_word_number(bytes) && !FILLERS.has(bytes) {
             return None;
         }
         at = word.start;
@@ -107,13 +112,13 @@ fn english_cue(text: Text<'_>, word: Range<usize>) -> Option<Cue> {
         return Some(cue);
     }
     let bytes = text.bytes(word.clone());
-    if is_one_of(bytes, CALLING_VERBS) {
+    if CALLING_VERBS.has(bytes) {
         return Some(Cue::Calling);
     }
     if names::is_id(text.str(word.clone())) {
         return Some(Cue::Id);
     }
-    if is_one_of(bytes, CARD_WORDS) {
+    if CARD_WORDS.has(bytes) {
         return Some(Cue::Card);
     }
     if is_one_of(bytes, &["security"]) && text.has_before_ignoring_case(word.start, "social ") {
@@ -139,7 +144,7 @@ fn is_someones_phone(text: Text<'_>, number_start: usize) -> bool {
     }
     let is_place = text.at(previous.start).is_ascii_uppercase()
         && names::classify(text.str(previous.clone())).is_none()
-        && !is_one_of(word, NUMBERED_THINGS);
+        && !NUMBERED_THINGS.has(word);
     if !is_place && !is_one_of(word, PHONE_ADJECTIVES) {
         return false;
     }

@@ -29,16 +29,19 @@ pub struct Number<'a> {
     pub text: Text<'a>,
     pub start: usize,
     pub cue: Option<Cue>,
+    pub digit_count: usize,
     groups: [Group; MAX_GROUPS],
     group_count: usize,
 }
 
 impl<'a> Number<'a> {
+    #[inline(always)]
     pub fn read(text: Text<'a>, start: usize, cue: Option<Cue>) -> Self {
         let mut number = Self {
             text,
             start,
             cue,
+            digit_count: 0,
             groups: Default::default(),
             group_count: 0,
         };
@@ -55,6 +58,7 @@ impl<'a> Number<'a> {
                 end,
             };
             number.group_count += 1;
+            number.digit_count += group.len;
 
             let gap = Gap::read(text, end);
             if gap.end == end {

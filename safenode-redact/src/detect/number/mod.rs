@@ -16,6 +16,8 @@ use crate::text::{Text, is_digit, is_letter};
 
 /// A letter after this many digits or fewer shows them to be part of a hash or of base64.
 const MAX_DIGITS_IN_WORD: usize = 6;
+/// Fewer digits than this, with a letter before them, are only the end of a word.
+const MIN_DIGITS_AFTER_LETTER: usize = 3;
 /// The most bytes between two numbers of a list, as in ` and `.
 const MAX_LIST_GAP: usize = 5;
 
@@ -44,11 +46,28 @@ impl Context {
 }
 
 /// Calls `found` for the number at `start`, and for the others of its list.
-pub fn find(text: Text<'_>, mut start: usize, context: Context, mut found: impl FnMut(Span)) {
-    let first_digits_end = text.skip(start, MAX_DIGITS_IN_WORD, is_digit);
-    if is_letter(text.at(first_digits_end)) {
+#[inline]
+pub fn find(text: Text<'_>, start: usize, context: Context, found: impl FnMut(Span)) {
+    if is_in_word(text, start) {
         return;
     }
+    find_in_list(text, start, context, found);
+}
+
+/// Whether a letter comes after few digits, as in a hash or in base64.
+#[inline]
+fn is_in_word(text: Text<'_>, start: usize) -> bool {
+    // With a bit for each digit, no branch depends on how many there are.
+    let mut digits = 0_u32;
+    for offset in 0..MAX_DIGITS_IN_WORD {
+        digits |= u32::from(is_digit(text.at(start + offset))) << offset;
+    }
+    let digit_count = digits.trailing_ones() as usize;
+    let ends_word = is_letter(text.before(start)) && digit_count < MIN_DIGITS_AFTER_LETTER;
+    is_letter(text.at(start + digit_count)) || (ends_word && !text.starts_word(start))
+}
+
+fn find_in_list(text: Text<'_>, mut start: usize, context: Context, mut found: impl FnMut(Span)) {
     let cue = cue::before(text, start).or(context.cue);
     while let Some(span) = identify(&Number::read(text, start, cue), context) {
         start = text.skip(span.range.end, MAX_LIST_GAP, is_list_gap);

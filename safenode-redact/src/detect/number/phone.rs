@@ -220,7 +220,7 @@ fn hinted_at(number: &Number<'_>) -> Option<Range<usize>> {
     let text = number.text;
     let groups = number.groups();
     let end = groups.last()?.end;
-    let digits: usize = groups.iter().map(|group| group.len).sum();
+    let digits = number.digit_count;
     let has_trunk_prefix = text.at(number.start) == b'0' || text.before(number.start) == b'(';
     let min_digits = if groups.len() == 1 {
         MIN_UNGROUPED_DIGITS

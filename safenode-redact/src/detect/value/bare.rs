@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::fit::{SAMPLE_LEN, fits};
 use super::{scheme, word};
 use crate::detect::syntax::Syntax;
 use crate::detect::{expression, harmless, message};
@@ -11,8 +12,6 @@ use crate::placeholder;
 use crate::randomness::is_generated;
 use crate::text::{NO_LIMIT, Text, contains, is_blank, is_letter, is_quote};
 
-/// How much of a value is read before deciding on it.
-const SAMPLE_LEN: usize = 256;
 /// Enough bytes for a word of a sentence.
 const PROSE_SAMPLE_LEN: usize = 14;
 const MAX_PASSPHRASE_LEN: usize = 128;
@@ -87,7 +86,8 @@ pub fn read(
     if word.len() < SAMPLE_LEN {
         return Some(start..end);
     }
-    Some(start..word::end(text, start, NO_LIMIT))
+    // Reading on before this is settled would take quadratic time.
+    fits(word, field).then(|| start..word::end(text, start, NO_LIMIT))
 }
 
 /// What follows `Basic ` is the token, unless a sentence goes on: "token: key for the API".

@@ -3,6 +3,7 @@
 
 mod bare;
 mod cookie;
+mod fit;
 mod lines;
 mod literal;
 mod quoted;
@@ -18,11 +19,8 @@ pub use self::scheme::scheme_len;
 pub use self::word::end as word_end;
 use super::harmless;
 use super::syntax::Syntax;
-use crate::names::{Field, MIN_CODE_LEN};
-use crate::randomness::is_key;
-use crate::text::{Text, count};
-
-const MAX_TINY_LEN: usize = 2;
+use crate::names::Field;
+use crate::text::Text;
 
 /// Calls that only wrap or hash the secret that they are given.
 #[rustfmt::skip]
@@ -50,7 +48,7 @@ pub fn read(text: Text<'_>, start: usize, field: Field, syntax: Syntax) -> Optio
         bare::read(text, start, field, syntax)?
     };
     let value = text.bytes(found.clone());
-    if !fits(value, field) || harmless::is_keyword(value) {
+    if !fit::fits(value, field) || harmless::is_keyword(value) {
         return None;
     }
     Some(found)
@@ -64,25 +62,6 @@ fn past_wrapper(text: Text<'_>, start: usize) -> usize {
         }
     }
     start
-}
-
-/// Whether `value` can be what its name says.
-fn fits(value: &[u8], field: Field) -> bool {
-    match field {
-        Field::Code => {
-            let is_half_digits = count(value, u8::is_ascii_digit) * 2 >= value.len();
-            value.len() >= MIN_CODE_LEN && is_half_digits
-        }
-        Field::Password => {
-            // As in Docker's `--secret id=npm`.
-            let is_secrets_id = value.starts_with(b"id=");
-            // A count or a sign, as in `PASS=12`.
-            let is_tiny = value.len() <= MAX_TINY_LEN && !value.iter().any(u8::is_ascii_alphabetic);
-            !is_secrets_id && !is_tiny && !harmless::is_plain_url(value)
-        }
-        Field::Key => is_key(value),
-        _ => !harmless::is_version(value) && !harmless::is_plain_url(value),
-    }
 }
 
 #[cfg(test)]
