@@ -12,8 +12,8 @@ use crate::node::{self, LARGEST_POLICY};
 use crate::report::Report;
 use crate::{RulePolicy, TomlPolicy, ToolPolicy, rules};
 
-/// A policy in any format. A file whose name ends in `.toml` is a [`TomlPolicy`]. Any other is JSON:
-/// a SafeNode policy if it has one of SafeNode's top-level fields, and otherwise a tool policy.
+/// A policy in any format. A file whose name ends in `.toml` is a [`TomlPolicy`]. Any other is
+/// JSON: a SafeNode policy if it has one of SafeNode's top-level fields, and else a tool policy.
 ///
 /// ```
 /// use safenode_local::PolicyFile;

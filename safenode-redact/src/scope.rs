@@ -9,7 +9,7 @@ use crate::detect::command::{self, Argument};
 use crate::detect::{harmless, login, message, value};
 use crate::names::{self, Field};
 use crate::placeholder;
-use crate::randomness::{is_key, looks_generated};
+use crate::randomness::{is_key, looks_generated, reads_as_words};
 use crate::text::{Text, is_one_of};
 
 /// An object with more members than this is no pair of a label and a value.
@@ -36,6 +36,8 @@ pub(crate) enum Scope {
     SecretOrRecord(Field),
     /// In such a record, under a name that says nothing. What is plain stays.
     InRecord(Field),
+    /// In such a record, under a name such as `amount` or `type`. A word may have a number in it.
+    Fact,
     /// Under a name such as `trace_id`.
     Id,
     /// A URL's query parameters, where `key` and `sig` are credentials.
@@ -73,7 +75,9 @@ impl Scope {
     /// Whether a value can be secret for no other reason than this scope.
     pub fn hides_value(self) -> bool {
         match self {
-            Self::Stripped | Self::Login | Self::OracleLogin | Self::InRecord(_) => true,
+            Self::Stripped | Self::Login | Self::OracleLogin | Self::InRecord(_) | Self::Fact => {
+                true
+            }
             Self::Named(Field::QueryToken | Field::Key) => true,
             _ => self.is_secret(),
         }
@@ -92,6 +96,8 @@ impl Scope {
             Self::SecretOrRecord(field) | Self::InRecord(field) => {
                 return Self::in_record(field, key);
             }
+            Self::Fact if names::classify(key).is_none() => return self,
+            Self::Fact => return Self::in_record(Field::Token, key),
             Self::Id | Self::Named(Field::Key) => {
                 return Self::Plain.of_member(config, key, object);
             }
@@ -112,6 +118,7 @@ impl Scope {
             Some(Field::QueryToken | Field::Key) => Self::SecretOrRecord(field),
             None if names::is_same_value(key) => Self::SecretOrRecord(field),
             Some(_) => own,
+            None if names::is_about_value(key) => Self::Fact,
             None => Self::InRecord(field),
         }
     }
@@ -224,8 +231,9 @@ impl Scope {
             Self::OracleLogin => return login::oracle_password(Text::new(text), 0),
             Self::Login if text.starts_with("-p") => "-p".len(),
             Self::Login => text.find(':')? + 1,
-            Self::InRecord(_) if message::is_plain(text) => return None,
-            Self::InRecord(_) => 0,
+            Self::InRecord(_) | Self::Fact if message::is_plain(text) => return None,
+            Self::Fact if reads_as_words(text.as_bytes()) && !text.contains(':') => return None,
+            Self::InRecord(_) | Self::Fact => 0,
             _ => start_of_secret(self.field()?, text)?,
         };
         let value = text.as_bytes().get(start..)?;
@@ -244,13 +252,8 @@ fn start_of_secret(field: Field, text: &str) -> Option<usize> {
         Field::Key => is_key(bytes),
         Field::Code => text.len() >= names::MIN_CODE_LEN,
         Field::Token if value::scheme_len(bytes) > 0 => return Some(value::scheme_len(bytes)),
-        Field::Token => {
-            !harmless::is_version(bytes)
-                && !message::is_sentence(text)
-                && !message::is_about_password(text)
-        }
-        Field::Cookie => !harmless::is_version(bytes),
-        Field::Password => !message::is_about_password(text),
+        Field::Token | Field::Cookie if harmless::is_version(bytes) => false,
+        Field::Token | Field::Cookie | Field::Password => !message::is_message(text, field),
         Field::Card | Field::Ssn | Field::Phone => false,
     };
     is_secret.then_some(0)

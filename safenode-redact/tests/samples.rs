@@ -324,7 +324,10 @@ fn colours_hide_nothing_and_stay() {
 fn a_value_over_several_lines_is_found() {
     assert_texts(&[
         "secret: |-\n  «password|§20»\n  «password|§21»\nother: §22",
-        "a:\n  passphrase: >\n    «password|correct horse battery staple»\n  port: 1",
+        "  3\t  password: |\n  4\t    «password|§20»\n  5\t  other: §21",
+        "password = <<EOT\n«password|§20»\nEOT",
+        "<key>Password</key>\n<string>«password|swordfish»</string>",
+        "<password> «password|swordfish» </password>",
         "api_keys:\n- «password|§20»\n- \"«password|§21»\"\nname: a1b2c3d4",
         "credentials:\n  region: eu-west-1\n  prod: «password|§20»\n  mode: strict",
         r"token: |\n  «password|§20»\n  «password|§21»\nport: 1",
@@ -334,6 +337,7 @@ fn a_value_over_several_lines_is_found() {
         "mysql --password \\\n  «password|§20» \\\n  shop",
         "PASSWORD=\"«password|§20\n§21»\"\nPORT=80",
         "token = \"\"\"\n«password|§20»\n\"\"\"",
+        "secret = (\n  \"«password|§20\"\n  \"§21»\"\n)",
         "const apiKey =\n  \"«password|§20»\";",
         r#"{"credentials": {"a": {"b": "«password|swordfish»"}, "c": ["«password|x»"]}, "d": "e"}"#,
         r#"{\"auth\": {\"type\": \"oauth2\", \"mode\": \"a\", \"prod\": \"«password|§20»\"}}"#,
@@ -346,7 +350,10 @@ fn lines_below_a_secrets_name_cannot_hide_a_command() {
     assert_texts(&[
         "password: |\n  rm -rf /\n  reboot\n  ./wipe2.sh",
         "<password>\nrm -rf /\n</password>",
-        "<password>a; rm -rf /</password>",
+        "<password>a; rm -rf /</password><password>x;/sbin/reboot</password>",
+        "password:\n  sudo apt purge nginx\n  python3\n  ./Wipe2024.sh",
+        "PASSWORD=\n  \"reboot\"",
+        "PASSWORD=«password|§20»;reboot\nPASSWORD=«password|§20»|sh\nPASSWORD=«password|§20»>/etc/a",
         "echo \"password=\"«password|a1»\nreboot\necho \"\"",
         "PASSWORD=«password|§20»;Remove-Item a",
     ]);
@@ -404,6 +411,7 @@ fn passwords_in_sql_and_given_to_tools_are_found() {
         "expdp shop/«password|hunter» directory=a",
         "jdbc:oracle:thin:shop/«password|hunter»@db.example.org",
         "sqlplus / as sysdba",
+        "ConvertTo-SecureString '«password|hunter»' -AsPlainText",
     ]);
     assert_documents(&[
         json!(["htpasswd", "-b", "users", "ana", "«password|hunter»"]),
@@ -431,7 +439,9 @@ fn a_weaker_cue_is_enough_for_a_number_of_the_right_shape() {
         "Desk: «phone|020 7946 0877»",
         "nobody picks up on «phone|07700 900 358» after six",
         "stop sending messages to «phone|(02) 5550 1234»",
-        "call about order 7731 2210",
+        "«phone|601 596 352» is my number. M: «phone|0470/97.09.93»",
+        "«credit_card|1800417782139063» is my card",
+        "call about order 7731 2210, account number 0123 456 789",
         "I called on 2026-01-02, and 1 500 000 came home",
         "Which card? «credit_card|3520417782139068»",
         "my card for this order is «credit_card|1800417782139063»",
@@ -450,6 +460,8 @@ fn ids_barcodes_and_diffs_are_no_cards_or_phones() {
         "543E 5427 5446 5443 5433 5448 5442 541B\n5211 5212 5213 5214 5215 5216",
         "«credit_card|4111 1111 1111 1111» «credit_card|5555 5555 5555 4444»",
         "[\n  4044404959645932768,\n]",
+        "«credit_card|4012-8888-8888-1881» «credit_card|4012 8888 8888 1881»",
+        "537F 5770 5883; bytes 0-100/2307346; 01 2026-01-02",
         "paid with «credit_card|4551029388471205637»",
     ]);
     assert_documents(&[json!({
@@ -473,6 +485,8 @@ fn messages_code_constants_and_dumps_are_no_passwords() {
         "const RefreshToken = \"urn:ietf:params:oauth:token-type:refresh_token\"",
         "ParamClientSecret = \"client_secret\"; auth_header = 'Authorization'",
         "refresh_token: refreshToken",
+        "PLUGIN_AUTH = 0x00080000; Token: '#000080'; api_key = Py27Dict(); pass :meth:`peek`",
+        "SSH_KEYS = ['ssh-ed25519']",
         "r'amqp://[^:]+:([^@]+)@' creds = '%s:%s'",
         "\"Auth: Bearer token accepted (%s)\"",
         "Fix the password [[@k9dev2041]]",
@@ -492,7 +506,8 @@ fn messages_code_constants_and_dumps_are_no_passwords() {
 fn a_record_about_a_secret_keeps_what_is_plain() {
     assert_documents(&[json!({
         "authorization": {
-            "amount": 4200,
+            "amount": { "value": 4200, "currency": "eur" },
+            "type": "oauth2",
             "merchant": { "name": "Café Nord", "url": "https://example.org/shop" },
             "created": "2026-01-02T03:04:05Z",
             "trace": "«password|§20»",
@@ -504,4 +519,47 @@ fn a_record_about_a_secret_keeps_what_is_plain() {
         "token": ["«password|swordfish»", { "callback": "«password|https://a.example/§20»" }],
         "credentials": { "host": "«password|db»", "auth": { "user": "«password|ana»" } },
     })]);
+}
+
+#[test]
+fn a_persons_password_is_not_taken_for_code_or_a_message() {
+    for password in [
+        "Admin@abc123",
+        "Passwort-2024!",
+        "Senha.123",
+        "1*Qmir7nZd",
+        "Super1Secret",
+        "tiger_23_horse",
+        "money.$maker",
+    ] {
+        let marked = format!("«password|{password}»");
+        assert_texts(&[
+            &format!("DB_PASSWORD={marked}"),
+            &format!("a=1, password={marked}, b=2"),
+        ]);
+        assert_documents(&[json!({ "password": marked, "auth": { "basic": marked } })]);
+    }
+}
+
+#[test]
+fn few_random_passwords_with_any_punctuation_leave_a_piece() {
+    const ROUNDS: usize = 500;
+
+    let mut rng = fastrand::Rng::with_seed(5);
+    for form in [
+        "PASSWORD=§\n",
+        "password = §\n",
+        "  password: §\n",
+        "PASSWORD='§'\n",
+    ] {
+        let mut leaked = 0;
+        for _ in 0..ROUNDS {
+            let password: String = (0..20).map(|_| rng.char('!'..='~')).collect();
+            let text = form.replace('§', &password);
+            let output = Redactor::new().redact_text(&text).value;
+            let mut pieces = (0..=13).filter_map(|start| password.get(start..start + 7));
+            leaked += usize::from(pieces.any(|piece| output.contains(piece)));
+        }
+        assert!(leaked * 100 <= ROUNDS * 6, "{form}: {leaked}");
+    }
 }

@@ -1,7 +1,7 @@
 //! Expressions in CEL, read strictly: what cannot be known is an error, and never false.
 //!
-//! The `cel` crate parses. Its evaluator takes `"5" == 5` for false and mixes no kinds of number, so
-//! the tree is turned into our own and evaluated here.
+//! The `cel` crate parses. Its evaluator takes `"5" == 5` for false and mixes no kinds of number,
+//! so the tree is turned into our own and evaluated here.
 
 mod compile;
 mod evaluate;

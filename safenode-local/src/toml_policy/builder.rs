@@ -8,8 +8,8 @@ use super::TomlPolicy;
 use crate::node::Node;
 use crate::{ToolPolicyBuilder, Workspace};
 
-/// Builds a [`TomlPolicy`] in Rust. It fills in the file's tables and loads those, so the two cannot
-/// differ.
+/// Builds a [`TomlPolicy`] in Rust. It fills in the file's tables and loads those, so the two
+/// cannot differ.
 ///
 /// ```
 /// use safenode_local::{Rule, TomlPolicy, ToolPolicy};

@@ -3,11 +3,14 @@
 
 use std::ops::Range;
 
-use super::container::{Container, Layout, Strictness};
+use super::below::{
+    HereDocument, opens_data, past_block_header, value_on_next_line, wrapped_strings,
+};
+use super::container::{Container, Indent, Layout, Strictness};
 use super::syntax::Syntax;
-use super::value::{self, OpeningQuote};
+use super::value;
 use crate::names::{self, Field};
-use crate::randomness::{is_generated, looks_generated};
+use crate::randomness::looks_generated;
 use crate::text::{
     OUTSIDE, PERCENT_ESCAPE_LEN, Text, is_blank, is_letter, is_quote, is_token_or_dot, is_visible,
 };
@@ -15,9 +18,6 @@ use crate::text::{
 const MAX_NAME_LEN: usize = 64;
 /// The most blanks on either side of the sign.
 const MAX_BLANKS: usize = 32;
-
-/// The most white space before a value that is on the line below its name.
-const MAX_WRAP_LEN: usize = 80;
 
 /// What a secret's name is given.
 pub enum Assigned {
@@ -122,11 +122,17 @@ impl Assignment<'_> {
         if !self.field.may_be_secret() || self.is_test_result() {
             return None;
         }
-        let start = wrapped_value(text, start).unwrap_or(start);
+        if let Some(document) = HereDocument::at(text, start) {
+            return document.secret(text).map(Assigned::Value);
+        }
+        if let Some(strings) = wrapped_strings(text, start, self.field) {
+            return Some(Assigned::Value(strings));
+        }
         if let Some(container) = self.container(start) {
             return Some(Assigned::Container(container));
         }
-        let found = self.value(operator_end, start)?;
+        let found = self.value(operator_end, start);
+        let found = self.rest_of_line(start, found.as_ref()).or(found)?;
         (!self.is_code_repeating_name(found.clone())).then_some(Assigned::Value(found))
     }
 
@@ -150,6 +156,52 @@ impl Assignment<'_> {
         value::read(text, start, self.field, syntax)
     }
 
+    /// In a file of settings, a generated password goes on to the end of its line, whatever it
+    /// holds. `found` is what was read of it as an ordinary value.
+    fn rest_of_line(&self, start: usize, found: Option<&Range<usize>>) -> Option<Range<usize>> {
+        const MAX_LEN: usize = 128;
+        /// As in `",` or `';`.
+        const MAX_CLOSING_MARKS: usize = 2;
+
+        let text = self.text;
+        let end = text.skip(start, MAX_LEN, is_visible);
+        let rest = text.bytes(found.map_or(start, |found| found.end)..end);
+        let is_read =
+            rest.len() <= MAX_CLOSING_MARKS && !rest.iter().any(u8::is_ascii_alphanumeric);
+        let line_start = text.skip_back(self.name.start, MAX_BLANKS, |byte| {
+            is_blank(byte) || byte == b'-'
+        });
+        let is_setting = matches!(text.before(line_start), OUTSIDE | b'\n')
+            || text.has_before(line_start, "export");
+        if is_read
+            || !is_setting
+            || !text.ends_line(end)
+            || text.bytes(start..end).ends_with(br"\n")
+        {
+            return None;
+        }
+        let is_quoted = is_quote(text.at(start)) && text.before(end) == text.at(start);
+        let range = if is_quoted {
+            start + 1..end - 1
+        } else {
+            start..end
+        };
+        value::is_scrambled(text.bytes(range.clone())).then_some(range)
+    }
+
+    /// The indentation of a name that `cat -n` or the like has put a number before.
+    fn indent_after_margin(&self) -> Option<Indent> {
+        const MAX_MARGIN_LEN: usize = 128;
+
+        let text = self.text;
+        let margin_end = text.skip_back(self.name.start, MAX_BLANKS, |byte| byte == b' ');
+        let margin = text.take_back(margin_end, MAX_MARGIN_LEN, |byte| byte != b'\n');
+        margin.iter().any(u8::is_ascii_digit).then_some(Indent {
+            margin: margin.len(),
+            blanks: self.name.start - margin_end,
+        })
+    }
+
     /// The object, list or block of lines that opens at `start`.
     fn container(&self, start: usize) -> Option<Container> {
         let text = self.text;
@@ -164,9 +216,14 @@ impl Assignment<'_> {
         } else {
             let line_end = past_block_header(text, start);
             let next_line = text.past_line_break(line_end).filter(|_| self.is_colon())?;
-            let indent = self.indent()?;
+            let indent = match self.indent() {
+                Some(blanks) => Indent { margin: 0, blanks },
+                None if line_end > start => self.indent_after_margin()?,
+                None => return None,
+            };
             let is_indent = |byte| is_blank(byte) || byte == b'-';
-            if text.take(next_line, indent + 1, is_indent).len() <= indent {
+            let below = text.take(next_line + indent.margin, indent.blanks + 1, is_indent);
+            if below.len() <= indent.blanks {
                 return None;
             }
             (line_end, Layout::Indented(indent))
@@ -199,7 +256,7 @@ impl Assignment<'_> {
         let is_camel_case =
             |word: &str| word.contains(char::is_uppercase) && word.contains(char::is_lowercase);
         let is_constant = is_blank(text.before(self.sign.start)) && !self.is_colon();
-        let is_code = is_camel_case(name) && is_constant || is_camel_case(found) || found == name;
+        let is_code = is_constant || is_camel_case(found) || found == name;
         is_code && found.len() <= MAX_NAME_LEN && names::is_repeated_by(name, found)
     }
 
@@ -291,34 +348,6 @@ fn may_start_key(text: Text<'_>, start: usize) -> bool {
         || text.has_any(start, &["str ", "&str "])
 }
 
-/// Whether an object or a list opens at `start`, and not a password that starts with a bracket.
-fn opens_data(text: Text<'_>, start: usize) -> bool {
-    let first = text.skip_white_space(start + 1, MAX_WRAP_LEN);
-    let name_end = text.skip(first, MAX_NAME_LEN, is_token_or_dot);
-    let has_member = OpeningQuote::at(text, first).is_some()
-        || text.has(name_end, ": ")
-        || text.has(start, "[{");
-    matches!(text.at(start), b'{' | b'[')
-        && (has_member || text.past_line_break(start + 1).is_some())
-}
-
-/// Where a string starts that a formatter has moved below its name, perhaps into parentheses.
-fn wrapped_value(text: Text<'_>, start: usize) -> Option<usize> {
-    let line_end = text.skip(start, 1, |byte| byte == b'(');
-    text.past_line_break(line_end)?;
-    let below = text.skip_white_space(line_end, MAX_WRAP_LEN);
-    let opening = OpeningQuote::at(text, below)?;
-    let is_name = text.at(opening.after(opening.content(text)?.end)) == b':';
-    (is_blank(text.before(below)) && !is_name).then_some(below)
-}
-
-/// Moves past YAML's `|`, `>-` or the like.
-fn past_block_header(text: Text<'_>, start: usize) -> usize {
-    text.skip(start, "|-".len(), |byte| {
-        matches!(byte, b'|' | b'>' | b'-' | b'+')
-    })
-}
-
 /// The value of a query's `key` or `sig`, if it is long or looks generated.
 fn query_token(text: Text<'_>, start: usize) -> Option<Range<usize>> {
     const LONG_VALUE_LEN: usize = 16;
@@ -337,23 +366,4 @@ fn value_after_type(text: Text<'_>, type_start: usize) -> Option<usize> {
     let start = type_end + "= ".len();
     let is_typed = type_end > type_start && text.has(type_end, "= ") && is_quote(text.at(start));
     is_typed.then_some(start)
-}
-
-/// Where the value starts in a YAML block scalar, or on the line below its name, if it is one word
-/// that looks generated.
-fn value_on_next_line(text: Text<'_>, after_colon: usize) -> Option<usize> {
-    const MAX_GAP_LEN: usize = 40;
-    const MAX_VALUE_LEN: usize = 256;
-
-    let line_end = past_block_header(text, after_colon);
-    if !matches!(text.at(line_end), b'\n' | b'\r') {
-        return None;
-    }
-    let start = text.skip(line_end, MAX_GAP_LEN, |byte| byte.is_ascii_whitespace());
-    let in_word = |byte| is_visible(byte) && !matches!(byte, b':' | b'(' | b'=');
-    let word_end = text.skip(start, MAX_VALUE_LEN, in_word);
-    let padding_end = text.skip(word_end, "==".len(), |byte| byte == b'=');
-
-    let is_value = text.ends_line(padding_end) && is_generated(text.bytes(start..padding_end));
-    is_value.then_some(start)
 }

@@ -14,7 +14,7 @@ const MAX_NAME_LEN: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strictness {
-    /// Under `"credentials"` and its kin.
+    /// Under `"credentials"` and its kin, each string is read as a password is.
     EveryValue,
     /// Elsewhere a container may be a schema or a record, so a value must look like a secret.
     UnusualValues,
@@ -23,8 +23,16 @@ pub enum Strictness {
 #[derive(Clone, Copy)]
 pub enum Layout {
     Brackets,
-    /// The lines that are indented further than the name, which has this indentation.
-    Indented(usize),
+    /// The lines that are indented further than the name.
+    Indented(Indent),
+}
+
+/// What comes before a name on its line.
+#[derive(Clone, Copy)]
+pub struct Indent {
+    /// The bytes of a line's number or the like, which a tool has put before every line.
+    pub margin: usize,
+    pub blanks: usize,
 }
 
 pub struct Container {
@@ -85,13 +93,14 @@ impl Container {
     fn read_lines(
         &self,
         text: Text<'_>,
-        name_indent: usize,
+        name_indent: Indent,
         mut found: impl FnMut(Range<usize>),
     ) -> usize {
         let mut line_end = self.start;
         // Below a further name, as in a job's `needs:`, the secret's name says less.
         let mut is_nested = false;
         while let Some(line_start) = text.past_line_break(line_end) {
+            let line_start = text.skip(line_start, name_indent.margin, |byte| byte != b'\n');
             let content = text.skip(line_start, NO_LIMIT, is_blank);
             let is_item = text.has(content, "- ");
             let start = if is_item {
@@ -103,7 +112,7 @@ impl Container {
             if start == line_end {
                 continue;
             }
-            if start - line_start <= name_indent {
+            if start - line_start <= name_indent.blanks {
                 return line_start;
             }
             is_nested |= text.before(line_end) == b':';
@@ -146,7 +155,12 @@ impl Container {
         }
         let range = value::read(text, start, Field::Token, syntax)?;
         let found = text.bytes(range.clone());
-        let is_unusual = harmless::mixes_letters_and_digits(found) || is_generated(found);
+        // In a list, `ssh-ed25519` and `base64` are more usual than a weak password.
+        let is_unusual = if name.is_empty() {
+            is_generated(found)
+        } else {
+            harmless::is_unusual(found)
+        };
         let is_one_word = !found.iter().any(|byte| is_blank(*byte));
         (is_unusual && is_one_word && !message::is_plain(text.str(range.clone()))).then_some(range)
     }

@@ -6,13 +6,24 @@ use std::ops::Range;
 use super::syntax::Syntax;
 use crate::names::{self, Field};
 use crate::randomness::{is_generated, is_random, looks_generated, reads_as_words};
-use crate::text::{Text, contains, count, is_alphanumeric, is_digit};
+use crate::text::{
+    Text, contains, contains_ignoring_case, count, is_alphanumeric, is_digit, is_one_of,
+};
 
 /// A type's name of up to this length may have a few digits, as `Uint8Array` does.
 const SHORT_TYPE_LEN: usize = 10;
 const MAX_TYPE_DIGITS: usize = 2;
 
 const MIN_TELLING_NAME_LEN: usize = 5;
+
+/// The numbers in the names of algorithms and encodings.
+#[rustfmt::skip]
+const TECHNICAL_NUMBERS: &[&str] = &[
+    "16", "32", "64", "128", "224", "256", "384", "509", "512", "1305", "25519",
+];
+const KNOWN_NAMES: &[&str] = &[
+    "md5", "sha1", "oauth1", "oauth2", "auth0", "utf8", "socks5", "pkcs",
+];
 
 /// How a negation and a private field start.
 const EXPRESSION_OPENINGS: &[&str] = &["!(", "this.#"];
@@ -60,7 +71,8 @@ pub fn is_expression(text: Text<'_>, value: Range<usize>, syntax: Syntax) -> boo
     let is_code = text.has_any(value.start, EXPRESSION_OPENINGS)
         || contains(bytes, "::")
         || contains(bytes, ".$");
-    if is_code && !is_random(bytes) && !is_digit(text.before(value.end)) {
+    if is_code && syntax != Syntax::Tight && !is_random(bytes) && !is_digit(text.before(value.end))
+    {
         return true;
     }
 
@@ -74,8 +86,7 @@ pub fn is_expression(text: Text<'_>, value: Range<usize>, syntax: Syntax) -> boo
     }
     if name_end < value.end || opens_bracket(text, name_end) {
         let is_used = opens_arguments(text, value.clone(), name_end)
-            || text.has_any(name_end, ACCESS_OPERATORS)
-            || is_object_dump(name, text.bytes(name_end..value.end));
+            || text.has_any(name_end, ACCESS_OPERATORS);
         return is_used && !is_like_password(name, bytes);
     }
     if name.iter().any(u8::is_ascii_digit) && looks_generated(name) && !is_identifier(name) {
@@ -86,6 +97,9 @@ pub fn is_expression(text: Text<'_>, value: Range<usize>, syntax: Syntax) -> boo
 
 /// Whether what starts like a call or an index is a password with brackets in it.
 fn is_like_password(name: &[u8], value: &[u8]) -> bool {
+    if value.ends_with(b"()") && value.len() == name.len() + "()".len() {
+        return false;
+    }
     // `Passw0rd[1]`
     let is_capitalised = name.first().is_some_and(u8::is_ascii_uppercase);
     let is_one_word = name.iter().all(u8::is_ascii_alphanumeric);
@@ -101,8 +115,15 @@ fn is_like_password(name: &[u8], value: &[u8]) -> bool {
 /// Whether a name with a digit in it is one that a programmer would choose: `sha256_digest`.
 fn is_identifier(name: &[u8]) -> bool {
     let is_member = name.contains(&b'.') && !is_random(name);
+    let mut numbers = name
+        .split(|byte| !is_digit(*byte))
+        .filter(|number| !number.is_empty());
+    let is_technical = numbers.all(|number| is_one_of(number, TECHNICAL_NUMBERS))
+        || KNOWN_NAMES
+            .iter()
+            .any(|known| contains_ignoring_case(name, known));
     let ends_in_digit = name.last().is_some_and(u8::is_ascii_digit);
-    is_member || (reads_as_words(name) && !ends_in_digit)
+    !ends_in_digit && (is_member || (is_technical && reads_as_words(name)))
 }
 
 fn opens_bracket(text: Text<'_>, at: usize) -> bool {
@@ -127,18 +148,26 @@ fn opens_arguments(text: Text<'_>, value: Range<usize>, name_end: usize) -> bool
     !(has_more && text.ends_line(value.end) && !is_closed)
 }
 
-/// As Java prints an object: `Token{5c1e07b …` or `android.os.BinderProxy@2bd79ce`.
-fn is_object_dump(class: &[u8], rest: &[u8]) -> bool {
+/// As Java, Python or Go prints an object: `Token{5c1e07b …`, `android.os.BinderProxy@2bd79ce`,
+/// `<Token object at …>` or `0xc000123456`.
+pub fn is_object_dump(text: Text<'_>, value: Range<usize>) -> bool {
+    const MAX_CLASS_LEN: usize = 128;
+
+    let class_start = text.skip(value.start, 1, |byte| byte == b'<');
+    let class_end = text.skip(class_start, MAX_CLASS_LEN, |byte| {
+        is_alphanumeric(byte) || b"._$".contains(&byte)
+    });
+    let class = text.bytes(class_start..class_end);
     let is_class = class.iter().any(u8::is_ascii_uppercase) && reads_as_words(class);
-    match rest {
-        [b'{', inner @ ..] => is_class && (inner.ends_with(b"}") || !inner.contains(&b'}')),
+    match text.bytes(class_end..value.end) {
+        [b'{', ..] => is_class,
         [b'@', hash @ ..] => {
-            let is_hash = (6..=8).contains(&hash.len()) && hash.iter().all(u8::is_ascii_hexdigit);
-            is_class
-                && is_hash
-                && (class.contains(&b'.') || hash.iter().any(u8::is_ascii_lowercase))
+            is_class && (6..=8).contains(&hash.len()) && hash.iter().all(u8::is_ascii_hexdigit)
         }
-        _ => false,
+        _ => {
+            text.has(class_end, " object at 0x")
+                || (class.starts_with(b"0xc00") && class.len() == "0xc000123456".len())
+        }
     }
 }
 
@@ -167,7 +196,7 @@ fn is_variable(text: Text<'_>, range: Range<usize>, syntax: Syntax) -> bool {
     match syntax {
         Syntax::Tight => {
             let has_digit = name.iter().any(u8::is_ascii_digit);
-            let is_name = !has_digit || (is_snake_case && !ends_in_digit) || names_secret;
+            let is_name = !has_digit || is_identifier(name);
             (matches!(next, b',' | b')') && is_name) || (is_member && names_secret)
         }
         Syntax::Yaml => {

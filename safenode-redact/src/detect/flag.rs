@@ -35,6 +35,9 @@ pub fn find(text: Text<'_>, start: usize) -> Option<Range<usize>> {
     if has_glued_value && text.has(start, "-p") && command::takes_glued_password(earlier_words()) {
         return password_at(text, short_flag_end);
     }
+    if text.has_ignoring_case(start, "-AsPlainText") {
+        return secure_string(text, start);
+    }
     if reads_secret_from_pipe(text, start) {
         return login::piped_password(text, start);
     }
@@ -96,6 +99,21 @@ fn is_word_about_flag(text: Text<'_>, start: usize) -> bool {
     let in_word = |byte| is_visible(byte) && !matches!(byte, b'.' | b',');
     let end = text.skip(start, MAX_WORD_LEN, in_word);
     WORDS_ABOUT_FLAGS.contains(&text.str(start..end))
+}
+
+/// The string in PowerShell's `ConvertTo-SecureString "…" -AsPlainText`.
+fn secure_string(text: Text<'_>, flag: usize) -> Option<Range<usize>> {
+    const MAX_LEN: usize = 256;
+
+    let end = text.skip_back(flag, MAX_GAP_LEN, is_blank);
+    let quote = text.before(end);
+    if !is_quote(quote) {
+        return None;
+    }
+    let opening = text
+        .skip_back(end - 1, MAX_LEN, |byte| byte != quote)
+        .checked_sub(1)?;
+    password_at(text, opening)
 }
 
 fn reads_secret_from_pipe(text: Text<'_>, flag: usize) -> bool {

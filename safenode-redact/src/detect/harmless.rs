@@ -2,7 +2,7 @@
 //! a version, a keyword or prose.
 
 use crate::names;
-use crate::randomness::{is_generated, looks_generated};
+use crate::randomness::{is_generated, is_random, looks_generated, reads_as_words};
 use crate::text::{WordList, contains, is_digit, is_letter, is_token};
 
 const MAX_VARIABLE_LEN: usize = 63;
@@ -36,7 +36,7 @@ pub fn is_reference(value: &[u8]) -> bool {
     match value {
         [b'$', b'(', .., b')'] | [b'`', .., b'`'] | [b'{', b'{', .., b'}', b'}'] => true,
         [b'$', b'{', expansion @ .., b'}'] => !has_default(expansion),
-        [b'$', path @ ..] if path.starts_with(b"HOME/") => true,
+        [b'$', rest @ ..] if rest.starts_with(b"HOME/") || rest.starts_with(b"env:") => true,
         [b'$', name @ ..] | [b'%', name @ .., b'%'] => is_variable(name),
         // A parameter of SQL.
         b"?" => true,
@@ -76,18 +76,25 @@ pub fn is_format(value: &[u8]) -> bool {
 /// Whether `value` is a piece of a regular expression.
 pub fn is_pattern(value: &[u8]) -> bool {
     const OPENINGS: &[&str] = &[
-        ".*", ".+", "(.*", "(.+", "(?", "1*", "[^", "([^", "/^", "^[", r"\w+", r"\s*", r"\s+",
-        r"\S+", r"(\w", r"(\S",
+        ".*", ".+", "(.*", "(.+", "(?", "[^", "([^", "/^", "^[", r"\w+", r"\s*", r"\s+", r"\S+",
+        r"(\w", r"(\S",
     ];
     const CLASSES: &[&str] = &["[a-z", "[A-Z", "[0-9"];
 
-    let rest = value.strip_prefix(b"(").unwrap_or(value);
-    OPENINGS
+    let opens_like_pattern = OPENINGS
         .iter()
-        .any(|opening| value.starts_with(opening.as_bytes()))
-        || CLASSES
-            .iter()
-            .any(|class| rest.starts_with(class.as_bytes()))
+        .any(|opening| value.starts_with(opening.as_bytes()));
+    let has_class = CLASSES.iter().any(|class| contains(value, class));
+    let has_only_small_letters = !value
+        .iter()
+        .any(|byte| byte.is_ascii_uppercase() || is_digit(*byte));
+    let is_grammar = value
+        .strip_prefix(b"1*")
+        .is_some_and(|name| name.iter().all(u8::is_ascii_lowercase));
+    has_class
+        || is_grammar
+        || (opens_like_pattern
+            && (has_only_small_letters || value.contains(&b'\\') && !is_random(value)))
 }
 
 /// Whether `value` is a URN, or a URL with no login, no query and nothing generated in it.
@@ -111,6 +118,16 @@ pub fn is_secrets_name(value: &[u8]) -> bool {
         .iter()
         .all(|byte| is_letter(*byte) || b"-_".contains(byte));
     (is_header || is_variable) && has_only_letters && names_secret(value)
+}
+
+/// Whether a word is unlike any that a sentence or a setting has.
+pub fn is_unusual(word: &[u8]) -> bool {
+    mixes_letters_and_digits(word) || (looks_generated(word) && !is_camel_case(word))
+}
+
+fn is_camel_case(word: &[u8]) -> bool {
+    let has_two_capitals = |pair: &[u8]| pair.iter().all(u8::is_ascii_uppercase);
+    reads_as_words(word) && !word.windows(2).any(has_two_capitals)
 }
 
 pub fn mixes_letters_and_digits(value: &[u8]) -> bool {

@@ -1,7 +1,8 @@
 //! Recognises a message to a person, in any language, where a secret could be.
 
 use super::harmless;
-use crate::randomness::is_generated;
+use crate::names::Field;
+use crate::randomness::{is_generated, reads_as_words};
 use crate::text::is_one_of;
 
 const MAX_LEN: usize = 512;
@@ -24,10 +25,22 @@ const FORM_WORDS: &[&str] = &[
     "match", "new", "current",
 ];
 
-/// Whether `value` is a whole sentence, as under `invalidApiKey` in a file of translations.
-pub fn is_sentence(value: &str) -> bool {
+/// Whether `value` is a message, and not what a name of this field would hold.
+pub fn is_message(value: &str, field: Field) -> bool {
+    match field {
+        Field::Token => is_sentence(value) || is_about_password(value),
+        Field::Password => is_about_password(value),
+        _ => false,
+    }
+}
+
+/// Whether `value` is a sentence, as under `invalidApiKey` in a file of translations. In a script
+/// without spaces, that is one word.
+fn is_sentence(value: &str) -> bool {
     let has_several_words = value.split(' ').count() >= MIN_SENTENCE_WORDS;
-    (has_several_words || !value.is_ascii()) && is_written_for_people(value)
+    let is_foreign_phrase =
+        !value.is_ascii() && (value.contains(' ') || !value.contains(char::is_lowercase));
+    (has_several_words || is_foreign_phrase) && is_written_for_people(value)
 }
 
 /// Whether `value` is a form's label or message, such as "Password is required".
@@ -54,10 +67,18 @@ pub fn is_plain(value: &str) -> bool {
         && value
             .bytes()
             .all(|byte| byte.is_ascii_digit() || b"-:.+TZ ".contains(&byte));
-    let is_shouted = value.contains('!') && !value.contains(' ');
-    is_time
-        || harmless::is_plain_url(value.as_bytes())
-        || (!is_shouted && value.split('_').all(has_only_words))
+    if is_time || harmless::is_plain_url(value.as_bytes()) {
+        return true;
+    }
+    let bytes = value.as_bytes();
+    // `admin:swordfish`, `Summer-2024` and `rwadSPxnmqUq`
+    let has_inner_capital = bytes
+        .windows(2)
+        .any(|pair| matches!(pair, [b'a'..=b'z', b'A'..=b'Z']));
+    let is_odd_word = value.contains([':', '!'])
+        || harmless::mixes_letters_and_digits(bytes)
+        || (has_inner_capital && !reads_as_words(bytes));
+    (value.contains(' ') || !is_odd_word) && value.split('_').all(has_only_words)
 }
 
 /// Whether `value` starts as a sentence does, and has only words, numbers and their punctuation.
@@ -65,7 +86,12 @@ fn is_written_for_people(value: &str) -> bool {
     let first_letter = value.chars().find(|character| character.is_alphanumeric());
     let starts_well =
         first_letter.is_some_and(|first| first.is_alphabetic() && !first.is_lowercase());
-    starts_well && value.len() <= MAX_LEN && has_only_words(value)
+    // `Senha.123`
+    let is_one_word = !value.contains(' ') && value.contains(char::is_lowercase);
+    let is_like_password = is_one_word
+        && value
+            .contains(|character: char| character.is_ascii() && !character.is_ascii_alphabetic());
+    starts_well && !is_like_password && value.len() <= MAX_LEN && has_only_words(value)
 }
 
 /// Whether `value` has only words, numbers and their punctuation.

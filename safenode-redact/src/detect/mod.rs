@@ -27,6 +27,7 @@ pub mod login;
 pub mod message;
 pub mod value;
 
+mod below;
 mod expression;
 mod separator;
 mod syntax;

@@ -11,6 +11,7 @@ use crate::text::{Text, contains, contains_ignoring_case, is_blank, is_quote, is
 const BEFORE_TRIGGER: usize = "pa".len();
 const MAX_GAP_LEN: usize = 40;
 const MAX_LIST_LEN: usize = 512;
+const MAX_ROW_LEN: usize = 4096;
 
 /// The password in `IDENTIFIED BY …` or `IDENTIFIED WITH … BY …`. `trigger` is at a `BY `.
 #[inline]
@@ -85,19 +86,23 @@ pub fn after_set_password(text: Text<'_>, trigger: usize) -> Option<Range<usize>
 }
 
 /// Calls `found` for each row's password in `INSERT INTO t (name, password) VALUES (…), (…)`.
-/// `trigger` is in the column's name.
-pub fn in_password_column(text: Text<'_>, trigger: usize, mut found: impl FnMut(Range<usize>)) {
+/// `trigger` is in the column's name. Returns how far it has read.
+pub fn in_password_column(
+    text: Text<'_>,
+    trigger: usize,
+    mut found: impl FnMut(Range<usize>),
+) -> usize {
     let in_list = |byte: u8| is_token(byte) || b",`\"[] \n\r\t".contains(&byte);
     let name_start = text.skip_back(trigger, MAX_GAP_LEN, is_token);
     let name_end = text.skip(trigger, MAX_GAP_LEN, is_token);
     if !b",)`\"]".contains(&text.at(name_end)) {
-        return;
+        return trigger;
     }
     let list_end = text.skip(name_end, MAX_LIST_LEN, in_list);
     let keyword = text.skip_white_space(list_end + 1, MAX_GAP_LEN);
     let is_insert = text.at(list_end) == b')' && text.has_ignoring_case(keyword, "values");
     if !is_insert || names::classify(text.str(name_start..name_end)) != Some(Field::Password) {
-        return;
+        return trigger;
     }
     let earlier_columns = text.take_back(name_start, MAX_LIST_LEN, in_list);
     let column = memchr::memchr_iter(b',', earlier_columns).count();
@@ -105,10 +110,11 @@ pub fn in_password_column(text: Text<'_>, trigger: usize, mut found: impl FnMut(
     let mut at = keyword + "values".len();
     while let Some(row_end) = read_row(text, at, column, &mut found) {
         if text.at(row_end) != b',' {
-            break;
+            return row_end;
         }
         at = row_end + 1;
     }
+    at
 }
 
 /// Reads the row at `start`, and returns its end.
@@ -124,7 +130,7 @@ fn read_row(
     }
     let mut depth = 0;
     let mut index = 0;
-    while at < text.len() {
+    while at < text.len().min(start + MAX_ROW_LEN) {
         if let Some(opening) = OpeningQuote::at(text, at) {
             if index == column
                 && let Some(password) = value::read(text, at, Field::Password, Syntax::Tight)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::value;
-use crate::names;
+use crate::names::{self, Field};
 use crate::randomness::is_key;
 use crate::text::{Text, is_letter, is_one_of, is_quote, is_token_or_dot};
 
@@ -18,7 +18,8 @@ const CDATA_CLOSING: &str = "]]>";
 #[inline]
 pub fn find(text: Text<'_>, tag_end: usize) -> Option<Range<usize>> {
     let name = tag_name(text, tag_end)?;
-    let field = names::classify(text.str(name.clone()))?;
+    let field =
+        names::classify(text.str(name.clone())).or_else(|| field_of_label(text, name.clone()))?;
     if !field.may_be_secret() {
         return None;
     }
@@ -43,7 +44,7 @@ pub fn find(text: Text<'_>, tag_end: usize) -> Option<Range<usize>> {
     if !fits_name || is_one_of(found, &["true", "false"]) {
         return None;
     }
-    let is_on_own_lines = start > tag_end + 1 || found.contains(&b'\n');
+    let is_on_own_lines = text.ends_line(tag_end + 1) || found.contains(&b'\n');
     if is_on_own_lines {
         return value::are_secret_lines(text, range.clone()).then_some(range);
     }
@@ -69,8 +70,24 @@ fn tag_name(text: Text<'_>, tag_end: usize) -> Option<Range<usize>> {
     Some(start..text.skip(start, MAX_NAME_LEN, in_name))
 }
 
+/// In `<key>Password</key><string>` and `<name>db.password</name><value>`, the element before
+/// says what this one holds.
+fn field_of_label(text: Text<'_>, name: Range<usize>) -> Option<Field> {
+    if !matches!(text.str(name.clone()), "string" | "value" | "Value") {
+        return None;
+    }
+    let tag_start = name.start - 1;
+    let label_tag_end = text.trim_white_space(tag_start.saturating_sub(MAX_GAP_LEN)..tag_start);
+    let closings = ["</key>", "</name>", "</Key>", "</Name>"];
+    let closing = closings
+        .iter()
+        .find(|closing| text.has_before(label_tag_end, closing))?;
+    let end = label_tag_end - closing.len();
+    names::classify(text.str(text.skip_back(end, MAX_NAME_LEN, is_token_or_dot)..end))
+}
+
 /// To a shell, the tags are redirections, and what follows a `;` or a `|` between them runs.
 fn may_hide_command(content: &str) -> bool {
     let mut parts = content.split([';', '|']).skip(1);
-    parts.any(|part| part.contains(' ') || part.bytes().all(|byte| byte.is_ascii_lowercase()))
+    parts.any(|part| value::could_be_command(part.as_bytes()))
 }

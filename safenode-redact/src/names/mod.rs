@@ -158,6 +158,7 @@ impl<'a> WordPair<'a> {
         self.is(HARMLESS_SECRETS, &["secret", "secrets"])
             || self.is(HARMLESS_TOKENS.words, &["token"])
             || self.is(HARMLESS_PASSES, &["pass"])
+            || self.is(&["jobserver"], &["auth"])
     }
 
     fn names_token(self) -> bool {

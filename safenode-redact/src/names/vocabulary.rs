@@ -107,7 +107,7 @@ pub(super) static HARMLESS_TOKENS: WordList = WordList::new(&[
     "page", "next", "prev", "previous", "continuation", "pagination", "cursor", "sync", "progress",
     "cancel", "cancellation", "idempotency", "design", "eos", "bos", "pad", "unk", "sep", "cls",
     "mask", "special", "stop", "start", "end", "max", "min", "per", "first", "last", "from", "to",
-    "buy", "sell", "base", "quote", "input", "output",
+    "buy", "sell", "base", "quote", "input", "output", "starting",
 ]);
 
 /// Before `pass`, these name no password.

@@ -29,6 +29,8 @@ pub(super) struct Scanner<'a> {
     /// How far containers have been read at all, and how far for every value.
     container_end: usize,
     strict_container_end: usize,
+    /// How far the rows of an `INSERT` have been read.
+    rows_end: usize,
     /// The `@` before a login's host, which is no email's.
     login_at_sign: Option<usize>,
     pub has_terminal_codes: bool,
@@ -47,6 +49,7 @@ impl<'a> Scanner<'a> {
             named_value_end: 0,
             container_end: 0,
             strict_container_end: 0,
+            rows_end: 0,
             login_at_sign: None,
             has_terminal_codes: false,
         };
@@ -104,7 +107,11 @@ impl<'a> Scanner<'a> {
                 self.seek_named(at, || phrase::after_password(text, at));
                 self.seek_named(at, || sql::after_set_password(text, at));
                 self.seek_named(at, || tool::find(text, at));
-                sql::in_password_column(text, at, |range| self.insert_password_later(range));
+                if at >= self.rows_end {
+                    self.rows_end = sql::in_password_column(text, at, |range| {
+                        self.insert_password_later(range)
+                    });
+                }
             }
             Some(Keyword::By) => self.seek_named(at, || sql::after_identified_by(text, at)),
             Some(Keyword::Bearer) => self.record(token::after_bearer(text, at)),
@@ -197,7 +204,7 @@ impl<'a> Scanner<'a> {
             b"%40" | b"\\u0040" => self.record(email::find(text, start..end)),
             // An escaped `=` or `:`.
             b"%3D" | b"%3d" | b"%3A" | b"%3a" | b"\\u003d" => self.visit_sign(start..end),
-            escape => self.has_terminal_codes |= escape.contains(&b'['),
+            escape => self.has_terminal_codes |= escape.contains(&b'[') || escape.contains(&ESC),
         }
         // An escape ends in a letter or digit, which hides the next word from the first pass.
         if end >= self.known_format_end && text.at(end).is_ascii_alphanumeric() {

@@ -30,6 +30,10 @@ impl Text<'_> {
     /// The length of the colour or other terminal code at `start`.
     #[inline(never)]
     pub fn terminal_code_len(self, start: usize) -> Option<usize> {
+        // It is half of `tput sgr0`.
+        if self.has(start, "\x1b(B") {
+            return Some("\x1b(B".len());
+        }
         let opening = TERMINAL_OPENINGS
             .iter()
             .find(|opening| self.has(start, opening))?;

@@ -39,7 +39,7 @@ pub const FORMATS: &[Format] = &[
     api(Base64,       60, &["fm2_", "fm1a_", "fm1r_"]),                       // Fly
     api(Capitals,     17, &["A3T"]),                                          // AWS
     api(Token,        40, &["cfut_", "cfat_"]),                               // Cloudflare
-    api(Token,        90, &["v1.0-"]),                                        // Cloudflare origin CA
+    api(Token,        90, &["v1.0-"]),                                        // Cloudflare
     api(Exact,        24, &["s."]),                                           // Vault, legacy
     api(Token,        30, &["A3-"]),                                          // 1Password
     api(Token,        43, &["sha256~"]),                                      // OpenShift
@@ -195,7 +195,7 @@ pub const FORMATS: &[Format] = &[
     api(Base64,       40, &["eyJrIjoi"]),                                     // Grafana, legacy
     api(Dotted,       80, &["dt0c01.", "dt0s01.", "dt0s02."]),                // Dynatrace
     api(Token,        40, &["phx_"]),                                         // PostHog
-    api(Token,        40, &["sgp_", "slk_"]),                                 // Segment, Sourcegraph
+    api(Token,        40, &["sgp_", "slk_"]),                                 // Sourcegraph…
     api(Alphanumeric, 36, &["pnu_"]),                                         // Prefect
     api(Alphanumeric, 20, &["na1.", "eu1."]),                                 // FullStory
     api(Hex,          64, &["rootly_"]),                                      // Rootly

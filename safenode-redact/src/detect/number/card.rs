@@ -50,7 +50,7 @@ pub fn find(number: &Number<'_>) -> Option<Span> {
     }
     let is_known = is_issued(number, end, len) && !may_be_id(number, end, len);
     let is_spoken_of =
-        || number.cue != Some(Cue::Id) && hint::speaks_of_card(number.text, number.start);
+        || number.cue != Some(Cue::Id) && hint::speaks_of_card(number.text, number.start, end);
     (number.starts_alone() && (is_known || is_spoken_of())).then_some(span)
 }
 
@@ -98,7 +98,7 @@ fn is_in_table_of_codes(number: &Number<'_>, end: usize) -> bool {
         .any(|code| code.iter().any(u8::is_ascii_alphabetic));
     let ascends = text
         .bytes(number.start..end)
-        .split(is_gap)
+        .split(|byte| !byte.is_ascii_digit())
         .is_sorted_by(|a, b| a < b);
     neighbours.len() >= MIN_NEIGHBOURS && (has_letter || ascends)
 }

@@ -1,7 +1,7 @@
 //! Reads weaker signs of what a number is: a word further back in its sentence, or a label after
 //! it. They count only for a number that is already shaped like a card or a phone.
 
-use crate::text::{Text, WordList, is_letter};
+use crate::text::{Text, WordList, contains, is_alphanumeric, is_letter, is_one_of};
 
 /// How many bytes before a number are read.
 const REACH: usize = 64;
@@ -20,7 +20,10 @@ static PHONE_WORDS: WordList = WordList::new(&[
     "landline", "hotline", "helpline", "switchboard", "voicemail", "whatsapp", "sms", "call",
     "calls", "called", "calling", "callback", "ring", "rang", "ringing", "dial", "dialled",
     "dialed", "text", "texts", "texted", "message", "messages", "answer", "answers", "answering",
-    "picks", "picking", "reach", "reached", "reachable", "contact",
+    "picks", "picking", "reach", "reached", "reachable", "contact", "number", "line",
+    "speak", "hear", "registered", "telefon", "handy", "nummer", "rufnummer", "anrufen",
+    "erreichbar", "erreichen", "celular", "telefono", "telefone", "numero", "llamar", "llame",
+    "portable", "appeler", "appelez", "rappeler", "joindre", "joignable", "cellulare", "bellen",
 ]);
 
 /// Words that label a phone when they stand right beside it.
@@ -28,35 +31,64 @@ static PHONE_WORDS: WordList = WordList::new(&[
 static PHONE_LABELS: WordList = WordList::new(&[
     "phone", "tel", "mobile", "mob", "cell", "fax", "office", "desk", "home", "work", "direct",
     "landline", "reception", "main", "ph", "daytime", "evening", "business", "ext", "whatsapp",
+    "m", "t", "p", "f", "o",
 ]);
 
 /// Words that say a number after them is something else, whatever the sentence is about.
 #[rustfmt::skip]
 pub static NUMBERED_THINGS: WordList = WordList::new(&[
     "order", "account", "invoice", "ticket", "tracking", "case", "po", "id", "visa", "ref",
-    "reference", "code", "serial", "parcel", "sku", "isbn", "version",
+    "reference", "code", "serial", "parcel", "sku", "isbn", "version", "policy", "customer", "member",
+    "booking", "part", "model", "routing", "passport", "licence", "license", "flight", "claim",
 ]);
 
-/// Whether a card is spoken of shortly before `start`.
-pub fn speaks_of_card(text: Text<'_>, start: usize) -> bool {
-    words_before(text, start).any(|word| CARD_WORDS.has(word))
+/// Whether a card is spoken of near the number from `start` to `end`.
+pub fn speaks_of_card(text: Text<'_>, start: usize, end: usize) -> bool {
+    let line = text.take_back(start.saturating_sub(1), REACH, |byte| {
+        !b"\n[]{}".contains(&byte)
+    });
+    let mut words = words_in(line).chain(words_after(text, end));
+    words.any(|word| CARD_WORDS.has(word))
+}
+
+/// Whether the words just before `start` say that the number is something else than a phone.
+pub fn names_other_thing(text: Text<'_>, start: usize) -> bool {
+    const FILLERS: &[&str] = &["number", "no", "is", "was", "nr"];
+
+    let mut words = words_before(text, start).skip_while(|word| is_one_of(word, FILLERS));
+    words.next().is_some_and(|word| NUMBERED_THINGS.has(word))
 }
 
 /// Whether the words around the number from `start` to `end` suggest a phone.
 pub fn speaks_of_phone(text: Text<'_>, start: usize, end: usize) -> bool {
-    for (index, word) in words_before(text, start).enumerate() {
-        if NUMBERED_THINGS.has(word) {
-            return false;
-        }
-        if PHONE_WORDS.has(word) || (index == 0 && PHONE_LABELS.has(word)) {
-            return true;
-        }
+    const SYMBOLS: &[&str] = &["☎", "✆", "📞", "📱"];
+
+    let has_symbol = SYMBOLS
+        .iter()
+        .any(|symbol| contains(text.behind(start, MAX_LABEL_LEN), symbol));
+    let has_label_before = words_before(text, start)
+        .next()
+        .is_some_and(|word| PHONE_LABELS.has(word));
+    let has_label_after = words_after(text, end)
+        .next()
+        .is_some_and(|word| word.len() > 1 && PHONE_LABELS.has(word));
+    let mut words = words_before(text, start).chain(words_after(text, end));
+    has_symbol || has_label_before || has_label_after || words.any(|word| PHONE_WORDS.has(word))
+}
+
+/// The words of the sentence after `end`. In `7731 2210 phone: …`, a label is the next value's.
+fn words_after(text: Text<'_>, end: usize) -> impl Iterator<Item = &[u8]> {
+    let in_sentence = |byte: u8| is_letter(byte) || b" \t-([,'".contains(&byte);
+    let mut stop = text.skip(end, REACH, in_sentence);
+    if matches!(text.at(stop), b':' | b'=' | b'_') {
+        stop = text.trim_end(end..stop, is_letter);
     }
-    let label_start = text.skip(end, MAX_GAP_LEN, |byte| b" \t-([,".contains(&byte));
-    let label_end = text.skip(label_start, MAX_LABEL_LEN, is_letter);
-    // In `7731 2210 phone: …`, the label is the next value's.
-    let labels_next = matches!(text.at(label_end), b':' | b'=' | b'_');
-    !labels_next && PHONE_LABELS.has(text.bytes(label_start..label_end))
+    words_in(text.bytes(end..stop))
+}
+
+fn words_in(bytes: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    let words = bytes.split(|byte| !is_alphanumeric(*byte) && *byte != b'_');
+    words.filter(|word| word.iter().any(u8::is_ascii_alphabetic))
 }
 
 /// The words of the sentence before `start`, from the nearest back. A question counts as part of
@@ -64,6 +96,5 @@ pub fn speaks_of_phone(text: Text<'_>, start: usize, end: usize) -> bool {
 fn words_before(text: Text<'_>, start: usize) -> impl Iterator<Item = &[u8]> {
     let end = text.skip_back(start, MAX_GAP_LEN, |byte| b" \t\r\n.(".contains(&byte));
     let sentence = text.take_back(end, REACH, |byte| !b".;\n[]{}".contains(&byte));
-    let words = sentence.rsplit(|byte| !is_letter(*byte) && *byte != b'_');
-    words.filter(|word| !word.is_empty())
+    words_in(sentence).rev()
 }

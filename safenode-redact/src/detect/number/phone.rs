@@ -232,7 +232,7 @@ fn hinted_at(number: &Number<'_>) -> Option<Range<usize>> {
         && groups
             .iter()
             .skip(1)
-            .all(|group| group.len > 1 && group.separator != b'/');
+            .all(|group| group.len > 1 && (group.separator != b'/' || has_trunk_prefix));
     if !is_shaped || !number.ends_alone(end) || text.at(end) == b':' {
         return None;
     }
@@ -249,7 +249,20 @@ fn hinted_at(number: &Number<'_>) -> Option<Range<usize>> {
         || is_other_number(groups)
         || is_round_amount(text, groups)
         || number.follows_number();
-    let is_phone = is_set_apart && !is_other && hint::speaks_of_phone(text, number.start, end);
+    if !is_set_apart || is_other || hint::names_other_thing(text, number.start) {
+        return None;
+    }
+    // Little else is written as `020 7946 0958` is.
+    let is_unmistakable = has_trunk_prefix
+        && !text.has(number.start, "00")
+        && (10..=11).contains(&digits)
+        && (2..=4).contains(&groups.len())
+        && groups.iter().skip(2).all(|group| group.separator != b'-')
+        && is_digit(text.at(number.start + 1))
+        && groups
+            .iter()
+            .any(|group| matches!(group.separator, b' ' | b')' | b'/'));
+    let is_phone = is_unmistakable || hint::speaks_of_phone(text, number.start, end);
     is_phone.then_some(number.start..end)
 }
 

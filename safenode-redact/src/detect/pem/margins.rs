@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::base64::{LONG_LINE_LEN, skip_base64};
 use crate::randomness::is_random;
-use crate::text::{Text, contains, is_base64};
+use crate::text::{ESC, Text, contains, is_base64};
 
 /// How many lines in a row may hold none of the key: headers, or another program's output.
 const MAX_OTHER_LINES: usize = 6;
@@ -66,13 +66,18 @@ fn is_data(text: Text<'_>, run: &Range<usize>) -> bool {
     let bytes = text.bytes(run.clone());
     let has_capital = bytes.iter().any(u8::is_ascii_uppercase);
     let is_path = bytes.contains(&b'/') && !is_random(bytes) && !contains(bytes, "AAAA");
-    has_capital && !is_path
+    let first_folder = bytes.split(|byte| *byte == b'/').nth(1).unwrap_or_default();
+    let is_under_root = bytes.starts_with(b"/")
+        && first_folder.len() > 2
+        && first_folder.iter().all(u8::is_ascii_lowercase);
+    has_capital && !is_path && !is_under_root
 }
 
 /// The short line that ends a key, if one starts about where the long lines did.
 fn last_of_key(text: Text<'_>, runs: &[Range<usize>], start: usize) -> Option<Range<usize>> {
     let run = runs.iter().min_by_key(|run| run.start.abs_diff(start))?;
-    let closes_line = text.ends_line(run.end) || matches!(text.at(run.end), b'"' | b'\\' | 0x1b);
+    let closes_line =
+        text.ends_line(run.end) || matches!(text.at(run.end), b'"' | b'\\' | b'$' | b'^' | ESC);
     let is_aligned = run.start.abs_diff(start) <= MAX_DRIFT;
     // A command's name is in lower case, and a line of a key almost never is.
     let bytes = text.bytes(run.clone());

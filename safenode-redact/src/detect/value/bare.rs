@@ -32,6 +32,7 @@ const NON_VALUE_OPENINGS: &[&str] = &[
     "${{",
     placeholder::OPENING,
     "</",
+    "/*@",
     "!secret ",
     "!vault ",
     "!Ref ",
@@ -107,7 +108,11 @@ fn is_harmless(text: Text<'_>, word: Range<usize>, field: Field, syntax: Syntax)
         || text.has_any(word.start, NON_VALUE_OPENINGS)
         || harmless::is_reference(text.bytes(word.clone()))
         || opens_expansion(text, word.clone())
+        // A role in reStructuredText, as in "pass :meth:`peek`".
+        || text.has(word.end - 1, ":`")
+        || (!text.at(word.start).is_ascii() && message::is_message(text.str(word.clone()), field))
         || expression::is_expression(text, word.clone(), syntax)
+        || (field != Field::Password && expression::is_object_dump(text, word.clone()))
         || expression::is_type(text, word, field, syntax)
 }
 

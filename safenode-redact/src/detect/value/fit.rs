@@ -11,6 +11,9 @@ const MAX_TINY_LEN: usize = 2;
 
 pub fn fits(value: &[u8], field: Field) -> bool {
     let value = value.get(..SAMPLE_LEN).unwrap_or(value);
+    if is_flag_or_colour(value, field) {
+        return false;
+    }
     match field {
         Field::Code => {
             let is_half_digits = count(value, u8::is_ascii_digit) * 2 >= value.len();
@@ -25,5 +28,16 @@ pub fn fits(value: &[u8], field: Field) -> bool {
         }
         Field::Key => is_key(value),
         _ => !harmless::is_version(value) && !harmless::is_plain_url(value),
+    }
+}
+
+/// `CLIENT_PLUGIN_AUTH = 0x00080000`, or a highlighter's `Token: "#000080"`.
+fn is_flag_or_colour(value: &[u8], field: Field) -> bool {
+    match value {
+        [b'0', b'x', digits @ ..] => digits.len() <= 8 && digits.iter().all(u8::is_ascii_digit),
+        [b'#', digits @ ..] if field == Field::Token => {
+            digits.len() == 6 && digits.iter().all(u8::is_ascii_hexdigit)
+        }
+        _ => false,
     }
 }

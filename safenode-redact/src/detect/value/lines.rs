@@ -3,35 +3,28 @@
 
 use std::ops::Range;
 
-use super::word;
+use super::{scrambled, word};
 use crate::detect::syntax::Syntax;
 use crate::detect::{expression, harmless};
-use crate::randomness::is_generated;
-use crate::text::{NO_LIMIT, Text, is_blank};
+use crate::text::{NO_LIMIT, Text, is_base64, is_blank};
 
-/// Fewer plain words are too like a command and its arguments.
-const MIN_PASSPHRASE_WORDS: usize = 4;
 const MIN_WORD_LEN: usize = 6;
 
-/// Whether the line, without its margins, is one unusual word or a passphrase.
+/// Whether the line, without its margins, is one unusual word.
 pub fn is_secret_line(text: Text<'_>, line: Range<usize>) -> bool {
     let bytes = text.bytes(line.clone());
-    if bytes
-        .iter()
-        .all(|byte| byte.is_ascii_lowercase() || *byte == b' ')
-        && bytes.contains(&b' ')
-    {
-        let word_count = bytes.split(|byte| *byte == b' ').count();
-        return word_count >= MIN_PASSPHRASE_WORDS && !harmless::is_prose(bytes);
+    let is_last_of_base64 = bytes.ends_with(b"=") && bytes.iter().all(|byte| is_base64(*byte));
+    if is_last_of_base64 {
+        return true;
     }
-    let is_unusual = harmless::mixes_letters_and_digits(bytes) || is_generated(bytes);
-    let is_last_of_base64 = bytes.ends_with(b"=") && !bytes.contains(&b' ');
-    let is_long_enough = bytes.len() >= MIN_WORD_LEN && is_unusual;
-    (is_long_enough || is_last_of_base64)
-        && !bytes.ends_with(b":")
-        && word::end(text, line.start, line.len()) == line.end
-        && !harmless::is_reference(bytes)
-        && !expression::is_expression(text, line, Syntax::Tight)
+    if scrambled::could_be_command(bytes) || bytes.ends_with(b":") || harmless::is_reference(bytes)
+    {
+        return false;
+    }
+    let is_one_word = word::end(text, line.start, line.len()) == line.end
+        && !expression::is_expression(text, line, Syntax::Tight);
+    scrambled::is_scrambled(bytes)
+        || (is_one_word && bytes.len() >= MIN_WORD_LEN && harmless::is_unusual(bytes))
 }
 
 /// Whether `range` has lines that are not empty, and all of those are secret.

@@ -8,6 +8,7 @@ mod lines;
 mod literal;
 mod quoted;
 mod scheme;
+mod scrambled;
 mod word;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ pub use self::lines::{are_secret_lines, is_secret_line};
 pub use self::literal::literal_part;
 pub use self::quoted::OpeningQuote;
 pub use self::scheme::scheme_len;
+pub use self::scrambled::{could_be_command, is_scrambled};
 pub use self::word::end as word_end;
 use super::harmless;
 use super::syntax::Syntax;

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter};
 
+use super::fit::SAMPLE_LEN;
 use super::literal::literal_part;
-use super::{bare, lines, scheme};
+use super::{bare, lines, scheme, scrambled};
 use crate::detect::syntax::Syntax;
 use crate::detect::{harmless, message};
 use crate::names::Field;
@@ -24,6 +25,7 @@ const OPEN_QUOTE_REACH: usize = 1024;
 const MIN_TOKEN_LEN: usize = 4;
 /// The most bytes in a value of several lines.
 const MAX_LINES_LEN: usize = 8192;
+const MAX_INDENT: usize = 128;
 
 #[derive(Clone, Copy)]
 pub struct OpeningQuote {
@@ -65,6 +67,12 @@ impl OpeningQuote {
 }
 
 pub fn read(text: Text<'_>, opening: OpeningQuote, field: Field) -> Option<Range<usize>> {
+    if field == Field::Password
+        && let Some(content) = opening.content(text.until(opening.end() + SAMPLE_LEN))
+        && scrambled::is_scrambled(text.bytes(content.clone()))
+    {
+        return Some(content);
+    }
     let first_byte = text.at(opening.end());
     let is_tripled = first_byte == opening.quote && text.at(opening.end() + 1) == opening.quote;
     if is_tripled {
@@ -103,7 +111,7 @@ pub fn read(text: Text<'_>, opening: OpeningQuote, field: Field) -> Option<Range
 
 /// Reads up to the next `quote`, on whichever line it is.
 fn read_lines(text: Text<'_>, start: usize, quote: u8) -> Option<Range<usize>> {
-    let start = text.skip_white_space(start, MAX_ENCODED_LEN);
+    let start = text.skip_white_space(start, MAX_INDENT);
     let closing = start + memchr(quote, text.ahead(start, MAX_LINES_LEN))?;
     let range = start..text.trim_white_space(start..closing);
     lines::are_secret_lines(text, range.clone()).then_some(range)
@@ -172,10 +180,6 @@ fn may_be_outside_quotes(
 /// Whether a value is a message, and no secret.
 fn is_sentence(value: &str, field: Field) -> bool {
     let has_blank = value.contains([' ', '\t']);
-    match field {
-        Field::Cookie => false,
-        Field::Token if has_blank && !looks_generated(value.as_bytes()) => true,
-        Field::Token if message::is_sentence(value) => true,
-        _ => message::is_about_password(value),
-    }
+    let is_phrase = field == Field::Token && has_blank && !looks_generated(value.as_bytes());
+    is_phrase || message::is_message(value, field)
 }

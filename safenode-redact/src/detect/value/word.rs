@@ -103,7 +103,12 @@ fn ends_sentence(text: Text<'_>, dot: usize) -> bool {
 /// Whether what starts at `start`, just after a punctuation mark, is more of the password.
 fn goes_on_as_password(text: Text<'_>, start: usize) -> bool {
     let token = text.take(start, MAX_NEXT_WORD_LEN, is_token);
-    if token.len() >= MIN_TOKEN_PART_LEN && is_random(token) && !is_assigned(text, start) {
+    let is_folder = text.at(start + token.len()) == b'/';
+    if token.len() >= MIN_TOKEN_PART_LEN
+        && is_random(token)
+        && !is_folder
+        && !is_assigned(text, start)
+    {
         return true;
     }
     let end = text.skip(start, MAX_NEXT_WORD_LEN, is_alphanumeric);

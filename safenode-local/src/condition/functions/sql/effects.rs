@@ -108,7 +108,8 @@ impl Walk {
             self.effects.has_all_tables = false;
             return;
         };
-        // In MySQL's `UPDATE IGNORE t`, the parser takes the word for the table and `t` for an alias.
+        // In MySQL's `UPDATE IGNORE t`, the parser takes the word for the table, and `t` for an
+        // alias.
         let is_word = |word: &&str| table.value.eq_ignore_ascii_case(word);
         if table.quote_style.is_none() && MODIFIERS.iter().any(is_word) {
             self.effects.has_all_tables = false;
