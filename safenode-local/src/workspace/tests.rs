@@ -361,6 +361,7 @@ fn what_cannot_be_read_needs_a_person() {
             &braces,
             &"$(".repeat(99),
             &"nice ".repeat(99),
+            &format!("{}terraform destroy", "dotenv -- ".repeat(6)),
             &"ls;".repeat(6000),
         ],
     );

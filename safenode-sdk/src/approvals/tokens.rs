@@ -7,7 +7,7 @@ use crate::Error;
 use crate::store::{Document, Selection, StoreError, Write};
 
 const APPROVERS: &str = "approver";
-const MOST_APPROVERS: usize = 10_000;
+const TOKENS_AT_ONCE: usize = 1_000;
 const TOKEN_PREFIX: &str = "sn_";
 
 impl Approvals {
@@ -59,8 +59,17 @@ impl Approvals {
     }
 
     async fn tokens(&self) -> Result<Vec<Document>, StoreError> {
-        let all = Selection::after(APPROVERS, "", MOST_APPROVERS);
-        Ok(self.ledger.documents(&all).await?.found)
+        let mut tokens: Vec<Document> = Vec::new();
+        loop {
+            let last_key = tokens.last().map_or("", |token| &token.key);
+            let page = Selection::after(APPROVERS, last_key, TOKENS_AT_ONCE);
+            let found = self.ledger.documents(&page).await?.found;
+            let is_last_page = found.len() < TOKENS_AT_ONCE;
+            tokens.extend(found);
+            if is_last_page {
+                return Ok(tokens);
+            }
+        }
     }
 
     /// Says whether the person had a token. It and their approvals go in one commit.
@@ -87,5 +96,30 @@ impl Approvals {
             }
         }
         Ok(writes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::MemoryStore;
+
+    #[tokio::test]
+    async fn a_token_on_a_later_page_is_listed_and_can_be_removed() {
+        let approvals = Approvals::new(MemoryStore::new());
+        let put = |number| Write::put(APPROVERS, format!("{number:05}"), format!("p{number}"));
+        let writes = (0..=TOKENS_AT_ONCE).map(put).collect();
+        assert!(shelves::try_write(&approvals.ledger, writes).await.unwrap());
+
+        assert_eq!(
+            approvals.approvers().await.unwrap().len(),
+            TOKENS_AT_ONCE + 1
+        );
+        assert!(
+            approvals
+                .remove_approver(&format!("p{TOKENS_AT_ONCE}"))
+                .await
+                .unwrap()
+        );
     }
 }

@@ -15,6 +15,7 @@ use safenode_sdk::redact::words;
 
 use self::arguments::Arguments;
 pub(crate) use self::sql::of_sql;
+use super::hazards::UNREADABLE;
 use crate::shell::Word;
 
 /// How many launchers in a row are seen through, as in `dotenv -- uv run python manage.py`.
@@ -129,13 +130,15 @@ fn behind_launchers(
     if let Some(hazard) = in_table(&command).or_else(|| sql::of_client(&command)) {
         return Some(hazard);
     }
-    let launchers_left = launchers_left.checked_sub(1)?;
+    let starts = programs::launched(&command);
+    if starts.is_empty() {
+        return None;
+    }
+    let Some(launchers_left) = launchers_left.checked_sub(1) else {
+        return Some(&UNREADABLE);
+    };
     // The earlier candidates are the likelier to be values of the launcher's own flags.
-    for start in programs::launched(&command)
-        .into_iter()
-        .rev()
-        .take(MAX_CANDIDATES)
-    {
+    for start in starts.into_iter().rev().take(MAX_CANDIDATES) {
         if let Some([program, args @ ..]) = args.get(start..)
             && let Some(hazard) = behind_launchers(&program.text, args, stdin, launchers_left)
         {
