@@ -9,6 +9,7 @@ use safenode_console::Console;
 use safenode_sdk::approvals::Approvals;
 use tokio::net::TcpListener;
 
+use crate::monitoring::MonitoringOptions;
 use crate::store_options::StoreOptions;
 use crate::{serve, terminal};
 
@@ -29,6 +30,8 @@ pub struct Args {
     name: String,
     #[command(flatten)]
     store: StoreOptions,
+    #[command(flatten)]
+    monitoring: MonitoringOptions,
 }
 
 pub fn run(args: &Args) -> Result<u8> {
@@ -37,6 +40,9 @@ pub fn run(args: &Args) -> Result<u8> {
 
 async fn listen(args: &Args) -> Result<u8> {
     let store = args.store.required()?;
+    if let Some(monitoring) = args.monitoring.install()? {
+        monitoring.start(Some(store.clone())).await?;
+    }
     let listener = TcpListener::bind(args.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}", args.listen))?;
     let url = match &args.public_url {

@@ -13,6 +13,7 @@ mod lint;
 mod log;
 mod log_options;
 mod mcp;
+mod monitoring;
 mod pins;
 mod policies;
 mod redact;
@@ -70,7 +71,7 @@ enum Command {
     /// Add the hook to a coding agent's settings
     Install(install::Args),
     /// Stand in front of an MCP server, and gate its calls
-    Mcp(mcp::Args),
+    Mcp(Box<mcp::Args>),
     /// Show how pinned MCP tools have changed, and accept a change
     #[command(after_help = "Exit status: 0 done, 1 a change waits, 2 bad usage or a damaged file.")]
     Pins(pins::Args),
@@ -109,7 +110,7 @@ fn run(command: &Command) -> anyhow::Result<u8> {
         Command::Log(args) => log::run(args),
         Command::Hook(args) => hook::run(args),
         Command::Install(args) => install::run(args),
-        Command::Mcp(args) => mcp::run(args),
+        Command::Mcp(args) => mcp::run(*args),
         Command::Pins(args) => pins::run(args),
         Command::Completions { shell } => {
             // Written to memory first, since the generator panics on a closed pipe.

@@ -9,9 +9,11 @@ use anyhow::{Context, Result, ensure};
 use safenode_guard::{Masking, SealKey};
 use safenode_mcp::http::{Listener, RemoteServer};
 use safenode_mcp::{Gateway, PinFile, RunName, Server, ServerCommand};
+use safenode_sdk::metrics::Metrics;
 use safenode_sdk::{Action, Gate};
 
 use crate::gate::{self, GateArgs, OnReview};
+use crate::monitoring::MonitoringOptions;
 use crate::policies::Loading;
 use crate::{serve, signals, terminal};
 
@@ -44,6 +46,8 @@ pub struct Args {
     /// The MCP server's command
     #[arg(last = true, required_unless_present = "url", conflicts_with = "url")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    monitoring: MonitoringOptions,
     #[command(flatten)]
     remote: RemoteArgs,
     #[command(flatten)]
@@ -105,13 +109,22 @@ pub fn run(args: &Args) -> Result<u8> {
     if let Some(file) = &args.pin {
         args.gate.protect(file);
     }
-    let gate = args.gate.build_for_protocol(Loading::Live)?;
+    let mut gate = args.gate.build_for_protocol(Loading::Live)?;
+    let monitoring = args.monitoring.install()?;
+    if monitoring.is_some() {
+        gate = gate.to_builder().observer(Metrics::new()).build();
+    }
     let gateway = args.gateway(&gate, &server)?;
 
     keep_freed_memory();
     let runtime = crate::runtime()?;
     let status = runtime.block_on(async {
         let stop_request = signals::stop_request_or_hangup()?;
+        if let Some(monitoring) = monitoring {
+            monitoring
+                .start(args.gate.store.named_or_default()?)
+                .await?;
+        }
         let status = if let Some(address) = args.listener.listen {
             let run = args.run.clone().or_else(|| given_run(&gate));
             let listener = args.listener.bind(address, gateway, server, run, &callers);

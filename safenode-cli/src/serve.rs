@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use safenode_local::server::Server;
+use safenode_sdk::metrics::Metrics;
 
 use crate::log_options::LogOptions;
+use crate::monitoring::MonitoringOptions;
 use crate::policies::{self, Loading};
 use crate::store_options::StoreOptions;
 use crate::{signals, terminal};
@@ -34,6 +36,8 @@ pub struct Args {
     store: StoreOptions,
     #[command(flatten)]
     log: LogOptions,
+    #[command(flatten)]
+    monitoring: MonitoringOptions,
 }
 
 pub fn address(text: &str) -> Result<SocketAddr> {
@@ -74,9 +78,16 @@ pub fn run(args: &Args) -> Result<u8> {
     if let Some(log) = args.log.open_in_store(&args.store)? {
         server = server.recorder(log);
     }
+    let monitoring = args.monitoring.install()?;
+    if monitoring.is_some() {
+        server = server.observer(Metrics::new());
+    }
 
     tokio::runtime::Runtime::new()?.block_on(async {
         let stop_request = signals::stop_request()?;
+        if let Some(monitoring) = monitoring {
+            monitoring.start(args.store.named_or_default()?).await?;
+        }
         let server = server
             .start()
             .await

@@ -170,7 +170,11 @@ impl ToolCall {
 
     /// The run's id, user and context, for a request that the tool makes.
     pub fn caller(&self) -> Caller {
-        self.caller.clone().unwrap_or_default()
+        let caller = self.caller.clone().unwrap_or_default();
+        match &self.permit {
+            Some(permit) => caller.within(permit),
+            None => caller,
+        }
     }
 
     /// The permit, once the call has one: inside the tool and in after hooks.

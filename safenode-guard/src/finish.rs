@@ -2,6 +2,7 @@
 
 use safenode_sdk::{Blocked, CallKind, Detail, Ending, Error, Permit};
 use serde_json::Value;
+use tracing::{Instrument, Span};
 
 use crate::masking::{Findings, MaskedCall};
 use crate::output::Shape;
@@ -67,6 +68,8 @@ impl Run {
         call: ToolCall,
         tool: impl FnOnce(ToolCall) -> Running,
     ) -> Result<T, Blocked> {
+        let span = call.permit().map_or_else(Span::none, Permit::span);
+        let tool = |call| span.in_scope(|| tool(call)).instrument(span);
         if self.inspects(&call) {
             return self.finish_after(&call, tool(call.clone())).await;
         }

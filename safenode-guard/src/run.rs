@@ -90,6 +90,14 @@ impl Run {
         self
     }
 
+    /// The W3C `traceparent` of the request that this handle serves. It goes on each call's spans,
+    /// to the services that are asked, and through [`ToolCall::caller`] to a gated HTTP client.
+    #[must_use]
+    pub fn traceparent(mut self, value: impl AsRef<[u8]>) -> Self {
+        self.caller = self.caller.traceparent(value);
+        self
+    }
+
     /// The run's id, user and context, for a request that one of its tools makes.
     pub fn caller(&self) -> &Caller {
         &self.caller

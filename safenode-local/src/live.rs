@@ -10,7 +10,7 @@ use safenode_sdk::{Action, ConfigError, Error, Policy, Results, Verdict};
 use crate::file::{self, in_file};
 use crate::{PolicyFile, TomlPolicy};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(250);
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How many readings in a row must agree. The first half of a file may well load, without its last
 /// rules.
 const STEADY_READINGS: usize = 4;
@@ -59,15 +59,12 @@ impl LivePolicy {
         if !path.is_file() {
             return Ok(policy);
         }
-        let watcher = Watcher {
-            path: std::path::absolute(path).map_err(|error| in_file(path, error))?,
-            policy: Arc::downgrade(&policy.0),
-            last_reading: Ok(bytes),
-            times_seen: STEADY_READINGS,
-        };
+        let path_now = std::path::absolute(path).map_err(|error| in_file(path, error))?;
+        let watcher = Watcher::after(path_now, bytes);
+        let in_force = Arc::downgrade(&policy.0);
         std::thread::Builder::new()
             .name("safenode-policy".into())
-            .spawn(move || watcher.run(on_edit))
+            .spawn(move || watcher.run(&in_force, on_edit))
             .map_err(|error| in_file(path, format_args!("it cannot be watched: {error}")))?;
         Ok(policy)
     }
@@ -128,18 +125,44 @@ impl Policy for LivePolicy {
 }
 
 /// Compares the file's bytes, since its time of change misses a quick edit or a swapped link.
-struct Watcher {
+pub(crate) struct Watcher {
     path: PathBuf,
-    policy: Weak<ArcSwap<PolicyFile>>,
     last_reading: Result<Vec<u8>, ConfigError>,
     times_seen: usize,
 }
 
 impl Watcher {
-    fn run(mut self, mut on_edit: impl FnMut(Result<&PolicyFile, ConfigError>)) {
+    /// For a file whose `bytes` are in force.
+    pub fn after(path: PathBuf, bytes: Vec<u8>) -> Self {
+        Self {
+            path,
+            last_reading: Ok(bytes),
+            times_seen: STEADY_READINGS,
+        }
+    }
+
+    /// For a file that has just appeared.
+    pub fn of_new_file(path: PathBuf) -> Self {
+        Self {
+            path,
+            last_reading: Ok(Vec::new()),
+            times_seen: 0,
+        }
+    }
+
+    /// Whether the file has been deleted.
+    pub fn is_gone(&self) -> bool {
+        self.last_reading.is_err() && matches!(self.path.try_exists(), Ok(false))
+    }
+
+    fn run(
+        mut self,
+        policy: &Weak<ArcSwap<PolicyFile>>,
+        mut on_edit: impl FnMut(Result<&PolicyFile, ConfigError>),
+    ) {
         loop {
             std::thread::sleep(POLL_INTERVAL);
-            let Some(policy) = self.policy.upgrade() else {
+            let Some(policy) = policy.upgrade() else {
                 return;
             };
             match self.poll() {
@@ -160,7 +183,7 @@ impl Watcher {
     }
 
     /// What the file holds, if it has changed and has just come to rest.
-    fn poll(&mut self) -> Option<Result<PolicyFile, ConfigError>> {
+    pub fn poll(&mut self) -> Option<Result<PolicyFile, ConfigError>> {
         let reading = file::read(&self.path);
         if reading != self.last_reading {
             self.last_reading = reading;

@@ -12,6 +12,8 @@ mod glob;
 mod id;
 pub mod json;
 pub mod log;
+#[cfg(feature = "metrics")]
+pub mod metrics;
 mod model_call;
 mod payload_mode;
 mod policy;

@@ -2,6 +2,7 @@
 
 use http::{HeaderMap, StatusCode};
 use safenode_sdk::{Action, Auditor, Ending, Gate, GateBuilder, Permit};
+use tracing::{Instrument, Span};
 
 use crate::GateError;
 
@@ -53,7 +54,8 @@ impl Enforcer {
             }
         };
         let to_finish = permit.clone().filter(Permit::awaits_ending);
-        let result = call(permit).await;
+        let span = permit.as_ref().map_or_else(Span::none, Permit::span);
+        let result = call(permit).instrument(span).await;
         if let Some(permit) = to_finish {
             permit.finish(match &result {
                 Ok(response) if has_succeeded(response) => Ending::Succeeded,

@@ -11,6 +11,7 @@ mod inbound;
 mod name;
 mod outbound;
 mod service;
+mod trace;
 
 pub use any::GateLayer;
 pub use body::{BodyLimits, InspectableBody, Replay};

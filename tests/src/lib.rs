@@ -135,6 +135,7 @@ mod manual {
         services: "../../docs/services.md",
         gateway: "../../docs/gateway.md",
         engines: "../../docs/engines.md",
+        observability: "../../docs/observability.md",
         webhooks: "../../docs/webhooks.md",
         console: "../../docs/console.md",
         released: "../fixtures/released-snippets.md"

@@ -11,6 +11,7 @@ mod install;
 mod mcp;
 #[cfg(unix)]
 mod mcp_http;
+mod metrics;
 #[cfg(unix)]
 mod names;
 #[cfg(unix)]

@@ -70,6 +70,10 @@ impl Actions {
             reading(self.bare(target.method), &target.name)
         };
         action = action.call_id(id_text(&request.id));
+        let meta = request.meta.as_ref();
+        if let Some(Value::String(parent)) = meta.and_then(|meta| meta.get("traceparent")) {
+            action = action.traceparent(parent);
+        }
         if self.gate.has_queue() {
             let input = &request.input;
             let unjudged = json!([target.more, input.state, input.responses]);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use safenode_sdk::{Action, Blocked, Ending, Gate, Permit, Verdict};
 use serde_json::Value;
+use tracing::Instrument;
 
 use super::frame::{self, INVALID_REQUEST};
 use super::open::{Open, Reservation};
@@ -41,10 +42,11 @@ impl Session {
             return self.refuse_ids(&ids, INVALID_REQUEST, why, link);
         };
 
+        let span = tracing::info_span!("mcp", mcp.method.name = request.target.method);
         let fate = tokio::select! {
             biased;
             () = reservation.cancelled() => return,
-            fate = self.decide(&mut request, link) => fate,
+            fate = self.decide(&mut request, link).instrument(span) => fate,
         };
         let answer = match fate {
             Fate::Permitted(permit) => return self.let_through(request, permit, reservation, link),

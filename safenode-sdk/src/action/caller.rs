@@ -6,6 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Action;
+use super::trace::TraceParent;
+use crate::Permit;
+use crate::gate::Approved;
 
 /// The run, the user and any other context that many actions share. Cheap to clone.
 ///
@@ -18,10 +21,12 @@ use super::Action;
 /// let action = Action::new("POST api.stripe.com").caller(&caller);
 /// assert_eq!(action.get_user().as_deref(), Some("u-7"));
 /// ```
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct Caller {
     context: Arc<Vec<(String, Value)>>,
+    trace_parent: Option<TraceParent>,
+    approved: Option<Arc<Approved>>,
 }
 
 impl Caller {
@@ -54,6 +59,23 @@ impl Caller {
         self
     }
 
+    /// Gives each action this [`traceparent`](Action::traceparent).
+    pub fn traceparent(mut self, value: impl AsRef<[u8]>) -> Self {
+        self.trace_parent = TraceParent::parse(value.as_ref()).or(self.trace_parent);
+        self
+    }
+
+    /// Marks the actions as steps of the call that `permit` let through, as an HTTP request is a
+    /// step of a tool. The guard's `ToolCall::caller` does this for you.
+    ///
+    /// If people approved that call, one step may then run on their approval, so that they are not
+    /// asked twice. Only the rules that they approved may send the step to review, it must cost no
+    /// more than the call, and the permit must be neither finished nor dropped.
+    pub fn within(mut self, permit: &Permit) -> Self {
+        self.approved = permit.approved();
+        self
+    }
+
     /// The value of a context key.
     pub fn get(&self, key: &str) -> Option<&Value> {
         let (_, value) = self.context.iter().find(|(existing, _)| existing == key)?;
@@ -62,12 +84,20 @@ impl Caller {
 }
 
 impl Action {
-    /// Sets each context key that `caller` has.
+    /// Sets each context key that `caller` has, and takes its trace context and its approval.
     pub fn caller(mut self, caller: &Caller) -> Self {
         for (key, value) in caller.context.iter() {
             self.set_context(key.clone(), value.clone());
         }
+        self.trace_parent = caller.trace_parent.clone().or(self.trace_parent);
+        self.approved = caller.approved.clone().or(self.approved);
         self
+    }
+}
+
+impl PartialEq for Caller {
+    fn eq(&self, other: &Self) -> bool {
+        self.context == other.context
     }
 }
 

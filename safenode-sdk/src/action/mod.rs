@@ -7,6 +7,7 @@ mod decode;
 mod facts;
 mod hidden;
 mod tool;
+mod trace;
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
@@ -18,6 +19,8 @@ use self::binding::Binding;
 pub use self::caller::Caller;
 pub(crate) use self::context::is_cost_key;
 pub use self::tool::Tool;
+use self::trace::TraceParent;
+use crate::gate::Approved;
 use crate::redact::{MAX_DEPTH, Redactor, Rule, TooDeep};
 use crate::store::History;
 use crate::{Detail, Error, json, scrub};
@@ -64,6 +67,9 @@ pub struct Action {
     run: Option<Arc<str>>,
     turn: Option<u64>,
     binding: Option<Box<Binding>>,
+    trace_parent: Option<TraceParent>,
+    /// The approval of the call that this action is a step of.
+    pub(crate) approved: Option<Arc<Approved>>,
     /// Put here by the gate, for a policy that reads it.
     pub(crate) history: Option<Arc<History>>,
     /// The gate's own, for a service's client that was given none.
@@ -88,6 +94,8 @@ impl Action {
             run: None,
             turn: None,
             binding: None,
+            trace_parent: None,
+            approved: None,
             history: None,
             redactor: Redactor::new(),
             hidden: Vec::new(),

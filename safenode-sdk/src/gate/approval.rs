@@ -202,6 +202,15 @@ pub(super) struct Consent {
 }
 
 impl Consent {
+    pub fn given_by(people: People, reviews: Vec<Verdict>) -> Self {
+        Self {
+            reviews,
+            before_edit: Vec::new(),
+            names: people.approved_by.clone(),
+            people,
+        }
+    }
+
     pub fn add<'a>(&mut self, reviews: impl Iterator<Item = &'a Verdict>, name: Option<&str>) {
         self.reviews.extend(reviews.cloned());
         self.people.has_approval = true;

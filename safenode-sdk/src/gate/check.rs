@@ -4,17 +4,17 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tracing::field::Empty;
 use tracing::{Instrument, Span};
 
 use super::approval::{AnyApprover, Consent};
+use super::approved::Approved;
 use super::judge::Judgement;
 use super::outcome::People;
 use super::permit::Followup;
 use super::settings::Settings;
-use super::{Blocked, Cause, Edit, Ending, Event, Outcome, Permit, listener};
+use super::{Blocked, Cause, Edit, Ending, Event, Outcome, Permit, listener, spans};
 use crate::store::{Commit, Committed, StoreError, Write};
-use crate::{Action, Decision, Detail, Error, Id, Verdict};
+use crate::{Action, Detail, Error, Id, Verdict};
 
 /// How often one check is judged, if the run's history keeps changing under it.
 const MOST_PASSES: usize = 64;
@@ -29,6 +29,8 @@ pub(super) struct Check<'a> {
     pub(super) questions: usize,
     /// Whether a service's review was read from the queue, in place of asking it.
     pub(super) has_kept_review: bool,
+    /// Whether it has used up the approval of the call that it is a step of.
+    pub(super) has_spent_approval: bool,
     /// Asks in place of the gate's own approver.
     pub(super) prompt: Option<&'a dyn AnyApprover>,
     /// The action's name, as it may be shown.
@@ -63,14 +65,7 @@ impl<'a> Check<'a> {
     #[inline]
     pub fn new(settings: &'a Arc<Settings>, action: &'a Action) -> Self {
         let name = settings.redactor.scrub(action.name());
-        let span = tracing::info_span!(
-            "safenode.check",
-            action = name,
-            permitted = Empty,
-            decision = Empty,
-            error = Empty,
-            trace_id = Empty
-        );
+        let span = spans::of_check(&name);
         Self {
             settings,
             action: Cow::Borrowed(action),
@@ -78,6 +73,7 @@ impl<'a> Check<'a> {
             consent: None,
             questions: 0,
             has_kept_review: false,
+            has_spent_approval: false,
             prompt: None,
             name,
             people: None,
@@ -116,7 +112,8 @@ impl<'a> Check<'a> {
             self.taken.take(),
             notes_success,
         );
-        Ok(Permit::new(outcome, followup))
+        let approved = Approved::of(&outcome, &self.action);
+        Ok(Permit::new(outcome, followup, approved))
     }
 
     pub fn refuse(&mut self, error: Error) -> Blocked {
@@ -293,11 +290,7 @@ impl<'a> Check<'a> {
 
     fn trace(&self, outcome: &Outcome) {
         if !self.span.is_disabled() {
-            self.span.record("permitted", outcome.is_permitted());
-            self.span
-                .record("decision", outcome.decision().map(Decision::name));
-            self.span.record("error", outcome.error().map(Error::name));
-            self.span.record("trace_id", outcome.trace_id());
+            spans::record_outcome(&self.span, &self.action, outcome, &self.settings.redactor);
         }
         if outcome.is_degraded()
             && let Some(error) = outcome.error()

@@ -3,6 +3,7 @@
 //! `check` has the steps of one check: judge, ask a person, commit, record.
 
 mod approval;
+mod approved;
 mod audit;
 mod blocked;
 mod builder;
@@ -18,11 +19,13 @@ mod permit;
 mod review;
 mod runs;
 mod settings;
+mod spans;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use self::approval::{Approval, Approver, Edit, Review};
+pub(crate) use self::approved::Approved;
 pub use self::audit::{AuditLimits, AuditStats, Auditor};
 pub use self::blocked::Blocked;
 pub use self::builder::GateBuilder;

@@ -6,10 +6,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
+use tracing::Span;
 
+use super::approved::Approved;
 use super::outcome::distinct;
 use super::settings::Settings;
-use super::{Blocked, Cause, Outcome, listener};
+use super::{Blocked, Cause, Outcome, listener, spans};
 use crate::store::{Commit, Success};
 use crate::verdict::named_enum;
 use crate::{Action, Decision, Error, Verdict, scrub};
@@ -50,6 +52,22 @@ pub struct Permit(Arc<Inner>);
 struct Inner {
     outcome: Outcome,
     followup: Option<Box<Followup>>,
+    approved: Option<Arc<Approved>>,
+}
+
+impl Inner {
+    /// No step of an action that has ended, or was given up, may run on its approval.
+    fn spend_approval(&self) {
+        if let Some(approved) = &self.approved {
+            approved.spend();
+        }
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.spend_approval();
+    }
 }
 
 /// What the gate still has to do when the action ends.
@@ -60,6 +78,7 @@ pub(super) struct Followup {
 }
 
 struct Open {
+    span: Span,
     permitted_at: Option<Instant>,
     taken: Option<Arc<Commit>>,
     /// What to commit if the action succeeds.
@@ -88,14 +107,18 @@ impl Followup {
         if notes_success {
             on_success = success_of(settings, action).map(Box::new);
         }
-        let has_nothing_to_do =
-            taken.is_none() && on_success.is_none() && !settings.has_listeners();
+        let span = spans::of_execution(action, &settings.redactor);
+        let has_nothing_to_do = span.is_disabled()
+            && taken.is_none()
+            && on_success.is_none()
+            && !settings.has_listeners();
         if has_nothing_to_do && settings.redactor.is_default() {
             return None;
         }
         Some(Box::new(Self {
             settings: Arc::clone(settings),
             open: Mutex::new(Some(Open {
+                span,
                 permitted_at: settings.has_listeners().then(Instant::now),
                 taken,
                 on_success,
@@ -114,6 +137,7 @@ impl Followup {
         let Some(open) = self.close() else {
             return;
         };
+        spans::record_ending(&open.span, ending);
         match (ending, open.on_success, open.taken) {
             (Ending::Succeeded, Some(commit), _) => self.settings.ledger.commit_soon(*commit),
             (Ending::NotRun, _, Some(taken)) => self.settings.ledger.give_back(&taken),
@@ -127,8 +151,31 @@ impl Followup {
 }
 
 impl Permit {
-    pub(super) fn new(outcome: Outcome, followup: Option<Box<Followup>>) -> Self {
-        Self(Arc::new(Inner { outcome, followup }))
+    pub(super) fn new(
+        outcome: Outcome,
+        followup: Option<Box<Followup>>,
+        approved: Option<Approved>,
+    ) -> Self {
+        Self(Arc::new(Inner {
+            outcome,
+            followup,
+            approved: approved.map(Arc::new),
+        }))
+    }
+
+    pub(crate) fn approved(&self) -> Option<Arc<Approved>> {
+        self.0.approved.clone()
+    }
+
+    /// The `execute_tool` span, which lasts until the action is [finished](Self::finish). Run the
+    /// action inside it, as the guard and the layers do.
+    pub fn span(&self) -> Span {
+        let Some(followup) = &self.0.followup else {
+            return Span::none();
+        };
+        let open = followup.open.lock().unwrap_or_else(PoisonError::into_inner);
+        open.as_ref()
+            .map_or_else(Span::none, |open| open.span.clone())
     }
 
     /// The policies' warnings as one line for a model, if there were any.
@@ -152,6 +199,7 @@ impl Permit {
     ///
     /// The guard, the layers and the MCP gateway do this for you.
     pub fn finish(&self, ending: Ending) {
+        self.0.spend_approval();
         if let Some(followup) = &self.0.followup {
             followup.end(&self.0.outcome, ending);
         }
@@ -170,7 +218,7 @@ impl Permit {
     /// Whether [`finish`](Self::finish) may have any effect. If not, an adapter need not watch for
     /// the action's end.
     pub fn awaits_ending(&self) -> bool {
-        self.0.followup.is_some()
+        self.0.followup.is_some() || self.0.approved.is_some()
     }
 
     /// For an action that has run, and whose result must not reach the agent. The agent is told
@@ -192,6 +240,7 @@ impl Permit {
     }
 
     fn end_withheld(self, mut outcome: Outcome) -> Blocked {
+        self.0.spend_approval();
         outcome.cause = Some(Cause::Withheld);
         outcome.observed = false;
         if let Some(followup) = &self.0.followup {

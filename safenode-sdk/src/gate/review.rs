@@ -53,6 +53,9 @@ impl Check<'_> {
         if settings.observe {
             return self.count_as_if_approved().await;
         }
+        if self.is_approved_with_its_call(quorum) {
+            return self.commit(Vec::new()).await;
+        }
         if let Some(queue) = &settings.queue {
             return self.go_through_queue(queue).await;
         }
@@ -71,6 +74,26 @@ impl Check<'_> {
             Some(approval) => self.take_answer(approval, quorum),
             None => Next::Done(Some(Cause::NeedsApproval)),
         }
+    }
+
+    /// Whether the action is a step of an approved call, and runs on that approval.
+    fn is_approved_with_its_call(&mut self, quorum: Quorum) -> bool {
+        let Some(approved) = self.action.approved.clone() else {
+            return false;
+        };
+        // Going over a limit was approved for the call's own amount, and not for another on top.
+        let fits_limits = self.judgement.over_limit.is_empty();
+        if !fits_limits || !approved.covers(&self.action, self.reviews(), quorum) {
+            return false;
+        }
+        // If the history changes, the same check comes here again.
+        if !self.has_spent_approval
+            && let Some(people) = approved.spend()
+        {
+            self.people = Some(Box::new(people));
+            self.has_spent_approval = true;
+        }
+        self.has_spent_approval
     }
 
     /// A call whose verdict depends on the store may have needed review before, as when a limit was

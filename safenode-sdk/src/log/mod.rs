@@ -19,6 +19,7 @@ mod writer;
 
 pub use self::reader::{Entry, ReadError, Reader};
 pub use self::record::{EndRecord, FORMAT_VERSION, Record, Taken};
+pub(crate) use self::redact::Scanners;
 pub use self::redact::logged_id;
 pub use self::store_log::StoreLog;
 pub use self::store_reader::StoreReader;

@@ -28,7 +28,7 @@ pub fn logged_id(id: &str) -> String {
 
 /// The gate's scanner, and the log's own if it was given one.
 #[derive(Clone, Copy)]
-pub(super) struct Scanners<'a> {
+pub(crate) struct Scanners<'a> {
     pub gate: &'a Redactor,
     pub log: Option<&'a Redactor>,
 }

@@ -137,7 +137,10 @@ impl<S: Service> ServiceClient<S> {
     /// the service is down.
     pub async fn evaluate(&self, action: &Action) -> Result<S::Answer, Error> {
         let mut body = self.body();
-        let headers = write_request(&self.shared.service, action, &mut body)?;
+        let mut headers = write_request(&self.shared.service, action, &mut body)?;
+        if let Some(Ok(parent)) = action.get_traceparent().map(str::parse) {
+            headers.insert("traceparent", parent);
+        }
         let reply = self.post(body, headers).await?;
         self.shared.service.answer(Answered(reply))
     }

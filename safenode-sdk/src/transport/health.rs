@@ -1,9 +1,10 @@
 //! What all clones of a client remember about its service: throttles, a spent quota, the breaker
 //! and the rate limit.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use reqwest::Url;
 use tokio::time::Instant;
 
 use super::{RateLimit, lock};
@@ -22,6 +23,9 @@ pub(super) struct Health {
     settings: HealthSettings,
     /// How long an open breaker is believed when no probe confirms it.
     open_at_most: Duration,
+    /// The service's host and port.
+    #[cfg_attr(not(feature = "metrics"), expect(dead_code))]
+    service: Arc<str>,
     state: Mutex<State>,
 }
 
@@ -67,11 +71,17 @@ pub(super) struct Admission<'a> {
 }
 
 impl Health {
-    pub fn new(settings: HealthSettings, timeout: Duration) -> Self {
+    pub fn new(settings: HealthSettings, timeout: Duration, url: &Url) -> Self {
         let probe_wait = timeout.saturating_mul(2);
         Self {
             settings,
             open_at_most: settings.cooldown.saturating_add(probe_wait),
+            service: format!(
+                "{}:{}",
+                url.host_str().unwrap_or_default(),
+                url.port_or_known_default().unwrap_or_default()
+            )
+            .into(),
             state: Mutex::default(),
         }
     }
@@ -130,7 +140,16 @@ impl Health {
     }
 
     pub fn close_breaker(&self) {
-        self.state().close_breaker();
+        let mut state = self.state();
+        state.close_breaker();
+        self.report_breaker(&state);
+    }
+
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    fn report_breaker(&self, state: &State) {
+        #[cfg(feature = "metrics")]
+        metrics::gauge!("safenode_breaker_open", "service" => Arc::clone(&self.service))
+            .set(u8::from(state.opened_at.is_some()));
     }
 
     pub fn note_rate(&self, rate: RateLimit) {
@@ -203,6 +222,7 @@ impl State {
 impl Admission<'_> {
     pub fn finish(self, signal: HealthSignal) {
         let mut state = self.health.state();
+        let has_failed_lately = state.failures > 0;
         match signal {
             HealthSignal::Up => state.close_breaker(),
             HealthSignal::Down | HealthSignal::Unreachable => {
@@ -213,6 +233,9 @@ impl Admission<'_> {
                 }
             }
             HealthSignal::Unknown => {}
+        }
+        if has_failed_lately || state.failures > 0 {
+            self.health.report_breaker(&state);
         }
     }
 }

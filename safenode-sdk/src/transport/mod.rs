@@ -122,11 +122,11 @@ impl Transport {
         health: HealthSettings,
     ) -> Self {
         Self {
+            health: Health::new(health, retry.timeout, &endpoint.url),
             endpoint,
             listeners: Semaphore::new(pools.max_in_flight()),
             pools,
             retry,
-            health: Health::new(health, retry.timeout),
             activity: Activity::default(),
         }
     }

@@ -19,6 +19,7 @@ use crate::capture::{Capture, Head, Inspection, capture_options};
 use crate::enforcer::{Enforcer, gate_options, is_success};
 use crate::name::{is_grpc, refuse_method_override};
 use crate::service::{Handle, ResponseFuture};
+use crate::trace::TRACEPARENT;
 use crate::{BodyLimits, GateError, Gated};
 
 type Enrich = Arc<dyn Fn(Action, &Parts) -> Action + Send + Sync>;
@@ -176,6 +177,9 @@ impl HttpGateLayer {
                 action = action.invalid("a path parameter is not UTF-8");
             }
             Err(_) => {}
+        }
+        if let Some(parent) = parts.headers.get(TRACEPARENT) {
+            action = action.traceparent(parent);
         }
         if let Some(caller) = parts.extensions.get::<Caller>() {
             action = action.caller(caller);

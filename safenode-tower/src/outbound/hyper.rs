@@ -8,10 +8,10 @@ use tower::{Service, ServiceExt};
 
 use super::host::default_port;
 use super::{Call, OutboundLayer};
-use crate::GateError;
 use crate::body::BodyMode;
 use crate::enforcer::is_success;
 use crate::service::{Handle, ResponseFuture};
+use crate::{GateError, trace};
 
 impl<S, Mode, In, Out> Handle<S, Request<In>> for OutboundLayer<Mode>
 where
@@ -28,7 +28,7 @@ where
         request: Request<In>,
     ) -> ResponseFuture<Result<Response<Out>, Self::Error>> {
         Box::pin(async move {
-            let (parts, body) = request.into_parts();
+            let (mut parts, body) = request.into_parts();
             let uri = &parts.uri;
             let call = Call {
                 method: &parts.method,
@@ -43,6 +43,7 @@ where
             let (body, action) = self
                 .describe::<Mode, In>(call, parts.version, caller.as_slice(), body)
                 .await;
+            trace::pass_on(action.as_ref(), &mut parts.headers);
             let send = async move |permit: Option<Permit>| {
                 let mut response = inner.oneshot(Request::from_parts(parts, body)).await?;
                 if let Some(permit) = permit {

@@ -10,7 +10,7 @@ use super::{Call, OutboundLayer};
 use crate::body::BodyMode;
 use crate::enforcer::is_success;
 use crate::service::{Handle, ResponseFuture};
-use crate::{BodyLimits, GateError};
+use crate::{BodyLimits, GateError, trace};
 
 impl<Mode> OutboundLayer<Mode> {
     /// Checks one request, and only then lets `send` have it.
@@ -41,6 +41,7 @@ impl<Mode> OutboundLayer<Mode> {
             .describe::<BodyLimits, Body>(call, request.version(), callers, body)
             .await;
         *request.body_mut() = had_body.then_some(body);
+        trace::pass_on(action.as_ref(), request.headers_mut());
 
         let send = async move |permit: Option<Permit>| {
             let mut response = send(request).await?;

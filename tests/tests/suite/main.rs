@@ -48,6 +48,8 @@ mod server_connections;
 mod services;
 mod shared_state;
 mod stalls;
+mod steps;
+mod tenants;
 mod tls;
 mod tool_outputs;
 mod tool_policy;
