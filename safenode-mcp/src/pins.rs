@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
@@ -193,7 +193,7 @@ impl PinFile {
         {
             return Ok(Arc::clone(contents));
         }
-        let bytes = fs::read(&self.path).map_err(|error| self.error(error))?;
+        let bytes = read_to_limit(&self.path).map_err(|error| self.error(error))?;
         let contents = Arc::new(parse(&bytes).map_err(|why| self.error(why))?);
         *last_read = Some((stamp, Arc::clone(&contents)));
         Ok(contents)
@@ -240,6 +240,14 @@ fn stamp_of(path: &Path) -> io::Result<Stamp> {
     Ok((metadata.modified()?, metadata.len()))
 }
 
+/// Stops one byte past the limit, which is enough for `parse` to refuse the file.
+fn read_to_limit(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut file = File::open(path)?.take(MOST_BYTES as u64 + 1);
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 fn parse(bytes: &[u8]) -> Result<Contents, String> {
     if bytes.len() > MOST_BYTES {
         return Err("it is over 64 MiB".into());
@@ -255,4 +263,18 @@ fn parse(bytes: &[u8]) -> Result<Contents, String> {
         ));
     }
     serde_json::from_value(value).map_err(damaged)
+}
+
+// Elsewhere the file would not be sparse.
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_larger_than_memory_is_refused_for_its_size() {
+        let file = NamedTempFile::new().unwrap();
+        file.as_file().set_len(1 << 40).unwrap();
+        let error = PinFile::new(file.path()).changes().unwrap_err();
+        assert!(error.to_string().ends_with("it is over 64 MiB"), "{error}");
+    }
 }
