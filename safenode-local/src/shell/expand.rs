@@ -1,5 +1,6 @@
 //! Works out a word's value: braces, a tilde, variables and the output of well-known commands.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use super::download::is_downloaded;
@@ -27,8 +28,8 @@ pub(super) struct Expander<'a> {
     /// Its own copy, since a substitution may change folder.
     scope: Scope,
     bytes_left: &'a mut usize,
-    /// How many rounds it takes to see each value of the variables that were read.
-    pub rounds: usize,
+    /// The variables that were read, and the folder.
+    pub names_read: BTreeSet<String>,
     /// Whether something was left out for its size.
     pub is_truncated: bool,
 }
@@ -36,7 +37,7 @@ pub(super) struct Expander<'a> {
 impl<'a> Expander<'a> {
     pub fn new(scope: &Scope, bytes_left: &'a mut usize) -> Self {
         Self {
-            rounds: scope.values(FOLDER).len(),
+            names_read: BTreeSet::from([FOLDER.to_owned()]),
             scope: scope.clone(),
             bytes_left,
             is_truncated: false,
@@ -178,7 +179,7 @@ impl<'a> Expander<'a> {
 
     fn read(&mut self, name: &str) -> Option<String> {
         let name = if name == "PWD" { FOLDER } else { name };
-        self.rounds = self.rounds.max(self.scope.values(name).len());
+        self.names_read.insert(name.to_owned());
         self.scope.value(name).map(String::from)
     }
 

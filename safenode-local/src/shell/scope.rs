@@ -45,7 +45,16 @@ pub(crate) struct Start<'a> {
 struct Variable {
     /// Each value that it may have, as after a loop or a branch.
     values: Rc<[String]>,
+    choice: Choice,
     is_exported: bool,
+}
+
+/// What picks one of a variable's values. Variables that share one change together, as `f` and
+/// `out` do in `for f in a b; do out=$f.txt; done`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Choice {
+    id: usize,
+    count: usize,
 }
 
 #[derive(Clone, Default)]
@@ -57,8 +66,12 @@ pub(super) struct Scope {
     pub project: Option<Rc<str>>,
     pub site: Site,
     pub is_windows: bool,
-    /// Which of each variable's values is in use.
+    /// Which combination of the `varying` choices is in use.
     pub round: usize,
+    /// The choices of the variables that the command reads. They turn like the wheels of an
+    /// odometer, the first one fastest. Any other variable has its first value.
+    pub varying: Vec<Choice>,
+    choices_made: usize,
 }
 
 /// The values that one command gives to variables, in all its rounds.
@@ -114,9 +127,35 @@ impl Scope {
     }
 
     pub fn value(&self, name: &str) -> Option<&str> {
-        let values = self.values(name);
-        let index = self.round.checked_rem(values.len())?;
-        values.get(index).map(String::as_str)
+        let variable = self.variables.get(name)?;
+        let mut index = 0;
+        let mut turns = self.round;
+        for choice in &self.varying {
+            if *choice == variable.choice {
+                index = turns % choice.count;
+            }
+            turns /= choice.count;
+        }
+        variable.values.get(index).map(String::as_str)
+    }
+
+    /// Has the coming rounds go through this variable's values too.
+    pub fn vary(&mut self, name: &str) {
+        if let Some(variable) = self.variables.get(name)
+            && variable.choice.count > 1
+            && !self.varying.contains(&variable.choice)
+        {
+            self.varying.push(variable.choice);
+        }
+    }
+
+    /// How many rounds it takes to see each combination.
+    pub fn rounds(&self) -> usize {
+        let mut rounds: usize = 1;
+        for choice in &self.varying {
+            rounds = rounds.saturating_mul(choice.count);
+        }
+        rounds
     }
 
     pub fn folder(&self) -> &str {
@@ -139,7 +178,12 @@ impl Scope {
         if earlier.is_none() && self.variables.len() >= MAX_VARIABLES {
             return;
         }
+        self.choices_made += 1;
         let variable = Variable {
+            choice: Choice {
+                id: self.choices_made,
+                count: values.len(),
+            },
             values: values.into(),
             is_exported: exports || earlier.is_some_and(|earlier| earlier.is_exported),
         };
@@ -295,6 +339,13 @@ impl Scope {
                 values.truncate(1);
             }
             self.set(&name, values, false);
+            // With one value for each round, it follows the variable that it was made from.
+            if let [choice] = self.varying[..]
+                && let Some(variable) = Rc::make_mut(&mut self.variables).get_mut(&name)
+                && variable.values.len() == choice.count
+            {
+                variable.choice = choice;
+            }
         }
         for name in changes.exported {
             if let Some(variable) = Rc::make_mut(&mut self.variables).get_mut(&name) {

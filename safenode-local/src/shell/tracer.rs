@@ -52,11 +52,13 @@ impl Feed {
 }
 
 impl Walker<'_> {
-    /// Reports a command once for each value that its variables may have.
+    /// Reports a command once for each combination of values that its variables may have.
     pub fn trace(&mut self, command: &Command, next: Option<&Command>, stdin: &mut Stdin) {
-        let Some(first_round) = self.scope.as_ref().map(|scope| scope.round) else {
+        let Some(scope) = &mut self.scope else {
             return;
         };
+        let first_round = scope.round;
+        let first_varying = std::mem::take(&mut scope.varying);
         let piped = std::mem::take(stdin);
         let mut changes = Changes::default();
         let mut rounds = 1;
@@ -69,7 +71,10 @@ impl Walker<'_> {
             let mut expander = Expander::new(scope, &mut self.expansion_bytes_left);
             let expanded = expander.command(command);
             let array = array_of(command, next).map(|(name, items)| (name, expander.words(items)));
-            rounds = rounds.max(expander.rounds);
+            for name in &expander.names_read {
+                scope.vary(name);
+            }
+            rounds = scope.rounds();
             if expander.is_truncated {
                 self.reduce_coverage(Coverage::Truncated);
                 break;
@@ -94,8 +99,9 @@ impl Walker<'_> {
             stdin.names = None;
         }
         if let Some(scope) = &mut self.scope {
-            scope.round = first_round;
             scope.apply(changes);
+            scope.round = first_round;
+            scope.varying = first_varying;
         }
     }
 

@@ -58,6 +58,8 @@ fn work_inside_the_workspace_passes() {
             "cd /etc; cd -; rm -rf build",
             "OUT=build; rm -rf \"$OUT\"/* \"${CACHE:-.cache}\"",
             "for d in a b; do rm -rf \"$d/dist\"; done",
+            "for d in a b; do for e in dist out; do rm -rf $d/$e; done; done",
+            "for f in a b c d e f g h i j; do o=out/$f; t=$o/$f.tmp; rm $t; done",
             "dirs=(a b); rm -rf \"${dirs[@]}\"",
             "for f in *.txt; do mv \"$f\" \"${f%.txt}.md\"; done",
             "rm -rf {dist,coverage} 'build/$name' build/$name '~'",
@@ -110,6 +112,7 @@ fn a_home_the_root_and_disks_are_denied() {
             "X=; rm -rf $X/*",
             "C='rm -rf /'; $C",
             "for d in build /; do rm -rf $d; done",
+            "for d in build /; do for e in '' x; do rm -rf $d$e; done; done",
             "find / -type f -delete",
             "ls / | xargs rm -rf",
             "sudo bash -c 'cd / && rm -rf *'",
@@ -353,6 +356,8 @@ fn what_cannot_be_read_needs_a_person() {
         "$A ".repeat(2000)
     );
     let braces = format!("rm {}", "{a,b}".repeat(20));
+    let loops = ["a", "b", "c", "d"].map(|name| format!("for {name} in 1 2 3 4 5 6 7 8 9; do "));
+    let nested_loops = format!("{}rm $a$b$c$d{}", loops.concat(), "; done".repeat(4));
     expect(
         "unreadable-command",
         &[
@@ -363,6 +368,7 @@ fn what_cannot_be_read_needs_a_person() {
             &"nice ".repeat(99),
             &format!("{}terraform destroy", "dotenv -- ".repeat(6)),
             &"ls;".repeat(6000),
+            &nested_loops,
         ],
     );
 }
