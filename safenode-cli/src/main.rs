@@ -110,7 +110,7 @@ fn run(command: &Command) -> anyhow::Result<u8> {
         Command::Log(args) => log::run(args),
         Command::Hook(args) => hook::run(args),
         Command::Install(args) => install::run(args),
-        Command::Mcp(args) => mcp::run(*args),
+        Command::Mcp(args) => mcp::run(args),
         Command::Pins(args) => pins::run(args),
         Command::Completions { shell } => {
             // Written to memory first, since the generator panics on a closed pipe.

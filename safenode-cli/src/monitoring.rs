@@ -1,8 +1,6 @@
 //! The option that makes a long-running command serve metrics and a health check.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use axum::Router;
@@ -12,6 +10,7 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use safenode_sdk::metrics::Sampler;
 use safenode_store::AnyStore;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 
 use crate::{serve, terminal};
 
@@ -56,30 +55,30 @@ impl Monitoring {
             listener.local_addr()?
         ));
 
-        let is_healthy = Arc::new(AtomicBool::new(store.is_none()));
-        tokio::spawn(keep_sampling(
-            store,
-            self.exporter.clone(),
-            Arc::clone(&is_healthy),
-        ));
+        let (report_health, is_healthy) = watch::channel(None);
+        tokio::spawn(keep_sampling(store, self.exporter.clone(), report_health));
         let metrics = async move || {
             (
                 [(header::CONTENT_TYPE, PROMETHEUS_TEXT)],
                 self.exporter.render(),
             )
         };
-        let health = async move || match is_healthy.load(Ordering::Relaxed) {
-            true => (StatusCode::OK, "ok\n"),
-            false => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                "the store has not answered\n",
-            ),
-        };
         let routes = Router::new()
             .route("/metrics", get(metrics))
-            .route("/health", get(health));
+            .route("/health", get(move || health(is_healthy)));
         tokio::spawn(axum::serve(listener, routes).into_future());
         Ok(())
+    }
+}
+
+/// Waits for the first sample, if there has been none.
+async fn health(mut is_healthy: watch::Receiver<Option<bool>>) -> (StatusCode, &'static str) {
+    match is_healthy.wait_for(Option::is_some).await.as_deref() {
+        Ok(Some(true)) => (StatusCode::OK, "ok\n"),
+        _ => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the store has not answered\n",
+        ),
     }
 }
 
@@ -87,13 +86,15 @@ impl Monitoring {
 async fn keep_sampling(
     store: Option<AnyStore>,
     exporter: PrometheusHandle,
-    is_healthy: Arc<AtomicBool>,
+    report_health: watch::Sender<Option<bool>>,
 ) {
     let mut sampler = store.map(Sampler::new);
     loop {
-        if let Some(sampler) = &mut sampler {
-            is_healthy.store(sampler.sample().await.is_ok(), Ordering::Relaxed);
-        }
+        let is_healthy = match &mut sampler {
+            Some(sampler) => sampler.sample().await.is_ok(),
+            None => true,
+        };
+        report_health.send_replace(Some(is_healthy));
         // Without this, timings pile up in memory for as long as nobody asks for them.
         exporter.run_upkeep();
         tokio::time::sleep(Sampler::<AnyStore>::INTERVAL).await;

@@ -30,6 +30,7 @@ pub struct Message {
 #[derive(Serialize)]
 pub struct Step {
     result: String,
+    is_error: bool,
     blocked: Option<&'static str>,
     approval: Option<String>,
 }
@@ -67,6 +68,7 @@ impl Step {
             approval: blocked
                 .and_then(|blocked| blocked.approval_id())
                 .map(String::from),
+            is_error: result.is_error,
             result: result.content,
         }
     }

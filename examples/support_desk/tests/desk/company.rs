@@ -162,11 +162,16 @@ impl Conversation<'_> {
         self.steps(text).await.pop().unwrap()
     }
 
-    /// `ran`, or why the model's last call was blocked.
+    /// `ran`, why the model's last call was blocked, or the tool's error.
     pub async fn fate(&self, text: &str) -> String {
-        self.last_step(text).await["blocked"]
+        let step = self.last_step(text).await;
+        if step["is_error"] == false {
+            return "ran".into();
+        }
+        step["blocked"]
             .as_str()
-            .unwrap_or("ran")
+            .or(step["result"].as_str())
+            .unwrap()
             .into()
     }
 }
