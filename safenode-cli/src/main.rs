@@ -29,6 +29,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+/// Reading structured JSON is mostly small allocations, which this does faster than the system's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Bad usage, configuration or input. To a coding agent it also means "block", which is what a
 /// failed hook must say.
 const FAILURE: u8 = 2;
