@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 
 use safenode_sdk::Id;
+use safenode_sdk::redact::Redactor;
 use safenode_sdk::store::{Amount, Charge, Commit, History, LimitUse, Scope, Success, Window};
 use sha2::{Digest, Sha256};
 
@@ -56,10 +57,12 @@ pub(crate) fn count_id(subject: &Commit, charge: &Charge) -> RowId {
     ])
 }
 
+/// What is stored of a key to show to people. A credential in it is not.
 pub(crate) fn shown(key: &str) -> Cow<'_, str> {
+    let key = Redactor::new().redact_id(key, None);
     match key.get(..key.floor_char_boundary(LONGEST_SHOWN)) {
         Some(start) if start.len() < key.len() => format!("{start}…").into(),
-        _ => key.into(),
+        _ => key,
     }
 }
 
@@ -149,4 +152,17 @@ pub(crate) fn added_to_count(commit: &Commit, charge: &Charge) -> Amount {
         }
     }
     added
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_stored_without_its_credential() {
+        let token = format!("ghp_{}", "q7Zk2Lm9X".repeat(4));
+
+        assert_eq!(shown(&token), "[REDACTED:api_key]");
+        assert_eq!(shown("ana@example.org"), "ana@example.org");
+    }
 }
