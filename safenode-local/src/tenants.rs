@@ -11,7 +11,7 @@ use crate::file::{self, in_file};
 use crate::live::{POLL_INTERVAL, Watcher};
 
 /// A policy for each tenant, from the files `TENANT.toml` in `folder`. An action is denied if its
-/// tenant has no file.
+/// tenant has no file. A limit in such a file counts for that tenant alone, as `TENANT/ID`.
 ///
 /// Files may be edited, added and deleted while the program runs, and that takes effect within two
 /// seconds. An edit that does not load is a `tracing` error, and the last good policy stays. The
@@ -35,11 +35,12 @@ pub fn watch_tenants(folder: impl AsRef<Path>) -> Result<Arc<ByTenant>, ConfigEr
     let mut folder = Folder {
         path: std::path::absolute(given).map_err(|error| in_file(given, error))?,
         watchers: HashMap::new(),
+        was_listed: true,
     };
     let policies = Arc::new(ByTenant::new());
     for (tenant, path) in folder.files()? {
         let bytes = file::read(&path)?;
-        policies.insert(&tenant, PolicyFile::from_file(&path, &bytes)?);
+        insert(&policies, &tenant, PolicyFile::from_file(&path, &bytes)?);
         folder.watchers.insert(tenant, Watcher::after(path, bytes));
     }
     let in_force = Arc::downgrade(&policies);
@@ -50,9 +51,19 @@ pub fn watch_tenants(folder: impl AsRef<Path>) -> Result<Arc<ByTenant>, ConfigEr
     Ok(policies)
 }
 
+/// Files that were copied from one template must not spend each other's limits.
+fn insert(policies: &ByTenant, tenant: &str, mut file: PolicyFile) {
+    if let PolicyFile::Toml(policy) = &mut file {
+        policy.tenant = Some(tenant.into());
+    }
+    policies.insert(tenant, file);
+}
+
 struct Folder {
     path: PathBuf,
     watchers: HashMap<String, Watcher>,
+    /// So that a failure to list it is reported once.
+    was_listed: bool,
 }
 
 impl Folder {
@@ -83,16 +94,26 @@ impl Folder {
     }
 
     fn poll(&mut self, policies: &ByTenant) {
-        // If the folder cannot be listed, the known files' own watchers say so.
-        for (tenant, path) in self.files().unwrap_or_default() {
+        let files = self.files();
+        if let Err(error) = &files
+            && self.was_listed
+        {
+            tracing::error!(%error, "the folder of tenants cannot be listed");
+        }
+        self.was_listed = files.is_ok();
+        for (tenant, path) in files.unwrap_or_default() {
             self.watchers
                 .entry(tenant)
                 .or_insert_with(|| Watcher::of_new_file(path));
         }
         self.watchers.retain(|tenant, watcher| {
             match watcher.poll() {
-                Some(Ok(policy)) => policies.insert(tenant, policy),
+                Some(Ok(policy)) => insert(policies, tenant, policy),
                 Some(Err(_)) if watcher.is_gone() => {
+                    tracing::warn!(
+                        tenant,
+                        "a tenant's policy is gone, so its actions are denied"
+                    );
                     policies.remove(tenant);
                     return false;
                 }

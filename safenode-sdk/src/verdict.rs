@@ -361,6 +361,8 @@ impl Verdict {
             .reasons
             .iter_mut()
             .chain(&mut details.suggestions)
+            .chain(&mut details.rules)
+            .chain(&mut details.trace_id)
             .chain(pointers);
         for text in texts {
             *text = redactor.scrub(text);

@@ -53,7 +53,7 @@ pub(super) fn judge(
     let by_tools = verdict.decision();
     let mut fired = Vec::new();
     for rule in loaded.rules_for(tool) {
-        match apply(rule, &mut scope) {
+        match apply(policy, rule, &mut scope) {
             Ok(Applied::No) => {}
             Ok(Applied::Fires) => fired.push(Fired { rule, fault: None }),
             Ok(Applied::Counts(charge)) => verdict = verdict.with_charge(charge),
@@ -111,16 +111,24 @@ enum Applied {
     Counts(Charge),
 }
 
-fn apply<'a>(rule: &'a LoadedRule, scope: &mut Scope<'a>) -> Result<Applied, Fault<'a>> {
+fn apply<'a>(
+    policy: &TomlPolicy,
+    rule: &'a LoadedRule,
+    scope: &mut Scope<'a>,
+) -> Result<Applied, Fault<'a>> {
     if let Some(when) = &rule.when
         && !when.is_true(scope)?
     {
         return Ok(Applied::No);
     }
-    match &rule.effect.counter {
-        Some(counter) => counter.charge(&rule.id, scope).map(Applied::Counts),
-        None => Ok(Applied::Fires),
-    }
+    let Some(counter) = &rule.effect.counter else {
+        return Ok(Applied::Fires);
+    };
+    let id = match &policy.tenant {
+        Some(tenant) => format!("{tenant}/{}", rule.id),
+        None => rule.id.to_string(),
+    };
+    counter.charge(id, scope).map(Applied::Counts)
 }
 
 fn add_rules(mut verdict: Verdict, fired: &mut [Fired<'_>], default: Decision) -> Verdict {

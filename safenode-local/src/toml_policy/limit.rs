@@ -48,12 +48,12 @@ impl Counter {
     }
 
     /// What the call takes from the limit with this id.
-    pub fn charge<'a>(&'a self, id: &str, scope: &mut Scope<'a>) -> Result<Charge, Fault<'a>> {
+    pub fn charge<'a>(&'a self, id: String, scope: &mut Scope<'a>) -> Result<Charge, Fault<'a>> {
         let amount = match &self.sum {
             Some(sum) => sum.amount(scope)?,
             None => Amount::ONE,
         };
-        let mut charge = Charge::new(id.to_owned(), amount).at_most(self.max);
+        let mut charge = Charge::new(id, amount).at_most(self.max);
         if let Some(per) = &self.per {
             let key = per.key(scope)?;
             // A run's own count goes when the run ends.

@@ -63,6 +63,8 @@ use crate::workspace::{self, Surroundings};
 pub struct TomlPolicy {
     loaded: Arc<Loaded>,
     pub(crate) surroundings: Arc<Surroundings>,
+    /// The tenant whose own file this is, whose limits then count apart from every other file's.
+    pub(crate) tenant: Option<Arc<str>>,
     explains: bool,
     /// Stands in for the clock, in the policy's own tests.
     now: Option<Timestamp>,
@@ -180,6 +182,7 @@ impl TomlPolicy {
         Ok(Self {
             loaded: Arc::new(load::policy(root, digest)?),
             surroundings: Arc::default(),
+            tenant: None,
             explains: false,
             now: None,
         })

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Action;
 use super::trace::TraceParent;
 use crate::Permit;
-use crate::gate::Approved;
+use crate::gate::StepApproval;
 
 /// The run, the user and any other context that many actions share. Cheap to clone.
 ///
@@ -26,7 +26,7 @@ use crate::gate::Approved;
 pub struct Caller {
     context: Arc<Vec<(String, Value)>>,
     trace_parent: Option<TraceParent>,
-    approved: Option<Arc<Approved>>,
+    step_approval: Option<Arc<StepApproval>>,
 }
 
 impl Caller {
@@ -72,7 +72,7 @@ impl Caller {
     /// asked twice. Only the rules that they approved may send the step to review, it must cost no
     /// more than the call, and the permit must be neither finished nor dropped.
     pub fn within(mut self, permit: &Permit) -> Self {
-        self.approved = permit.approved();
+        self.step_approval = permit.step_approval();
         self
     }
 
@@ -90,7 +90,7 @@ impl Action {
             self.set_context(key.clone(), value.clone());
         }
         self.trace_parent = caller.trace_parent.clone().or(self.trace_parent);
-        self.approved = caller.approved.clone().or(self.approved);
+        self.step_approval = caller.step_approval.clone().or(self.step_approval);
         self
     }
 }

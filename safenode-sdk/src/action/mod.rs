@@ -20,7 +20,7 @@ pub use self::caller::Caller;
 pub(crate) use self::context::is_cost_key;
 pub use self::tool::Tool;
 use self::trace::TraceParent;
-use crate::gate::Approved;
+use crate::gate::StepApproval;
 use crate::redact::{MAX_DEPTH, Redactor, Rule, TooDeep};
 use crate::store::History;
 use crate::{Detail, Error, json, scrub};
@@ -69,7 +69,7 @@ pub struct Action {
     binding: Option<Box<Binding>>,
     trace_parent: Option<TraceParent>,
     /// The approval of the call that this action is a step of.
-    pub(crate) approved: Option<Arc<Approved>>,
+    pub(crate) step_approval: Option<Arc<StepApproval>>,
     /// Put here by the gate, for a policy that reads it.
     pub(crate) history: Option<Arc<History>>,
     /// The gate's own, for a service's client that was given none.
@@ -95,7 +95,7 @@ impl Action {
             turn: None,
             binding: None,
             trace_parent: None,
-            approved: None,
+            step_approval: None,
             history: None,
             redactor: Redactor::new(),
             hidden: Vec::new(),

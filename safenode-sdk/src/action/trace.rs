@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Action;
 
-/// A `traceparent` value. It has only hex digits and dashes, so it can carry nothing else out.
+/// A `traceparent` value. It has a fixed length, and only hex digits and dashes.
 #[derive(Clone, PartialEq)]
 pub(super) struct TraceParent(Arc<str>);
 

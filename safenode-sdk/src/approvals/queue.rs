@@ -120,6 +120,10 @@ impl Lookup {
         })
     }
 
+    pub fn has_request(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// The review that this service gave when the request was made.
     pub fn review_by(&self, address: &str) -> Option<Verdict> {
         let service = Some(digest_of(address));

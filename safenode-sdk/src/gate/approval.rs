@@ -202,15 +202,6 @@ pub(super) struct Consent {
 }
 
 impl Consent {
-    pub fn given_by(people: People, reviews: Vec<Verdict>) -> Self {
-        Self {
-            reviews,
-            before_edit: Vec::new(),
-            names: people.approved_by.clone(),
-            people,
-        }
-    }
-
     pub fn add<'a>(&mut self, reviews: impl Iterator<Item = &'a Verdict>, name: Option<&str>) {
         self.reviews.extend(reviews.cloned());
         self.people.has_approval = true;
@@ -274,6 +265,7 @@ struct Identity {
     tool: String,
     run: Option<String>,
     user: Option<String>,
+    tenant: Option<String>,
 }
 
 impl Identity {
@@ -282,6 +274,7 @@ impl Identity {
             tool: action.get_tool().qualified_name(),
             run: action.get_run().map(String::from),
             user: action.get_user().map(String::from),
+            tenant: action.get_tenant().map(String::from),
         }
     }
 }

@@ -7,11 +7,11 @@ use std::time::Instant;
 use tracing::{Instrument, Span};
 
 use super::approval::{AnyApprover, Consent};
-use super::approved::Approved;
 use super::judge::Judgement;
 use super::outcome::People;
 use super::permit::Followup;
 use super::settings::Settings;
+use super::step::StepApproval;
 use super::{Blocked, Cause, Edit, Ending, Event, Outcome, Permit, listener, spans};
 use crate::store::{Commit, Committed, StoreError, Write};
 use crate::{Action, Detail, Error, Id, Verdict};
@@ -29,8 +29,8 @@ pub(super) struct Check<'a> {
     pub(super) questions: usize,
     /// Whether a service's review was read from the queue, in place of asking it.
     pub(super) has_kept_review: bool,
-    /// Whether it has used up the approval of the call that it is a step of.
-    pub(super) has_spent_approval: bool,
+    /// Who approved the call that it is a step of, once it has used their approval up.
+    pub(super) approvers_of_call: Option<Box<People>>,
     /// Asks in place of the gate's own approver.
     pub(super) prompt: Option<&'a dyn AnyApprover>,
     /// The action's name, as it may be shown.
@@ -73,7 +73,7 @@ impl<'a> Check<'a> {
             consent: None,
             questions: 0,
             has_kept_review: false,
-            has_spent_approval: false,
+            approvers_of_call: None,
             prompt: None,
             name,
             people: None,
@@ -112,8 +112,12 @@ impl<'a> Check<'a> {
             self.taken.take(),
             notes_success,
         );
-        let approved = Approved::of(&outcome, &self.action);
-        Ok(Permit::new(outcome, followup, approved))
+        // A step cannot pass its call's approval on to a step of its own.
+        let step_approval = match self.approvers_of_call {
+            Some(_) => None,
+            None => StepApproval::of(self.settings, &self.action, &outcome),
+        };
+        Ok(Permit::new(outcome, followup, step_approval))
     }
 
     pub fn refuse(&mut self, error: Error) -> Blocked {

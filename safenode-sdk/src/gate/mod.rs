@@ -3,7 +3,6 @@
 //! `check` has the steps of one check: judge, ask a person, commit, record.
 
 mod approval;
-mod approved;
 mod audit;
 mod blocked;
 mod builder;
@@ -20,12 +19,12 @@ mod review;
 mod runs;
 mod settings;
 mod spans;
+mod step;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use self::approval::{Approval, Approver, Edit, Review};
-pub(crate) use self::approved::Approved;
 pub use self::audit::{AuditLimits, AuditStats, Auditor};
 pub use self::blocked::Blocked;
 pub use self::builder::GateBuilder;
@@ -35,6 +34,7 @@ pub use self::listener::{EndEvent, Event, Observer, Recorder};
 pub use self::outcome::{Cause, Outcome};
 pub use self::permit::{Ending, Permit};
 use self::settings::{Link, Settings};
+pub(crate) use self::step::StepApproval;
 use crate::approvals::Approvals;
 use crate::policy::share;
 use crate::redact::Redactor;

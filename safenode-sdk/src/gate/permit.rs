@@ -8,9 +8,9 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use tracing::Span;
 
-use super::approved::Approved;
 use super::outcome::distinct;
 use super::settings::Settings;
+use super::step::StepApproval;
 use super::{Blocked, Cause, Outcome, listener, spans};
 use crate::store::{Commit, Success};
 use crate::verdict::named_enum;
@@ -52,14 +52,14 @@ pub struct Permit(Arc<Inner>);
 struct Inner {
     outcome: Outcome,
     followup: Option<Box<Followup>>,
-    approved: Option<Arc<Approved>>,
+    step_approval: Option<Arc<StepApproval>>,
 }
 
 impl Inner {
     /// No step of an action that has ended, or was given up, may run on its approval.
     fn spend_approval(&self) {
-        if let Some(approved) = &self.approved {
-            approved.spend();
+        if let Some(step_approval) = &self.step_approval {
+            step_approval.spend();
         }
     }
 }
@@ -154,17 +154,17 @@ impl Permit {
     pub(super) fn new(
         outcome: Outcome,
         followup: Option<Box<Followup>>,
-        approved: Option<Approved>,
+        step_approval: Option<StepApproval>,
     ) -> Self {
         Self(Arc::new(Inner {
             outcome,
             followup,
-            approved: approved.map(Arc::new),
+            step_approval: step_approval.map(Arc::new),
         }))
     }
 
-    pub(crate) fn approved(&self) -> Option<Arc<Approved>> {
-        self.0.approved.clone()
+    pub(crate) fn step_approval(&self) -> Option<Arc<StepApproval>> {
+        self.0.step_approval.clone()
     }
 
     /// The `execute_tool` span, which lasts until the action is [finished](Self::finish). Run the
@@ -197,6 +197,8 @@ impl Permit {
     /// Says how the action ended, for the record and for rules that wait for its success. Only the
     /// first report counts, among all clones of the permit.
     ///
+    /// After this, no [step](crate::Caller::within) can run on the action's approval.
+    ///
     /// The guard, the layers and the MCP gateway do this for you.
     pub fn finish(&self, ending: Ending) {
         self.0.spend_approval();
@@ -208,6 +210,7 @@ impl Permit {
     /// In place of [`finish`](Self::finish), for a caller that will not see the tool run. Rules that
     /// wait for its success take it as succeeded, and the record has no ending.
     pub fn assume_success(&self) {
+        self.0.spend_approval();
         if let Some(followup) = &self.0.followup
             && let Some(commit) = followup.close().and_then(|open| open.on_success)
         {
@@ -218,7 +221,7 @@ impl Permit {
     /// Whether [`finish`](Self::finish) may have any effect. If not, an adapter need not watch for
     /// the action's end.
     pub fn awaits_ending(&self) -> bool {
-        self.0.followup.is_some() || self.0.approved.is_some()
+        self.0.followup.is_some() || self.0.step_approval.is_some()
     }
 
     /// For an action that has run, and whose result must not reach the agent. The agent is told

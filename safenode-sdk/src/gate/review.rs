@@ -53,8 +53,12 @@ impl Check<'_> {
         if settings.observe {
             return self.count_as_if_approved().await;
         }
-        if self.is_approved_with_its_call(quorum) {
-            return self.commit(Vec::new()).await;
+        if self.take_approval_of_call(quorum).await {
+            let next = self.commit(Vec::new()).await;
+            if matches!(next, Next::Done(None)) {
+                self.people.clone_from(&self.approvers_of_call);
+            }
+            return next;
         }
         if let Some(queue) = &settings.queue {
             return self.go_through_queue(queue).await;
@@ -76,24 +80,34 @@ impl Check<'_> {
         }
     }
 
-    /// Whether the action is a step of an approved call, and runs on that approval.
-    fn is_approved_with_its_call(&mut self, quorum: Quorum) -> bool {
-        let Some(approved) = self.action.approved.clone() else {
+    /// Uses up the approval of the call that the action is a step of, if that covers the action.
+    async fn take_approval_of_call(&mut self, quorum: Quorum) -> bool {
+        let Some(approval) = self.action.step_approval.clone() else {
             return false;
         };
         // Going over a limit was approved for the call's own amount, and not for another on top.
-        let fits_limits = self.judgement.over_limit.is_empty();
-        if !fits_limits || !approved.covers(&self.action, self.reviews(), quorum) {
+        let is_covered = self.judgement.over_limit.is_empty()
+            && approval.holds_for(self.settings)
+            && approval.covers(&self.action, self.reviews(), quorum);
+        if !is_covered || self.may_have_own_request().await {
             return false;
         }
         // If the history changes, the same check comes here again.
-        if !self.has_spent_approval
-            && let Some(people) = approved.spend()
-        {
-            self.people = Some(Box::new(people));
-            self.has_spent_approval = true;
+        if self.approvers_of_call.is_none() {
+            self.approvers_of_call = approval.spend().map(Box::new);
         }
-        self.has_spent_approval
+        self.approvers_of_call.is_some()
+    }
+
+    /// A step's own request in the queue comes first, since people may have rejected it.
+    async fn may_have_own_request(&self) -> bool {
+        if self.settings.queue.is_none() {
+            return false;
+        }
+        match Box::pin(Lookup::of(&self.settings.ledger, &self.action)).await {
+            Ok(lookup) => lookup.has_request(),
+            Err(_) => true,
+        }
     }
 
     /// A call whose verdict depends on the store may have needed review before, as when a limit was

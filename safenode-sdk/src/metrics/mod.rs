@@ -1,8 +1,8 @@
 //! Reports what a gate does through the [`metrics`] crate, to whichever exporter your program has
 //! installed.
 //!
-//! No label comes from an action, so an agent cannot make new series, and none holds a sensitive
-//! value. The manual's page on observability lists the metrics.
+//! No label is taken from an action, and the number of series is bounded. The manual's page on
+//! observability lists the metrics.
 //!
 //! ```
 //! use safenode_sdk::metrics::{Metrics, Sampler};

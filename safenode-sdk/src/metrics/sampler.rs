@@ -47,7 +47,7 @@ impl<S: Store> Sampler<S> {
         describe_gauge!(LIMIT_USED, "What a limit has used, summed over its keys.");
         describe_gauge!(
             LIMIT_FULLEST,
-            "How much of its most a limit's fullest key has used."
+            "The share of a limit's max that its fullest key has used."
         );
         describe_gauge!(WAITING, "Requests that wait for a person.");
         describe_gauge!(LONGEST_WAIT, "How long the oldest of those has waited.");
@@ -87,7 +87,9 @@ impl<S: Store> Sampler<S> {
         self.set_limits(usage);
 
         let waiting = self.approvals.summaries().await?;
-        let oldest = waiting.iter().map(|request| request.created).min();
+        // A request that another version listed has no time.
+        let times = waiting.iter().map(|request| request.created);
+        let oldest = times.filter(|time| *time != Timestamp::default()).min();
         let wait = oldest.map(|created| Timestamp::now().duration_since(created));
         gauge!(WAITING).set(waiting.len() as f64);
         gauge!(LONGEST_WAIT).set(wait.unwrap_or_default().as_secs_f64());

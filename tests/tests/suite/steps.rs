@@ -1,6 +1,10 @@
 //! When a step of an approved call runs on that call's approval.
 
-use safenode_sdk::{Action, Approval, Caller, Ending, Gate, Permit, Review, Verdict};
+use std::time::Duration;
+
+use safenode_sdk::approvals::Queue;
+use safenode_sdk::store::MemoryStore;
+use safenode_sdk::{Action, Approval, Caller, Cause, Ending, Gate, Permit, Review, Verdict};
 use safenode_tests::Counter;
 
 /// Approves `refund`, and rejects every step that it is asked about.
@@ -8,6 +12,10 @@ fn gate(questions: &Counter) -> Gate {
     let questions = questions.clone();
     let policy = |action: &Action| match action.get_tool().name() {
         "export" => Verdict::review("It leaves the company.").with_rule("export"),
+        "unlisted" => Verdict::review("No rule allows it.").with_rule("default"),
+        "refund" => Verdict::review("It moves money.")
+            .with_rule("money")
+            .with_rule("default"),
         "purge" => Verdict::deny("Never."),
         _ => Verdict::review("It moves money.").with_rule("money"),
     };
@@ -60,7 +68,10 @@ async fn a_step_that_asks_for_anything_more_is_blocked_and_leaves_the_approval()
         step("post", &call).cost_estimate(100.01),
         step("post", &call).user_id("tom"),
         step("post", &call).session_id("run-2"),
+        step("post", &call).tenant("globex"),
+        step("post", &call).context("cost_estimate", "$5,000"),
         step("export", &call),
+        step("unlisted", &call),
         step("purge", &call),
         without_cost.caller(&Caller::new().within(&call)),
         action("post"),
@@ -82,4 +93,51 @@ async fn the_approval_ends_with_the_call() {
 
     assert!(gate.check(&after_finish).await.is_err());
     assert!(gate.check(&after_drop).await.is_err());
+}
+
+#[tokio::test]
+async fn a_step_does_not_pass_the_approval_on() {
+    let gate = gate(&Counter::default());
+    let call = gate.check(&action("refund")).await.unwrap();
+    let first = gate.check(&step("post", &call)).await.unwrap();
+
+    assert!(gate.check(&step("post", &first)).await.is_err());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_approval_is_for_its_own_gate_and_for_five_minutes() {
+    let own = gate(&Counter::default())
+        .to_builder()
+        .store(MemoryStore::new())
+        .build();
+    let unrelated = gate(&Counter::default());
+    let with_queue = own.to_builder().queue(Queue::new()).build();
+    let call = own.check(&action("refund")).await.unwrap();
+
+    assert!(unrelated.check(&step("post", &call)).await.is_err());
+    assert!(with_queue.check(&step("post", &call)).await.is_err());
+    tokio::time::advance(Duration::from_secs(301)).await;
+    assert!(own.check(&step("post", &call)).await.is_err());
+}
+
+#[tokio::test]
+async fn a_step_that_people_rejected_stays_rejected() {
+    let gate = gate(&Counter::default()).to_builder();
+    let gate = gate.store(MemoryStore::new()).queue(Queue::new()).build();
+    let approvals = gate.approvals();
+    let pending = gate.check(&action("post")).await.unwrap_err();
+    approvals
+        .reject(pending.approval_id().unwrap(), "ben", "")
+        .await
+        .unwrap();
+    let pending = gate.check(&action("refund")).await.unwrap_err();
+    approvals
+        .approve(pending.approval_id().unwrap(), "ana")
+        .await
+        .unwrap();
+    let call = gate.check(&action("refund")).await.unwrap();
+
+    let blocked = gate.check(&step("post", &call)).await.unwrap_err();
+    assert_eq!(blocked.cause(), Cause::Rejected);
+    assert!(gate.check(&step("put", &call)).await.is_ok());
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use safenode_local::watch_tenants;
+use safenode_sdk::store::MemoryStore;
 use safenode_sdk::{Action, Gate};
 
 const ALLOW: &str = "version = 1\ndefault = \"allow\"\n";
@@ -54,4 +55,19 @@ fn a_broken_file_at_the_start_is_named() {
 
     let error = watch_tenants(&folder).unwrap_err();
     assert!(error.to_string().contains("acme.toml"), "{error}");
+}
+
+#[tokio::test]
+async fn tenants_do_not_share_a_limit_of_the_same_id() {
+    let folder = tempfile::tempdir().unwrap();
+    let once = format!("{ALLOW}[[limit]]\nid = \"once\"\nmax = 1\n");
+    for name in ["acme.toml", "globex.toml"] {
+        fs::write(folder.path().join(name), &once).unwrap();
+    }
+    let gate = Gate::builder(watch_tenants(&folder).unwrap());
+    let gate = gate.store(MemoryStore::new()).build();
+
+    assert!(is_permitted(&gate, "acme").await);
+    assert!(!is_permitted(&gate, "acme").await);
+    assert!(is_permitted(&gate, "globex").await);
 }
