@@ -23,7 +23,7 @@ const ACTION_DURATION: &str = "safenode_action_duration_seconds";
 type Labels = HashSet<Arc<str>>;
 
 /// An [`Observer`] that counts decisions, rules and errors, and times checks and actions. The
-/// [module](self) has an example.
+/// [module](crate::metrics) has an example.
 #[derive(Clone, Debug)]
 pub struct Metrics {
     /// The rules that have a label, by their verdicts' source.

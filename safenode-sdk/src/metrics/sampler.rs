@@ -22,7 +22,7 @@ const WAITING: &str = "safenode_approvals_waiting";
 const LONGEST_WAIT: &str = "safenode_approvals_longest_wait_seconds";
 
 /// Sets the gauges of limits and approvals from a store. They are the same for every replica, so
-/// one sampler is enough. The [module](self) has an example.
+/// one sampler is enough. The [module](crate::metrics) has an example.
 pub struct Sampler<S> {
     store: Arc<S>,
     approvals: Approvals,
